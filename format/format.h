@@ -1,0 +1,167 @@
+/* Finding records and their fields. A format never compares.
+ *
+ *   format   what all inputs have in common; the first input's head settles it
+ *   cutter   divides an input's bytes into blocks of whole records
+ *   scanner  one thread's means of turning a block into rows and cells */
+#ifndef FORMAT_FORMAT_H
+#define FORMAT_FORMAT_H
+
+#include "base/row.h"
+#include "base/vector.h"
+#include "io/source.h"
+#include "key/field.h"
+
+typedef enum format_kind {
+    FORMAT_CSV,
+    FORMAT_TSV,
+    FORMAT_LINES,
+    FORMAT_FIXED,
+    FORMAT_JSONL,
+    FORMAT_XML,
+    FORMAT_SQLITE,
+} format_kind;
+
+typedef enum header_mode { HEADER_AUTO, HEADER_PRESENT, HEADER_ABSENT } header_mode;
+
+enum { DELIMITER_UNSET = -1 };
+
+/* Strings and fields are borrowed for the life of the format. */
+typedef struct format_options {
+    format_kind kind;
+    vector_path path;
+    /* A row has one cell for each field. A table with none has one for each of its columns. */
+    const key_field *fields;
+    size_t field_count;
+    int delimiter;
+    header_mode header;
+    uint64_t header_line; /* From 1; 0 if not given. */
+    uint64_t keep_header_lines;
+    const char *keep_comments;
+    bool zero_terminated;
+    size_t fixed_bytes;
+    const char *xml_record;
+    const char *sql_table, *sql_query;
+    size_t record_limit_bytes; /* Also bounds what stands above the first record. */
+    source_options source;
+} format_options;
+
+const char *format_kind_name(format_kind kind);
+/* False if there is no such format. */
+bool format_kind_parse(const char *name, format_kind *kind);
+/* What the extension says, if anything. `has_by`: .vcf and .bed are tables only with --by. */
+bool format_kind_of_path(const char *path, bool has_by, format_kind *kind);
+
+typedef struct format format;
+
+/* Refuses fields and options that the format has no use for. */
+status format_create(const format_options *options, format **created, error *err);
+void format_destroy(format *self);
+
+/* An input, positioned at its first record. */
+typedef struct format_input {
+    source *source;       /* The caller's to destroy. */
+    uint64_t lines_above; /* Lines that stand before the first record. */
+    char line_end[3];     /* What a last record that lacks one is given: line_end_bytes of it, maybe none. */
+    size_t line_end_bytes;
+} format_input;
+
+/* Opens input number `index` and reads its head. Inputs are first opened in order, by one thread at a time,
+ * and may be opened again. The first that is not empty settles the format, and later ones must agree with it.
+ * Scanners may run meanwhile. With `given`, which it takes over, that is read in place of `path`. */
+status format_open(format *self, size_t index, const char *path, source *given, format_input *input,
+                   error *err);
+/* False while every input so far was empty. The calls below need a settled format. */
+bool format_is_settled(const format *self);
+
+size_t format_column_count(const format *self);             /* Of a table; else 0. */
+span format_column_name(const format *self, size_t column); /* From 0; empty without a header. */
+int format_delimiter(const format *self);
+const char *format_encoding(const format *self); /* The first input's source_encoding. */
+/* For --explain, as "csv, delimiter ';', header on line 3, CRLF". */
+void format_describe(const format *self, buffer *text);
+
+/* Once all inputs are open: what goes above the records, from the BOM to the header, with the added columns.
+ */
+void format_write_head(const format *self, const char *const *added_names, size_t added_count, buffer *head);
+
+/* Added columns: labels and counts. */
+typedef struct added_column {
+    const char *name;
+    span value;     /* Unescaped. */
+    bool is_number; /* JSON leaves it unquoted. */
+} added_column;
+
+/* Refuses a format that cannot take columns, and a name that it cannot hold or already has. */
+status format_check_added(const format *self, const char *const *names, size_t count, error *err);
+/* Appends the columns, escaped, as the bytes to splice into each record of a group. */
+void format_encode_added(const format *self, const added_column *columns, size_t count, buffer *encoded);
+/* The most that format_splice writes beyond the record and `encoded`. */
+size_t format_splice_extra_bytes(const format *self);
+/* Writes the record with the encoded columns in their place, also when the record is short or an empty
+ * object, and returns the end. It may touch SLACK_BYTES past all three. Any thread may call it. */
+uint8_t *format_splice(const format *self, span record, span encoded, uint8_t *to);
+
+/* Cutting. Stretches of an input are read at any offsets; the cutter finds where the last whole record in
+ * each one ends. The survey does the searching, in parallel, for every state that the stretch could start in.
+ * The cut then picks the true one in constant time, in input order. No guess is made, so no work is redone.
+ */
+
+typedef struct cut_survey {
+    size_t end[2]; /* Indexed by whether the stretch starts inside quotes. */
+    uint8_t state[2];
+} cut_survey;
+
+/* All zero at a record's start. */
+typedef struct cutter {
+    uint64_t state;
+} cutter;
+
+cut_survey format_survey(const format *self, span stretch);
+/* The bytes of `stretch` up to the end of its last whole record, or 0 if none ends in it. */
+size_t format_cut(const format *self, cutter *position, const cut_survey *survey, span stretch);
+/* The bytes up to the end of the first record that ends in `stretch`, or 0. It walks them, and needs no
+ * survey. */
+size_t format_cut_first(const format *self, cutter *position, span stretch);
+/* Words why no record ended within the limit, naming an open quote if that is the cause. */
+status format_refuse_long_record(const format *self, const cutter *position, error *err);
+
+/* Scanning. */
+
+/* XML gives each row one more cell, of SCOPE_BYTES: a big-endian number that orders the row before any key
+ * does, then 1 for a record, or 0 for the text around records, which has a number to itself and null cells.
+ */
+enum { SCOPE_BYTES = 9 };
+bool format_has_scopes(const format *self);
+/* The cells of one row, the scope included. */
+size_t format_cell_count(const format *self);
+
+typedef struct scanner scanner;
+
+status scanner_create(const format *owner, scanner **created, error *err);
+void scanner_destroy(scanner *self);
+/* The heap that a scanner takes at most, unless one record's unescaped cells need more. */
+#define SCANNER_BYTES (128 * KIB)
+
+/* A block starts at a record and ends at one's end, or at the end of the input, where the line end has been
+ * added if it was missing. It has SLACK_BYTES behind it, and stays unchanged while it is scanned. */
+void scanner_start(scanner *self, span block);
+/* Fills the `record` of up to `capacity` rows, and their cells, which are valid until the next call. `count`
+ * is 0 at the block's end. On failure `count` rows are good and rows[count] holds the record at fault; the
+ * message names the column, the value and the cure, and the caller adds file and line. After
+ * STATUS_BAD_RECORD the next call goes on behind that record. */
+status scanner_next(scanner *self, row *rows, span *cells, size_t capacity, size_t *count, error *err);
+/* The lines (of fixed records: the records) in the block before one of its records, and, once it has been
+ * scanned to its end, in all of it. Only the second is cheap. */
+uint64_t scanner_lines_before(const scanner *self, const uint8_t *record);
+uint64_t scanner_lines(const scanner *self);
+
+/* For documents, where a field that no record has is a mistake. `seen` has a flag for each field; a scanner
+ * sets those that it has met, and the check words the error once every record is scanned. Tables always pass.
+ */
+void scanner_mark_seen(const scanner *self, bool *seen);
+status format_check_seen(const format *self, const bool *seen, error *err);
+
+/* For --preview: appends each field of a record, unquoted and followed by a NUL. Only tables have several. */
+void format_split(const format *self, span record, buffer *fields);
+
+#endif

@@ -1,0 +1,48 @@
+/* Where results go. A regular file is whole or untouched: it is written without a name beside its target and
+ * takes the target's place on commit. Devices, FIFOs and standard output are written as they are. */
+#ifndef IO_OUTPUT_H
+#define IO_OUTPUT_H
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/stop.h"
+
+typedef struct output output;
+
+typedef struct output_options {
+    bool sync; /* Flush a file, and then its directory, to disk. */
+    const stop_latch *stop;
+} output_options;
+
+/* Receives the bytes in order. */
+typedef struct output_consumer {
+    void *context;
+    status (*write)(void *context, span data, error *err);
+} output_consumer;
+
+/* A null path or "-" is standard output. A FIFO is not opened until the first write or output_finish. */
+status output_open(const char *path, const output_options *options, output **opened, error *err);
+status output_open_consumer(output_consumer consumer, output **opened, error *err);
+/* Writes by position into memory that outlives the output. */
+status output_open_memory(uint8_t *data, size_t capacity, output **opened, error *err);
+/* Discards whatever was not committed. */
+void output_destroy(output *self);
+
+/* Whether writes may come in any order, from several threads at once. If not, each must start where the last
+ * one ended. */
+bool output_is_positional(const output *self);
+/* Announces the final size, when it is known, so that a full disk is met early and the file is contiguous. */
+status output_reserve(output *self, uint64_t bytes, error *err);
+status output_write(output *self, uint64_t offset, span data, error *err);
+/* Ends the writing and reports what the disk had not yet. Nothing is visible until the commit. */
+status output_finish(output *self, error *err);
+/* After output_finish: gives back the descriptor, keeping the data under a hidden name until the commit. */
+status output_park(output *self, error *err);
+status output_commit(output *self, error *err);
+
+/* For processes that write one regular file together. The owner calls output_share for a path, valid as long
+ * as the output, that the others join; they finish before the owner does, and only the owner commits. */
+status output_share(output *self, const char **shared_path, error *err);
+status output_join(const char *shared_path, const output_options *options, output **opened, error *err);
+
+#endif

@@ -1,0 +1,80 @@
+/* One input as a stream of bytes, whatever it is underneath: a file, a pipe, compressed or in another
+ * encoding.
+ *
+ * Reading has two steps so that workers share one input. source_claim takes the next stretch and is called by
+ * one thread at a time; source_fill then delivers it, in parallel. Whatever can wait for the second step
+ * does: reading a file, and decompressing independent members. All other calls belong to the claiming thread.
+ */
+#ifndef IO_SOURCE_H
+#define IO_SOURCE_H
+
+#include "base/buffer.h"
+#include "base/stop.h"
+
+#define SOURCE_SIZE_UNKNOWN UINT64_MAX
+
+typedef struct source source;
+
+typedef struct source_options {
+    const char *encoding; /* Converted to UTF-8. If null, only a UTF-16 BOM asks for that. */
+    bool binary;          /* Fixed records: compression is told by extension only, and a BOM means nothing. */
+    bool eager;          /* A claim on a stream returns what has arrived rather than wait for a full block. */
+    size_t memory_bytes; /* The most that a decoder's window may take; a stream that needs more is refused. */
+    const stop_latch *stop;
+} source_options;
+
+/* Makes bytes on demand. `got` is 0 only at the end. */
+typedef struct source_producer {
+    void *context;
+    status (*read)(void *context, uint8_t *data, size_t capacity, size_t *got, error *err);
+    void (*destroy)(void *context); /* May be null. */
+} source_producer;
+
+/* "-" is standard input. */
+status source_open(const char *path, const source_options *options, source **opened, error *err);
+/* Takes over the producer, also on failure. Its bytes are passed on as they are. */
+status source_open_producer(const char *name, source_producer producer, const source_options *options,
+                            source **opened, error *err);
+/* Reads, in parallel, memory that outlives the source. */
+status source_open_memory(const char *name, span contents, source **opened, error *err);
+void source_destroy(source *self);
+
+const char *source_name(const source *self);
+/* The name that output_options needs to convert back, byte order included; null if nothing is converted. */
+const char *source_encoding(const source *self);
+/* Whether opening the path again gives the same bytes: a named regular file, compressed or not. */
+bool source_can_reopen(const source *self);
+/* All its bytes, if that is known and claims are filled by position; else SOURCE_SIZE_UNKNOWN. */
+uint64_t source_size(const source *self);
+/* The bytes skipped or claimed so far. */
+uint64_t source_position(const source *self);
+/* The same before decoding, for progress against the size of the file. */
+uint64_t source_stored_position(const source *self);
+
+/* Shows at least `bytes` ahead without taking them, fewer only at the end. Valid until the next call, with
+ * SLACK_BYTES behind. The copy is freed as claims pass it. */
+status source_peek(source *self, size_t bytes, span *ahead, error *err);
+/* Drops bytes, without reading them where the size is known. It is an error if there are fewer. */
+status source_skip(source *self, uint64_t bytes, error *err);
+/* Moves a source of known size to `start`, and ends it at `end`. */
+void source_narrow(source *self, uint64_t start, uint64_t end);
+
+/* One for each worker: what a claim remembers, and the worker's own decoders. */
+typedef struct source_reader source_reader;
+
+status source_reader_create(source_reader **created, error *err);
+void source_reader_destroy(source_reader *self);
+/* The most heap that one reader takes, for claims of this capacity on compressed input. */
+size_t source_reader_bytes(size_t capacity);
+
+/* Takes the next bytes, at most `capacity` (at least 1), into `data`. `bytes` is 0 only at the end. */
+status source_claim(source *self, source_reader *reader, uint8_t *data, size_t capacity, size_t *bytes,
+                    error *err);
+/* Completes the reader's claim. The source must still be open. A file that has shrunk is an error. */
+status source_fill(source_reader *reader, error *err);
+
+/* Checks that a path can be read, without opening a FIFO, and gives its stored size or SOURCE_SIZE_UNKNOWN.
+ */
+status source_probe(const char *path, uint64_t *stored_bytes, error *err);
+
+#endif

@@ -1,0 +1,28 @@
+/* Where a key's value is found in a record. The format resolves it. */
+#ifndef KEY_FIELD_H
+#define KEY_FIELD_H
+
+#include "base/bytes.h"
+
+typedef enum field_kind {
+    FIELD_NAME,   /* A column name, a dotted path, or `line` in the lines format. */
+    FIELD_NUMBER, /* A column, counted from 1. */
+    FIELD_BYTES,  /* @OFFSET:LENGTH of a fixed record. */
+    FIELD_GNU,    /* The stretch of a line that GNU sort's -k names. */
+} field_kind;
+
+typedef struct gnu_position {
+    size_t field;     /* From 1. As an end, 0 is the end of the line. */
+    size_t character; /* From 1. As an end, 0 is the end of the field. */
+    bool skips_blanks;
+} gnu_position;
+
+typedef struct key_field {
+    field_kind kind;
+    const char *name; /* As written, less its quotes. Set for every kind, for messages. */
+    size_t number;
+    size_t offset, length;
+    gnu_position start, end;
+} key_field;
+
+#endif
