@@ -1,0 +1,206 @@
+/* A host may mix the versions, so each controller is resolved on its own: /proc/self/cgroup says which
+ * hierarchy has it, and mountinfo says where that hierarchy, or a part of it, can be seen. */
+#include "numa/cgroup.h"
+
+#include <stdio.h>
+
+static const char *const controller_names[CGROUP_CONTROLLERS] = {"memory", "cpu", "cpuset"};
+
+typedef struct membership {
+    char path[PATH_MAX]; /* From the hierarchy's top. */
+    bool is_located;
+} membership;
+
+typedef struct mount_entry {
+    char *top; /* The part of the hierarchy that is mounted. */
+    char *point;
+    const char *type;
+    const char *options;
+} mount_entry;
+
+static bool list_holds(const char *list, const char *word)
+{
+    for (size_t bytes; *list; list += bytes + (list[bytes] == ',')) {
+        bytes = strcspn(list, ",");
+        if (span_equal((span){(const uint8_t *)list, bytes}, span_of_text(word)))
+            return true;
+    }
+    return false;
+}
+
+static void read_memberships(const char *root, cgroup *groups, membership *members)
+{
+    kernel_file file;
+    kernel_file_open(&file, root, "proc/self/cgroup");
+    for (char *path; (path = kernel_file_line(&file));) {
+        strsep(&path, ":");
+        const char *controllers = strsep(&path, ":");
+        for (size_t i = 0; path && i < CGROUP_CONTROLLERS; i++) {
+            bool is_v1 = list_holds(controllers, controller_names[i]);
+            if (is_v1 || (!*controllers && !groups[i].is_v1)) {
+                snprintf(members[i].path, sizeof members[i].path, "%s", path);
+                groups[i].is_v1 = is_v1;
+            }
+        }
+    }
+    kernel_file_close(&file);
+}
+
+/* mountinfo writes blanks and backslashes as three octal digits. */
+static void unescape_path(char *path)
+{
+    for (char *at = path; (at = strchr(at, '\\')) && strspn(at + 1, "01234567") >= 3; at++) {
+        *at = (char)((at[1] - '0') * 64 + (at[2] - '0') * 8 + (at[3] - '0'));
+        memmove(at + 1, at + 4, strlen(at + 4) + 1);
+    }
+}
+
+static bool parse_cgroup_mount(char *line, mount_entry *mount)
+{
+    char *tail = strstr(line, " - cgroup");
+    if (!tail)
+        return false;
+    *tail = '\0';
+    tail += strlen(" - ");
+    for (int skipped = 0; skipped < 3; skipped++)
+        strsep(&line, " ");
+    mount->top = strsep(&line, " ");
+    mount->point = strsep(&line, " ");
+    mount->type = strsep(&tail, " ");
+    strsep(&tail, " ");
+    mount->options = tail;
+    if (!mount->top || !mount->point || !mount->options)
+        return false;
+    unescape_path(mount->top);
+    unescape_path(mount->point);
+    return true;
+}
+
+/* What is left of `path` under `top`, or null if it lies elsewhere. */
+static const char *path_below(const char *path, const char *top)
+{
+    size_t bytes = strcmp(top, "/") == 0 ? 0 : strlen(top);
+    if (strncmp(path, top, bytes) != 0 || (path[bytes] && path[bytes] != '/'))
+        return NULL;
+    const char *rest = path + bytes;
+    if (strncmp(rest, "/../", 4) == 0 || strcmp(rest, "/..") == 0)
+        return NULL;
+    return strcmp(rest, "/") == 0 ? "" : rest;
+}
+
+/* In a container the paths may not line up. Its mount is then its own group, unless a better one follows. */
+static void locate_group(cgroup *self, membership *member, const char *root, const mount_entry *mount)
+{
+    const char *rest = path_below(member->path, mount->top);
+    if (!rest && self->directory[0])
+        return;
+    int bytes =
+        snprintf(self->directory, sizeof self->directory, "%s%s%s", root, mount->point, rest ? rest : "");
+    if ((size_t)bytes >= sizeof self->directory)
+        self->directory[0] = '\0';
+    self->mount_bytes = strlen(root) + strlen(mount->point);
+    member->is_located = rest != NULL;
+}
+
+void cgroups_find(const char *root, cgroup groups[CGROUP_CONTROLLERS])
+{
+    membership members[CGROUP_CONTROLLERS];
+    for (size_t i = 0; i < CGROUP_CONTROLLERS; i++) {
+        groups[i].directory[0] = members[i].path[0] = '\0';
+        groups[i].is_v1 = members[i].is_located = false;
+    }
+    read_memberships(root, groups, members);
+
+    kernel_file file;
+    kernel_file_open(&file, root, "proc/self/mountinfo");
+    size_t located = 0;
+    for (char *line; located < CGROUP_CONTROLLERS && (line = kernel_file_line(&file));) {
+        mount_entry mount;
+        if (!parse_cgroup_mount(line, &mount))
+            continue;
+        bool is_v2 = strcmp(mount.type, "cgroup2") == 0;
+        for (size_t i = 0; i < CGROUP_CONTROLLERS; i++) {
+            bool serves = groups[i].is_v1 ? !is_v2 && list_holds(mount.options, controller_names[i]) : is_v2;
+            if (serves && !members[i].is_located) {
+                locate_group(&groups[i], &members[i], root, &mount);
+                located += members[i].is_located;
+            }
+        }
+    }
+    kernel_file_close(&file);
+}
+
+static void climb_to_parent(cgroup *self)
+{
+    char *slash = strrchr(self->directory + self->mount_bytes, '/');
+    *(slash ? slash : self->directory) = '\0';
+}
+
+static memory_room read_memory_level(const cgroup *self, uint64_t host_bytes)
+{
+    enum { ACTIVE, INACTIVE, SLAB, INHERITED_LIMIT = SLAB, LABELS };
+    static const char *const v1_labels[] = {"total_active_file", "total_inactive_file",
+                                            "hierarchical_memory_limit"};
+    static const char *const v2_labels[] = {"active_file", "inactive_file", "slab_reclaimable"};
+    const char *directory = self->directory;
+
+    uint64_t limit =
+        kernel_read_number(directory, self->is_v1 ? "memory.limit_in_bytes" : "memory.max", NO_LIMIT);
+    if (!self->is_v1)
+        limit = limit_min(limit, kernel_read_number(directory, "memory.high", NO_LIMIT));
+
+    /* The statistics are dear. With no limit here, they matter only for what v1 tells of hidden ancestors. */
+    uint64_t values[LABELS] = {0, 0, self->is_v1 ? NO_LIMIT : 0};
+    if (limit < host_bytes || (self->is_v1 && !directory[self->mount_bytes]))
+        kernel_read_labelled(directory, "memory.stat", self->is_v1 ? v1_labels : v2_labels, values, LABELS);
+    if (self->is_v1)
+        limit = limit_min(limit, values[INHERITED_LIMIT]);
+    if (limit >= host_bytes)
+        return (memory_room){NO_LIMIT, NO_LIMIT};
+
+    /* The file lists leave out tmpfs, which is charged as cache but cannot be dropped. */
+    uint64_t reclaimable = values[ACTIVE] + values[INACTIVE] + (self->is_v1 ? 0 : values[SLAB]);
+    uint64_t charged =
+        kernel_read_number(directory, self->is_v1 ? "memory.usage_in_bytes" : "memory.current", 0);
+    return (memory_room){limit, limit_less(limit, limit_less(charged, reclaimable))};
+}
+
+memory_room cgroup_memory(cgroup *self, uint64_t host_bytes)
+{
+    memory_room least = {NO_LIMIT, NO_LIMIT};
+    for (; self->directory[0]; climb_to_parent(self)) {
+        memory_room level = read_memory_level(self, host_bytes);
+        least.total_bytes = limit_min(least.total_bytes, level.total_bytes);
+        least.free_bytes = limit_min(least.free_bytes, level.free_bytes);
+    }
+    return least;
+}
+
+static uint64_t read_quota_level(const cgroup *self)
+{
+    kernel_file file;
+    kernel_file_open(&file, self->directory, self->is_v1 ? "cpu.cfs_quota_us" : "cpu.max");
+    const char *line = kernel_file_line(&file);
+    uint64_t quota = line ? kernel_parse_number(&line, NO_LIMIT) : NO_LIMIT;
+    uint64_t period = line ? kernel_parse_number(&line, 0) : 0;
+    kernel_file_close(&file);
+    if (quota != NO_LIMIT && self->is_v1)
+        period = kernel_read_number(self->directory, "cpu.cfs_period_us", 0);
+    return quota == NO_LIMIT || !period ? NO_LIMIT : size_divide_up(quota, period);
+}
+
+uint64_t cgroup_quota_cpus(cgroup *self)
+{
+    uint64_t least = NO_LIMIT;
+    for (; self->directory[0]; climb_to_parent(self))
+        least = limit_min(least, read_quota_level(self));
+    return least;
+}
+
+size_t cgroup_cpuset_cpus(const cgroup *self)
+{
+    if (!self->directory[0])
+        return 0;
+    return kernel_count_list(self->directory,
+                             self->is_v1 ? "cpuset.effective_cpus" : "cpuset.cpus.effective");
+}
