@@ -1,0 +1,84 @@
+/* Picks a format and keeps its contexts. The formats themselves are in codec_*.c, one for each library. */
+#include "io/member.h"
+
+#include <stdlib.h>
+
+const member_format *member_format_of(codec kind)
+{
+    return kind == CODEC_GZIP   ? &gzip_member_format
+           : kind == CODEC_ZSTD ? &zstd_member_format
+                                : &lz4_member_format;
+}
+
+/* By hand, since strcasecmp follows the locale. */
+static bool equals_in_any_case(const char *text, const char *lower)
+{
+    for (; *lower; text++, lower++)
+        if ((*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text) != *lower)
+            return false;
+    return *text == '\0';
+}
+
+codec codec_of_path(const char *path, size_t *stem_bytes)
+{
+    static const struct {
+        const char *text;
+        codec kind;
+    } extensions[] = {{".gz", CODEC_GZIP}, {".bgz", CODEC_GZIP}, {".zst", CODEC_ZSTD}, {".lz4", CODEC_LZ4}};
+
+    const char *dot = strrchr(path, '.');
+    codec kind = CODEC_NONE;
+    for (size_t i = 0; dot && i < COUNT_OF(extensions); i++)
+        if (equals_in_any_case(dot, extensions[i].text))
+            kind = extensions[i].kind;
+    if (stem_bytes)
+        *stem_bytes = kind == CODEC_NONE ? strlen(path) : (size_t)(dot - path);
+    return kind;
+}
+
+status block_coder_create(block_coder **created, error *err)
+{
+    *created = calloc(1, sizeof **created);
+    return *created ? STATUS_OK : error_no_memory(err);
+}
+
+void block_coder_clear(block_coder *self)
+{
+    for (codec kind = CODEC_LZ4; kind <= CODEC_GZIP; kind++) {
+        if (self->states[kind])
+            member_format_of(kind)->release(self->states[kind]);
+        free(self->states[kind]);
+        self->states[kind] = NULL;
+    }
+}
+
+void block_coder_destroy(block_coder *self)
+{
+    if (self)
+        block_coder_clear(self);
+    free(self);
+}
+
+status block_coder_state(block_coder *self, codec kind, void **state, error *err)
+{
+    if (!self->states[kind])
+        self->states[kind] = calloc(1, member_format_of(kind)->state_bytes);
+    *state = self->states[kind];
+    return *state ? STATUS_OK : error_no_memory(err);
+}
+
+status block_compress(block_coder *self, codec kind, span plain, uint8_t *packed, size_t capacity,
+                      size_t *packed_bytes, error *err)
+{
+    void *state;
+    TRY(block_coder_state(self, kind, &state, err));
+    return member_format_of(kind)->compress_block(state, plain, packed, capacity, packed_bytes, err);
+}
+
+status block_decompress(block_coder *self, codec kind, span packed, uint8_t *plain, size_t plain_bytes,
+                        error *err)
+{
+    void *state;
+    TRY(block_coder_state(self, kind, &state, err));
+    return member_format_of(kind)->decompress_block(state, packed, plain, plain_bytes, err);
+}

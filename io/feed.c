@@ -1,0 +1,72 @@
+#include "io/feed.h"
+
+#define LEAST_STEP_BYTES (4 * KIB)
+#define MOST_STEP_BYTES (256 * KIB)
+
+static status produce(feed *self, uint8_t *data, size_t capacity, size_t *got, error *err)
+{
+    *got = 0;
+    if (self->ended)
+        return STATUS_OK;
+    TRY(self->from.read(self->from.context, data, capacity, got, err));
+    self->ended = *got == 0;
+    return STATUS_OK;
+}
+
+/* Only once as much was taken as is left, which keeps a long run of peeks and skips linear. */
+static void move_to_front(feed *self)
+{
+    span ahead = feed_ahead(self);
+    if (self->start == 0 || self->start < ahead.bytes)
+        return;
+    memmove(self->held.data, ahead.data, ahead.bytes);
+    self->held.bytes = ahead.bytes;
+    self->start = 0;
+}
+
+status feed_want(feed *self, size_t bytes, error *err)
+{
+    for (size_t have; (have = feed_ahead(self).bytes) < bytes && !self->ended;) {
+        move_to_front(self);
+        /* At most doubling, so that a long look at a short input stays small. */
+        size_t step_bytes =
+            size_max(size_min(bytes - have, have), size_max(self->step_bytes, LEAST_STEP_BYTES));
+        size_t spare_bytes = self->held.capacity - self->held.bytes;
+        if (spare_bytes >= LEAST_STEP_BYTES)
+            step_bytes = size_min(step_bytes, spare_bytes);
+        uint8_t *end = buffer_reserve(&self->held, step_bytes);
+        if (!end)
+            return error_no_memory(err);
+        size_t got;
+        TRY(produce(self, end, step_bytes, &got, err));
+        self->held.bytes += got;
+    }
+    return STATUS_OK;
+}
+
+void feed_pace(feed *self, size_t capacity)
+{
+    self->step_bytes = size_min(capacity / 4, MOST_STEP_BYTES);
+}
+
+status feed_read(feed *self, uint8_t *data, size_t capacity, size_t *got, error *err)
+{
+    span ahead = feed_ahead(self);
+    if (ahead.bytes) {
+        *got = size_min(ahead.bytes, capacity);
+        memcpy(data, ahead.data, *got);
+        self->start += *got;
+    } else {
+        TRY(produce(self, data, capacity, got, err));
+    }
+    self->position += *got;
+    if (self->start == self->held.bytes)
+        feed_clear(self);
+    return STATUS_OK;
+}
+
+void feed_clear(feed *self)
+{
+    buffer_free(&self->held);
+    self->start = 0;
+}

@@ -1,0 +1,32 @@
+/* Where a source's stored bytes are: a file or memory of known size, read by position, or a stream. */
+#ifndef IO_ORIGIN_H
+#define IO_ORIGIN_H
+
+#include "io/source.h"
+
+typedef struct origin {
+    const char *name;
+    const stop_latch *stop;
+    int fd; /* -1 for memory. */
+    bool is_standard_input;
+    const uint8_t *memory;
+    uint64_t base;   /* Where standard input stood when it was opened. The offsets below count from there. */
+    uint64_t size;   /* SOURCE_SIZE_UNKNOWN for a stream. */
+    uint64_t offset; /* Of the next read. */
+    uint64_t end;
+} origin;
+
+/* "standard input" for "-". */
+const char *origin_name_of_path(const char *path);
+/* `name` and `stop` are already set. Close it also after a failure. */
+status origin_open(origin *self, const char *path, error *err);
+void origin_close(origin *self);
+
+/* Moves past at most `bytes` of a known size, and returns how many. */
+uint64_t origin_advance(origin *self, uint64_t bytes);
+/* Any thread may call it. */
+status origin_read_at(const origin *self, uint64_t offset, uint8_t *data, size_t bytes, error *err);
+/* A source_producer's read. */
+status origin_read(void *context, uint8_t *data, size_t capacity, size_t *got, error *err);
+
+#endif
