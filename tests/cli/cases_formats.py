@@ -1,0 +1,82 @@
+"""Exact cases for finding records and headers in each format, and for the options of a run."""
+
+from casebook import case, refusal, table
+
+# Tables
+table("sep-line", "--by k", "sep=;¦k;v¦b;1¦a;2", "sep=;¦k;v¦a;2¦b;1")
+table("pipe-delimiter", "--by v", "k|v¦a,b|2¦c|1", "k|v¦c|1¦a,b|2")
+table("tab-option", "-t '\\t' --by v", 'k\tv¦"a\tb"\t2¦c\t1', 'k\tv¦c\t1¦"a\tb"\t2')
+table("many-comments", "--by k", "# note¦" * 300 + "k,v¦b,1¦a,2", "# note¦" * 300 + "k,v¦a,2¦b,1")
+table("hundred-titles", "--by k", "title¦" * 100 + "k,v¦b,1¦a,2", "title¦" * 100 + "k,v¦a,2¦b,1")
+table("too-many-titles", "--by k", "title¦" * 102 + "k,v¦b,1¦a,2", refusal())
+table("full-line-above", "--by k", "made,today¦k,v¦b,1¦a,2", refusal("--header-line"))
+table("header-line", "--by k --header-line 2", "made,today¦k,v¦b,1¦a,2", "made,today¦k,v¦a,2¦b,1")
+table("delimiter-unsure", "--no-header --by 2", "a;1,5¦b;2,5", refusal("-t"))
+table("delimiter-only-one", "--no-header --by 2", "a;10¦b;9", "b;9¦a;10")
+table("no-keys", "", "name,n¦b,1¦a,10¦a,9", "name,n¦a,9¦a,10¦b,1")
+table("no-keys-unsure", "", "b,1¦a,10", refusal("--no-header"))
+table("extra-empty-fields", "--by k", "k,v¦b,1,,¦a,2", "k,v¦a,2¦b,1,,")
+table("text-after-quote", "--by k", 'k,v¦a,1¦b,"x"y', refusal("quote", 3))
+table("line-counts-quoted-breaks", "--by 'k num'", 'k,v¦1,"a¦b¦c"¦¦oops,d', refusal("in.csv", 6, "oops"))
+table("mixed-line-ends", "--by k", b"v,k\n1,b\r\n2,a\n3,b\n", b"v,k\n2,a\n1,b\r\n3,b\n")
+table("bom-without-header", "--no-header --by 1", "\ufeffb,1¦a,2", "\ufeffa,2¦b,1")
+table("keep-header-in-table", "--keep-header 2 --no-header --by 1", "z,z¦y,y¦b,1¦a,2", "z,z¦y,y¦a,2¦b,1")
+table("upper-case-extension", "--by k", 'k\tv¦b\t"x¦a\ty', 'k\tv¦a\ty¦b\t"x', "IN.TSV")
+table("tsv-quoted-key", "--by k", 'k\tv¦"b"\t1¦a\t2', 'k\tv¦a\t2¦"b"\t1', "in.tsv")
+table("tsv-broken-by-quote", "--by k", 'k\tv\tw¦1\t"two¦lines"\tx', refusal("--format csv"), "in.tsv")
+table("bed-is-tsv", "--no-header --by '1 natural, 2'", "chr10\t1¦chr2\t10¦chr2\t9", "chr2\t9¦chr2\t10¦chr10\t1", "in.bed")
+case("later-bom", "numasort a.csv b.csv --by k", {"a.csv": "k,v\nb,1\n", "b.csv": "\ufeffk,v\na,2\n"}, "k,v\na,2\nb,1\n")
+case("later-comments", "numasort a.csv b.csv --by k", {"a.csv": "#x\n#y\nk,v\nb,1\n", "b.csv": "#x\n#z\nk,v\na,2\n"},
+     "#x\n#y\n#z\nk,v\na,2\nb,1\n")
+case("empty-among-inputs", "numasort a.csv b.csv a.csv --by k", {"a.csv": "", "b.csv": "k\n2\n1\n"}, "k\n1\n2\n")
+case("dash-is-standard-input", "numasort a.csv - --by k <b", {"a.csv": "k,v\n1,a\n", "b": "k,v\n1,b\n0,c\n"}, "k,v\n0,c\n1,a\n1,b\n")
+
+# Lines
+table("gnu-keys-on-tsv", "-k2", "a\t1", refusal("--by", "--format lines"), "in.tsv")
+table("gnu-keys-on-csv-as-lines", "--format lines -t, -k2,2n", "a,10¦b,9", "b,9¦a,10")
+table("lines-by-blanks", "--format lines --by '2 desc'", "a   9¦b\t10¦c", "b\t10¦a   9¦c", "in.txt")
+table("lines-by-line", "--format lines --by 'line natural'", "a 10¦a 9", "a 9¦a 10", "in.txt")
+table("lines-keep-header", "--keep-header 1 -n", "total¦10¦-9", "total¦-9¦10", "in.txt")
+table("only-leading-comments", "--keep-comments '#'", "#z¦b¦#a¦!", "#z¦!¦#a¦b", "in.txt")
+case("files0-from", "numasort --files0-from list", {"list": "a\0b c\0", "a": "2", "b c": "1\n3\n"}, "1\n2\n3\n")
+case("check-quietly", "numasort -C a 2>&1; echo $?", {"a": "b\na\n"}, "1\n")
+case("check-names-inferred-type", "{ numasort -c a.csv --by k 2>&1 || true; } | grep -q num", {"a.csv": "k\n10\n9\n"}, "")
+
+# JSON Lines
+table("json-index", "--by tags.1", '{"tags":[1,9]}¦{"tags":[]}¦{"tags":[5,2]}', '{"tags":[5,2]}¦{"tags":[1,9]}¦{"tags":[]}', "in.ndjson")
+table("json-surrogates", "--by k", '{"k":"\\ud83d\\ude00"}¦{"k":"\\uffee"}', '{"k":"\\uffee"}¦{"k":"\\ud83d\\ude00"}', "in.json")
+table("json-array-file", "--by k", '[¦{"k":1},¦{"k":2}¦]', refusal("array"), "in.json")
+table("json-count", "--by k -u --count n | python3 -m json.tool --compact", '{"k":1}¦{"k":1}', '{"k":1,"n":2}', "in.jsonl")
+table("json-deep", "--by k", '{"k":1,"v":' + "[" * 990 + "]" * 990 + "}", '{"k":1,"v":' + "[" * 990 + "]" * 990 + "}", "in.jsonl")
+table("json-too-deep", "--by k --reject bad", '{"k":1}¦{"k":1,"v":' + "[" * 1010 + "]" * 1010 + "}", refusal("000"), "in.jsonl")
+for broken in ('{"k":1}x', '{"k":1,}', '{"k":1,"v":tru}', '{"k":1,"v":"\\q"}', '{"k":1,"v":[1}', '{"k":1,"v":01}', "{k:1}"):
+    table(f"json-malformed {broken}", "--by k", '{"k":1}¦{"k":2}¦' + broken, refusal("in.jsonl", 3), "in.jsonl")
+
+# XML
+BIG, SMALL = "<i v='2'><v>1</v></i>", "<i v='1'><v>2</v></i>"
+table("xml-attribute-forced", "--by @v", f"<r>{BIG}{SMALL}</r>", f"<r>{SMALL}{BIG}</r>", "in.xml")
+table("xml-prefix", "--by x:n", "<r xmlns:x='u'><i x:n='2' n='1'/><i x:n='1' n='2'/></r>",
+      "<r xmlns:x='u'><i x:n='1' n='2'/><i x:n='2' n='1'/></r>", "in.xml")
+table("xml-others-follow", "--record r/i --by n", "<r><h/><i n='2'/><m/><i n='1'/><t/></r>",
+      "<r><h/><i n='1'/><i n='2'/><m/><t/></r>", "in.xml")
+table("xml-top-in-each-parent", "--record r/o/i --by n --top 1", "<r><o><i n='2'/><i n='1'/></o><o/><o><i n='4'/><i n='3'/></o></r>",
+      "<r><o><i n='1'/></o><o/><o><i n='3'/></o></r>", "in.xml")
+case("xml-label", "numasort a.xml --by 'n group as g' | python3 -c \"import sys, xml.etree.ElementTree as x; "
+     "print(x.parse(sys.stdin).getroot()[0].get('g'))\"", {"a.xml": "<r><i><n>a&lt;&amp;\"'</n></i></r>"}, "a<&\"'\n")
+table("xml-too-deep", "--by n", "<r><i n='1'>" + "<a>" * 1010 + "</a>" * 1010 + "</i></r>", refusal("000"), "in.xml")
+case("xml-external-entity", "{ numasort a.xml --by 'n group as g' 2>&1 || true; } | { ! grep elsewhere; }",
+     {"a.xml": "<!DOCTYPE r [<!ENTITY e SYSTEM 'other'>]><r><i><n>a&e;</n></i></r>", "other": "elsewhere"}, "")
+
+# Running
+for options in ("--threads 0", "--threads many", "-S lots", "--spill sometimes", "--compress-temp rar", "--format ods",
+                "--run-rows 0", "--window 0", "--unique=some", "--encoding klingon", "--numa maybe", "--merge-buffer x"):
+    table(f"bad-option {options}", f"--by k {options}", "k¦1", refusal(options.replace("=", " ").split()[1]))
+table("unknown-option", "--by k --frobnicate", "k¦1", refusal("--frobnicate"))
+table("partitions-with-merge", "--by k --partitions 2", "k¦1", refusal("--departition"))
+table("concat-needs-partitions", "--by k --departition concat", "k¦1", refusal("--partitions"))
+table("parts-need-a-pattern", "--by k --departition none --partitions 2 -o p.csv", "k¦1", refusal("{partition}"))
+case("missing-input", "numasort absent.csv --by k", {}, refusal("absent.csv"))
+case("folder-as-input", "mkdir folder; numasort folder", {}, refusal("folder"))
+case("checkpoint-needs-files", "echo a | numasort --checkpoint saved", {}, refusal("--checkpoint"))
+case("no-part-after-failure", "! numasort a.csv --by 'k num' --partitions 2 --departition none -o 'p{partition}' && ls",
+     {"a.csv": "k\n1\n2\nx\n"}, "a.csv\n")
