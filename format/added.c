@@ -1,0 +1,236 @@
+/* Added columns. A group's are escaped once, and then spliced into each of its records by three copies. */
+#include "base/lanes.h"
+#include "base/show.h"
+#include "format/table.h"
+
+void format_write_head(const format *self, const char *const *added_names, size_t added_count, buffer *head)
+{
+    if (self->has_bom)
+        buffer_append_text(head, UTF8_BOM);
+    kept_lines_write(&self->above, head);
+    if (self->names.bytes) {
+        buffer_append(head, self->header.data, self->header.bytes);
+        for (size_t i = 0; i < added_count; i++) {
+            buffer_append_byte(head, self->dialect.delimiter);
+            table_append_value(self->dialect, span_of_text(added_names[i]), head);
+        }
+        buffer_append_text(head, self->line_end);
+    }
+    kept_lines_write(&self->below, head);
+}
+
+static bool is_xml_name(const char *name)
+{
+    for (const char *at = name; *at; at++) {
+        bool may_start = (uint8_t)*at >= 0x80 || *at == '_' || ((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z');
+        if (!may_start && (at == name || !strchr("0123456789-.:", *at)))
+            return false;
+    }
+    return *name != '\0';
+}
+
+static bool has_column(const format *self, const char *name)
+{
+    for (size_t i = 0; i < BUFFER_COUNT(&self->names, span); i++) {
+        if (span_equal(format_column_name(self, i), span_of_text(name)))
+            return true;
+    }
+    return false;
+}
+
+status format_check_added(const format *self, const char *const *names, size_t count, error *err)
+{
+    format_kind kind = self->options.kind;
+    if (count && kind == FORMAT_FIXED)
+        return error_set(err, STATUS_USAGE,
+                         "fixed records have no room for the column that 'as' or --count adds");
+    for (size_t i = 0; i < count; i++) {
+        shown name = show_value(span_of_text(names[i]));
+        bool taken = has_column(self, names[i]);
+        for (size_t j = 0; j < i; j++)
+            taken |= strcmp(names[i], names[j]) == 0;
+        if (taken)
+            return error_set(err, STATUS_USAGE,
+                             "there is already a column %s; give the added one another name", name.text);
+        if ((kind == FORMAT_XML && !is_xml_name(names[i])) ||
+            (kind == FORMAT_TSV && strpbrk(names[i], "\t\r\n")))
+            return error_set(err, STATUS_USAGE,
+                             "%s cannot be a name in %s; give the added column a plain one", name.text,
+                             format_kind_name(kind));
+    }
+    return STATUS_OK;
+}
+
+static void append_json_string(span value, buffer *to)
+{
+    buffer_append_byte(to, '"');
+    for (size_t i = 0; i < value.bytes; i++) {
+        uint8_t byte = value.data[i];
+        if (byte == '"' || byte == '\\')
+            buffer_append_byte(to, '\\');
+        if (byte < ' ')
+            buffer_printf(to, "\\u%04x", byte);
+        else
+            buffer_append_byte(to, byte);
+    }
+    buffer_append_byte(to, '"');
+}
+
+/* Unless the document is in UTF-8, all but ASCII is written as references, which any encoding can hold. */
+static void append_xml_value(const format *self, span value, buffer *to)
+{
+    for (size_t i = 0; i < value.bytes; i++) {
+        unsigned code = value.data[i];
+        if (code >= 0xC0 && self->is_narrow) {
+            code &= code >= 0xF0 ? 0x07 : code >= 0xE0 ? 0x0F : 0x1F;
+            while (i + 1 < value.bytes && (value.data[i + 1] & 0xC0) == 0x80)
+                code = code << 6 | (value.data[++i] & 0x3F);
+            buffer_printf(to, "&#%u;", code);
+        } else if (code == '\t' || code == '\n' || code == '\r') {
+            buffer_printf(to, "&#%u;", code);
+        } else if (code == '&' || code == '<' || code == '>' || code == '"') {
+            buffer_append_text(to, code == '&'   ? "&amp;"
+                                   : code == '<' ? "&lt;"
+                                   : code == '>' ? "&gt;"
+                                                 : "&quot;");
+        } else {
+            buffer_append_byte(to, code < ' ' ? ' ' : (uint8_t)code);
+        }
+    }
+}
+
+void format_encode_added(const format *self, const added_column *columns, size_t count, buffer *encoded)
+{
+    for (const added_column *column = columns; column < columns + count; column++) {
+        span value = column->value;
+        if (self->options.kind == FORMAT_JSONL) {
+            buffer_append_byte(encoded, ',');
+            append_json_string(span_of_text(column->name), encoded);
+            buffer_append_byte(encoded, ':');
+            if (column->is_number && !value.bytes)
+                value = span_of_text("null");
+            if (column->is_number)
+                buffer_append(encoded, value.data, value.bytes);
+            else
+                append_json_string(value, encoded);
+        } else if (self->options.kind == FORMAT_XML) {
+            buffer_printf(encoded, " %s=\"", column->name);
+            append_xml_value(self, value, encoded);
+            buffer_append_byte(encoded, '"');
+        } else if (format_is_table(self)) {
+            buffer_append_byte(encoded, self->dialect.delimiter);
+            table_append_value(self->dialect, value, encoded);
+        } else {
+            int delimiter = self->options.delimiter;
+            buffer_append_byte(encoded, delimiter == DELIMITER_UNSET ? '\t' : (uint8_t)delimiter);
+            buffer_append(encoded, value.data, value.bytes);
+        }
+    }
+}
+
+size_t format_splice_extra_bytes(const format *self)
+{
+    return self->column_count + 2;
+}
+
+static uint8_t *put(uint8_t *to, span text)
+{
+    lanes_copy(to, text.data, text.bytes);
+    return to + text.bytes;
+}
+
+/* The fields of a record's body, if every quote opens or closes one; else 0. */
+ALWAYS_INLINE size_t count_fields(vector_path path, table_dialect dialect, span body)
+{
+    size_t count = 1;
+    uint64_t inside = 0, may_open = 1, odd = 0;
+    for (size_t at = 0; at < body.bytes; at += 64) {
+        uint64_t valid = first_bits(body.bytes - at);
+        uint64_t marks = lanes_equal(path, body.data + at, dialect.delimiter) & valid;
+        uint64_t quotes = dialect.quotes ? lanes_equal(path, body.data + at, '"') & valid : 0;
+        inside = bits_prefix_xor(path, quotes) ^ -(inside >> 63);
+        odd |= quotes & inside & ~((marks | quotes) << 1 | may_open);
+        may_open = (marks | quotes) >> 63;
+        count += count_bits(marks & ~inside);
+    }
+    return odd ? 0 : count;
+}
+VECTOR_VARIANTS(size_t, return, count_fields, (table_dialect dialect, span body), dialect, body);
+
+/* Behind the last column, which is before any extra empty fields; `missing` counts the columns left out. */
+static const uint8_t *find_table_place(const format *self, span record, size_t *missing)
+{
+    span body = line_body(record, self->dialect.terminator);
+    const uint8_t *place = body.data + body.bytes;
+    if (self->any_width ||
+        count_fields_variants[self->options.path](self->dialect, body) == self->column_count)
+        return place;
+    *missing = self->column_count;
+    for (field_walk walk = field_walk_start(self->dialect, record); !walk.done && *missing; --*missing) {
+        span field = field_walk_next(&walk);
+        place = field.data + field.bytes;
+    }
+    return place;
+}
+
+/* The end of the attributes in the record's own tag, which comments may precede; null if there is no tag. */
+static const uint8_t *find_xml_place(span record)
+{
+    const uint8_t *at = record.data, *end = at + record.bytes;
+    while ((at = find_byte(at, end, '<')) < end && span_starts_with(span_between(at, end), "<!--")) {
+        at = memmem(at + 4, (size_t)(end - at) - 4, "-->", 3);
+        if (!at)
+            return NULL;
+    }
+    for (; at < end; at++) {
+        if (*at == '/' || *at == '>')
+            return at;
+        if ((*at == '"' || *at == '\'') && (at = find_byte(at + 1, end, *at)) == end)
+            break;
+    }
+    return NULL;
+}
+
+static const uint8_t *before_space(const uint8_t *start, const uint8_t *at)
+{
+    while (at > start && at[-1] <= ' ')
+        at--;
+    return at;
+}
+
+/* An array takes the members as one more element. A lone value has no place for them. */
+static uint8_t *splice_json(span record, span encoded, uint8_t *to)
+{
+    const uint8_t *end = record.data + record.bytes, *last = before_space(record.data, end) - 1;
+    if (*last != '}' && *last != ']')
+        return put(to, record);
+    const uint8_t *place = before_space(record.data, last);
+    to = put(to, span_between(record.data, place));
+    if (place[-1] != '{' && place[-1] != '[')
+        *to++ = ',';
+    if (*last == ']')
+        *to++ = '{';
+    to = put(to, (span){encoded.data + 1, encoded.bytes - 1});
+    if (*last == ']')
+        *to++ = '}';
+    return put(to, span_between(place, end));
+}
+
+uint8_t *format_splice(const format *self, span record, span encoded, uint8_t *to)
+{
+    if (!encoded.bytes)
+        return put(to, record);
+    if (self->options.kind == FORMAT_JSONL)
+        return splice_json(record, encoded, to);
+    size_t missing = 0;
+    const uint8_t *place = format_is_table(self) ? find_table_place(self, record, &missing)
+                           : format_has_scopes(self)
+                               ? find_xml_place(record)
+                               : record.data + line_body(record, self->dialect.terminator).bytes;
+    if (!place)
+        return put(to, record);
+    to = put(to, span_between(record.data, place));
+    while (missing--)
+        *to++ = self->dialect.delimiter;
+    return put(put(to, encoded), span_between(place, record.data + record.bytes));
+}

@@ -1,0 +1,271 @@
+/* Choosing a format, checking its options, and what is known of it once an input has been opened. */
+#include "base/show.h"
+#include "format/state.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const struct {
+    const char *name;
+    const format_methods *methods;
+} KINDS[] = {
+    [FORMAT_CSV] = {"csv", &TABLE_METHODS},     [FORMAT_TSV] = {"tsv", &TABLE_METHODS},
+    [FORMAT_LINES] = {"lines", &LINES_METHODS}, [FORMAT_FIXED] = {"fixed", &FIXED_METHODS},
+    [FORMAT_JSONL] = {"jsonl", NULL},           [FORMAT_XML] = {"xml", NULL},
+    [FORMAT_SQLITE] = {"sqlite", NULL},
+};
+
+const char *format_kind_name(format_kind kind)
+{
+    return KINDS[kind].name;
+}
+
+/* Takes `suffix`, which is in lower case, off the first `bytes` of `text` if it is there in any case. */
+static bool take_suffix(const char *text, size_t *bytes, const char *suffix)
+{
+    size_t length = strlen(suffix);
+    if (length > *bytes)
+        return false;
+    for (size_t i = 0; i < length; i++) {
+        char letter = text[*bytes - length + i];
+        if ((letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter) != suffix[i])
+            return false;
+    }
+    *bytes -= length;
+    return true;
+}
+
+bool format_kind_parse(const char *name, format_kind *kind)
+{
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
+        size_t bytes = strlen(name);
+        if (take_suffix(name, &bytes, KINDS[i].name) && bytes == 0) {
+            *kind = (format_kind)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool format_kind_of_path(const char *path, bool has_by, format_kind *kind)
+{
+    static const struct {
+        const char *extension;
+        format_kind kind;
+        bool needs_by;
+    } EXTENSIONS[] = {
+        {".csv", FORMAT_CSV, false}, {".tsv", FORMAT_TSV, false},      {".vcf", FORMAT_TSV, true},
+        {".bed", FORMAT_TSV, true},  {".jsonl", FORMAT_JSONL, false},  {".json", FORMAT_JSONL, false},
+        {".xml", FORMAT_XML, false}, {".ndjson", FORMAT_JSONL, false},
+    };
+    size_t bytes = strlen(path);
+    if (!take_suffix(path, &bytes, ".gz") && !take_suffix(path, &bytes, ".zst"))
+        take_suffix(path, &bytes, ".lz4");
+    for (size_t i = 0; i < COUNT_OF(EXTENSIONS); i++) {
+        if ((has_by || !EXTENSIONS[i].needs_by) && take_suffix(path, &bytes, EXTENSIONS[i].extension)) {
+            *kind = EXTENSIONS[i].kind;
+            return true;
+        }
+    }
+    return false;
+}
+
+static status check_options(const format_options *options, error *err)
+{
+    enum {
+        TABLES = 1 << FORMAT_CSV | 1 << FORMAT_TSV,
+        LINES = 1 << FORMAT_LINES,
+        DOCUMENTS = 1 << FORMAT_JSONL | 1 << FORMAT_XML,
+    };
+    const struct {
+        const char *name;
+        bool is_given;
+        unsigned kinds;
+    } uses[] = {
+        {"-t", options->delimiter != DELIMITER_UNSET, TABLES | LINES},
+        {"--header", options->header == HEADER_PRESENT, TABLES},
+        {"--no-header", options->header == HEADER_ABSENT, TABLES | LINES},
+        {"--header-line", options->header_line != 0, TABLES},
+        {"--keep-header", options->keep_header_lines != 0, TABLES | LINES},
+        {"--keep-comments", options->keep_comments != NULL, TABLES | LINES},
+        {"-z", options->zero_terminated, LINES},
+        {"--record-size", options->fixed_bytes != 0, 1 << FORMAT_FIXED},
+        {"--record", options->xml_record != NULL, 1 << FORMAT_XML},
+        {"--table", options->sql_table != NULL, 1 << FORMAT_SQLITE},
+        {"--query", options->sql_query != NULL, 1 << FORMAT_SQLITE},
+        {"--encoding", options->source.encoding != NULL, TABLES | LINES | DOCUMENTS},
+    };
+    for (size_t i = 0; i < COUNT_OF(uses); i++) {
+        if (!uses[i].is_given || uses[i].kinds >> options->kind & 1)
+            continue;
+        bool means_keep = options->kind == FORMAT_LINES && uses[i].kinds == TABLES;
+        return error_set(err, STATUS_USAGE, "%s does not apply to the %s format; %s", uses[i].name,
+                         format_kind_name(options->kind),
+                         means_keep ? "use --keep-header N to hold lines on top, or --format csv"
+                                    : "leave it out, or choose another --format");
+    }
+    if (options->keep_comments && !*options->keep_comments)
+        return error_set(err, STATUS_USAGE, "--keep-comments needs a prefix, such as '#'");
+    if (options->header_line && options->header == HEADER_ABSENT)
+        return error_set(err, STATUS_USAGE, "--header-line and --no-header contradict each other");
+    return STATUS_OK;
+}
+
+status format_refuse_field(const format *self, const key_field *field, const char *cure, error *err)
+{
+    if (field->kind == FIELD_GNU)
+        cure = "GNU sort's key options need --format lines; else use --by";
+    else if (field->kind == FIELD_BYTES)
+        cure = "a key with an offset needs --record-size N";
+    return error_set(err, STATUS_USAGE, "the key %s does not fit the %s format: %s",
+                     show_value(span_of_text(field->name)).text, format_kind_name(self->options.kind), cure);
+}
+
+status format_create(const format_options *options, format **created, error *err)
+{
+    *created = NULL;
+    TRY(check_options(options, err));
+    if (!KINDS[options->kind].methods)
+        return error_set(err, STATUS_USAGE, "this build cannot read %s", format_kind_name(options->kind));
+    format *self = calloc(1, sizeof *self);
+    if (!self)
+        return error_no_memory(err);
+    self->options = *options;
+    if (!options->record_limit_bytes || options->record_limit_bytes > GIB)
+        self->options.record_limit_bytes = GIB;
+    self->options.source.binary = options->kind == FORMAT_FIXED;
+    self->methods = KINDS[options->kind].methods;
+    self->cell_count = options->field_count;
+    self->dialect.terminator = options->zero_terminated ? '\0' : '\n';
+
+    status result = self->methods->prepare(self, err);
+    if (result == STATUS_OK)
+        *created = self;
+    else
+        format_destroy(self);
+    return result;
+}
+
+void format_destroy(format *self)
+{
+    if (!self)
+        return;
+    free(self->keys);
+    buffer_free(&self->header);
+    buffer_free(&self->names_text);
+    buffer_free(&self->names);
+    path_tree_free(&self->paths);
+    kept_lines_free(&self->above);
+    kept_lines_free(&self->below);
+    free(self);
+}
+
+status format_open_source(const format *self, const char *path, format_input *input, error *err)
+{
+    return input->source ? STATUS_OK : source_open(path, &self->options.source, &input->source, err);
+}
+
+void format_settle(format *self, const format_input *input, bool has_bom)
+{
+    const char *encoding = source_encoding(input->source);
+    snprintf(self->encoding, sizeof self->encoding, "%s", encoding ? encoding : "");
+    memcpy(self->line_end, input->line_end, sizeof self->line_end);
+    self->has_bom = has_bom;
+    self->settled = true;
+}
+
+status format_open(format *self, size_t index, const char *path, source *given, format_input *input,
+                   error *err)
+{
+    *input =
+        (format_input){.source = given, .line_end = {(char)self->dialect.terminator}, .line_end_bytes = 1};
+    bool is_new = index >= self->opened_count;
+    status result = self->methods->open(self, path, is_new, input, err);
+    if (result != STATUS_OK) {
+        source_destroy(input->source);
+        input->source = NULL;
+    } else if (is_new) {
+        self->opened_count = index + 1;
+    }
+    return result;
+}
+
+bool format_is_settled(const format *self)
+{
+    return self->settled;
+}
+
+size_t format_column_count(const format *self)
+{
+    return self->column_count;
+}
+
+span format_column_name(const format *self, size_t column)
+{
+    return column < BUFFER_COUNT(&self->names, span) ? BUFFER_ITEMS(&self->names, const span)[column]
+                                                     : span_of_text("");
+}
+
+int format_delimiter(const format *self)
+{
+    return format_is_table(self) ? self->dialect.delimiter : self->options.delimiter;
+}
+
+const char *format_encoding(const format *self)
+{
+    return *self->encoding ? self->encoding : NULL;
+}
+
+bool format_has_scopes(const format *self)
+{
+    return self->options.kind == FORMAT_XML;
+}
+
+size_t format_cell_count(const format *self)
+{
+    return self->cell_count + format_has_scopes(self);
+}
+
+void format_describe(const format *self, buffer *text)
+{
+    const format_options *options = &self->options;
+    buffer_append_text(text, format_kind_name(options->kind));
+    if (options->kind == FORMAT_FIXED)
+        buffer_printf(text, ", records of %zu bytes", options->fixed_bytes);
+    if (options->kind == FORMAT_XML)
+        buffer_printf(text, ", records at %s",
+                      options->xml_record ? options->xml_record : "the root's children");
+    if (options->kind == FORMAT_SQLITE) {
+        buffer_append_text(text, ", written as csv");
+    } else if (format_delimiter(self) != DELIMITER_UNSET) {
+        uint8_t delimiter = (uint8_t)format_delimiter(self);
+        buffer_printf(text, ", delimiter %s", show_value((span){&delimiter, 1}).text);
+    }
+    if (options->kind == FORMAT_CSV || options->kind == FORMAT_TSV) {
+        if (self->header_line)
+            buffer_printf(text, ", header on line %" PRIu64, self->header_line);
+        else
+            buffer_append_text(text, ", no header");
+        buffer_append_text(text, self->line_end[1] ? ", CRLF" : self->line_end[0] == '\r' ? ", CR" : ", LF");
+    }
+    if (options->zero_terminated)
+        buffer_append_text(text, ", ended by NUL");
+    if (format_encoding(self))
+        buffer_printf(text, ", %s", self->encoding);
+    if (self->has_bom)
+        buffer_append_text(text, ", BOM");
+}
+
+status format_check_seen(const format *self, const bool *seen, error *err)
+{
+    const path_tree *paths = &self->paths;
+    for (size_t i = 0; i < BUFFER_COUNT(&paths->twins, uint32_t); i++) {
+        if (!seen[BUFFER_ITEMS(&paths->twins, const uint32_t)[i]])
+            return error_set(err, STATUS_USAGE,
+                             "no record has the path %s; check its spelling and case, and that it starts at "
+                             "the record",
+                             show_value(span_of_text(self->options.fields[i].name)).text);
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,163 @@
+/* Lines, with the fields of GNU sort's -k or of --by. Fields are counted in masks of 64 bytes, so a short
+ * line costs the same few steps wherever its blanks fall. */
+#include "base/lanes.h"
+#include "format/table.h"
+
+/* Keys from --by treat a BOM and a CR before the LF as the file's; to GNU sort they are text. */
+static bool has_by(const format *self)
+{
+    return self->options.field_count && self->options.fields[0].kind != FIELD_GNU;
+}
+
+static status prepare_lines(format *self, error *err)
+{
+    for (size_t i = 0; i < self->options.field_count; i++) {
+        const key_field *field = &self->options.fields[i];
+        bool is_line = field->kind == FIELD_NAME &&
+                       column_names_resemble(span_of_text(field->name), span_of_text("line"));
+        if (!is_line && field->kind != FIELD_GNU && (field->kind != FIELD_NUMBER || !field->number))
+            return format_refuse_field(
+                self, field, "give a field's number or 'line', or use --format csv for named columns", err);
+    }
+    return STATUS_OK;
+}
+
+static status open_lines(format *self, const char *path, bool is_new, format_input *input, error *err)
+{
+    TRY(format_open_source(self, path, input, err));
+    head_reader head = {
+        .options = &self->options, .source = input->source, .terminator = self->dialect.terminator};
+    size_t bom = 0;
+    if (has_by(self) || source_encoding(input->source))
+        TRY(head_bom(&head, &bom, err));
+    TRY(head_need(&head, bom + 1, err));
+    if (head.ahead.bytes == bom)
+        return head_finish(&head, bom, input, err);
+
+    size_t end = bom;
+    if (has_by(self)) {
+        TRY(head_line(&head, bom, &end, err));
+        head_copy_line_end(head_span(&head, bom, end), head.terminator, input);
+        end = bom;
+    }
+    TRY(head_pass_kept(&head, &end, err));
+    if (is_new)
+        TRY(kept_lines_add(&self->above, !self->settled, &head, head_span(&head, bom, end), input, err));
+    if (!self->settled)
+        format_settle(self, input, bom != 0);
+    return head_finish(&head, end, input, err);
+}
+
+typedef enum splitting { SPLIT_AT_DELIMITER, SPLIT_AT_BLANKS, SPLIT_AT_BLANKS_AND_LF } splitting;
+
+typedef struct line_splitter {
+    vector_path path;
+    splitting how;
+    uint8_t delimiter;
+} line_splitter;
+
+/* Where field `number` ends, from 1, or the line's end if it has fewer. Without a delimiter, a field takes
+ * the blanks before it. */
+ALWAYS_INLINE size_t field_end(line_splitter by, span line, size_t number)
+{
+    uint64_t after_blank = 1;
+    for (size_t at = 0;; at += 64) {
+        const uint8_t *data = line.data + at;
+        uint64_t ends;
+        if (by.how == SPLIT_AT_DELIMITER) {
+            ends = lanes_equal(by.path, data, by.delimiter);
+        } else {
+            uint64_t blanks = lanes_equal(by.path, data, ' ') | lanes_equal(by.path, data, '\t');
+            if (by.how == SPLIT_AT_BLANKS_AND_LF)
+                blanks |= lanes_equal(by.path, data, '\n');
+            ends = blanks & ~(blanks << 1 | after_blank);
+            after_blank = blanks >> 63;
+        }
+        size_t left = line.bytes - at;
+        if (left < 64) {
+            uint64_t last = (uint64_t)1 << left;
+            unsigned rank = (unsigned)size_min(number - 1, 63);
+            return at + lowest_bit(bits_select(by.path, ends & (last - 1), rank) | last);
+        }
+        if (number <= count_bits(ends))
+            return at + lowest_bit(bits_select(by.path, ends, (unsigned)number - 1));
+        number -= count_bits(ends);
+    }
+}
+
+ALWAYS_INLINE size_t skip_blanks(span line, size_t at)
+{
+    while (at < line.bytes && (line.data[at] == ' ' || line.data[at] == '\t' || line.data[at] == '\n'))
+        at++;
+    return at;
+}
+
+/* The place that lies `characters` into a field. It may be in a later field, as in GNU sort. */
+ALWAYS_INLINE size_t place_in_field(line_splitter by, span line, gnu_position position, size_t characters)
+{
+    size_t at = 0;
+    if (position.field > 1)
+        at = size_min(field_end(by, line, position.field - 1) + (by.how == SPLIT_AT_DELIMITER), line.bytes);
+    if (position.skips_blanks)
+        at = skip_blanks(line, at);
+    return at + size_min(characters, line.bytes - at);
+}
+
+ALWAYS_INLINE void cut_fields(line_splitter by, const format *owner, const key_field *field,
+                              const scan_batch *batch, span *cell)
+{
+    gnu_position start = field->start, end = field->end;
+    if (field->kind != FIELD_GNU) {
+        size_t number = field->kind == FIELD_NUMBER ? field->number : 0;
+        start = (gnu_position){number, 1, number && by.how != SPLIT_AT_DELIMITER};
+        end = (gnu_position){number, 0, false};
+    }
+    const size_t count = batch->count, stride = owner->cell_count,
+                 skipped = start.character - !!start.character;
+    const bool drops_cr = field->kind != FIELD_GNU && !owner->options.zero_terminated;
+    const row *rows = batch->rows;
+    if (start.field <= 1 && !skipped && !start.skips_blanks && !end.field && !drops_cr) {
+        for (size_t i = 0; i < count; i++, cell += stride)
+            *cell = (span){rows[i].record, rows[i].record_bytes - 1};
+        return;
+    }
+    for (size_t i = 0; i < count; i++, cell += stride) {
+        span line = {rows[i].record, rows[i].record_bytes - 1};
+        if (drops_cr)
+            line.bytes -= line.data[line.bytes - (line.bytes > 0)] == '\r';
+        size_t from = place_in_field(by, line, start, skipped), to = line.bytes;
+        if (end.field)
+            to =
+                end.character ? place_in_field(by, line, end, end.character) : field_end(by, line, end.field);
+        *cell = (span){line.data + from, size_max(from, to) - from};
+    }
+}
+
+ALWAYS_INLINE void cut_keys(vector_path path, const format *owner, const scan_batch *batch)
+{
+    const format_options *options = &owner->options;
+    for (size_t i = 0; i < options->field_count; i++) {
+        const key_field *field = &options->fields[i];
+        span *cell = batch->cells + i;
+        if (options->delimiter != DELIMITER_UNSET)
+            cut_fields((line_splitter){path, SPLIT_AT_DELIMITER, (uint8_t)options->delimiter}, owner, field,
+                       batch, cell);
+        else if (options->zero_terminated)
+            cut_fields((line_splitter){path, SPLIT_AT_BLANKS_AND_LF, 0}, owner, field, batch, cell);
+        else
+            cut_fields((line_splitter){path, SPLIT_AT_BLANKS, 0}, owner, field, batch, cell);
+    }
+}
+VECTOR_VARIANTS(void, , cut_keys, (const format *owner, const scan_batch *batch), owner, batch);
+
+static status scan_lines(scanner *self, scan_batch *batch, error *err)
+{
+    TRY(scanner_find_lines(self, batch->rows, batch->capacity, &batch->count, err));
+    const row *last = &batch->rows[batch->count - 1];
+    self->cursor = last->record + last->record_bytes;
+    self->lines += batch->count;
+    cut_keys_variants[self->owner->options.path](self->owner, batch);
+    return STATUS_OK;
+}
+
+const format_methods LINES_METHODS = {prepare_lines, open_lines, scan_lines};

@@ -1,0 +1,148 @@
+/* What every format's scanner shares: its place in the block, its line count, and finding line ends. */
+#include "base/lanes.h"
+#include "format/state.h"
+#include "format/xml.h"
+
+#include <stdlib.h>
+
+status scanner_create(const format *owner, scanner **created, error *err)
+{
+    scanner *self = calloc(1, sizeof *self);
+    *created = NULL;
+    if (!self)
+        return error_no_memory(err);
+    self->owner = owner;
+    self->seen = calloc(owner->options.field_count + 1, sizeof *self->seen);
+    bool unescapes = format_is_table(owner) || owner->options.kind == FORMAT_JSONL;
+    if (!self->seen || (unescapes && !buffer_reserve(&self->shadow, 2 * WINDOW_BYTES))) {
+        scanner_destroy(self);
+        return error_no_memory(err);
+    }
+    *created = self;
+    return STATUS_OK;
+}
+
+void scanner_destroy(scanner *self)
+{
+    if (!self)
+        return;
+    buffer_free(&self->shadow);
+    free(self->seen);
+    free(self);
+}
+
+void scanner_start(scanner *self, span block)
+{
+    self->start = self->cursor = block.data;
+    self->end = block.bytes ? block.data + block.bytes : block.data;
+    self->lines = 0;
+    self->end_count = self->next_end = 0;
+    self->stalled = false;
+}
+
+status scanner_next(scanner *self, row *rows, span *cells, size_t capacity, size_t *count, error *err)
+{
+    scan_batch batch = {.rows = rows, .cells = cells, .capacity = capacity};
+    status result = STATUS_OK;
+    /* A pass may find nothing but blank lines. */
+    while (result == STATUS_OK && batch.count == 0 && capacity && self->cursor < self->end) {
+        batch.start = self->cursor;
+        result = self->owner->methods->scan(self, &batch, err);
+    }
+    *count = batch.count;
+    return result;
+}
+
+ALWAYS_INLINE size_t count_in(vector_path path, span text, uint8_t byte)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < text.bytes; at += 64)
+        count += count_bits(lanes_equal(path, text.data + at, byte) & first_bits(text.bytes - at));
+    return count;
+}
+VECTOR_VARIANTS(size_t, return, count_in, (span text, uint8_t byte), text, byte);
+
+size_t count_byte(vector_path path, span text, uint8_t byte)
+{
+    return count_in_variants[path](text, byte);
+}
+
+uint64_t scanner_lines_before(const scanner *self, const uint8_t *record)
+{
+    const format *owner = self->owner;
+    span before = span_between(self->start, record);
+    if (owner->options.kind == FORMAT_FIXED)
+        return before.bytes / owner->options.fixed_bytes;
+    if (owner->options.kind == FORMAT_XML)
+        return xml_frame_of(record).lines_before;
+    return count_byte(owner->options.path, before, owner->dialect.terminator);
+}
+
+uint64_t scanner_lines(const scanner *self)
+{
+    return self->lines;
+}
+
+void scanner_mark_seen(const scanner *self, bool *seen)
+{
+    const path_tree *paths = &self->owner->paths;
+    for (size_t i = 0; i < self->owner->options.field_count; i++)
+        seen[i] |= !paths->twins.bytes || self->seen[BUFFER_ITEMS(&paths->twins, const uint32_t)[i]];
+}
+
+status scanner_fit_shadow(scanner *self, const scan_batch *batch, const uint8_t *end, bool *fits, error *err)
+{
+    size_t bytes = (size_t)(end - batch->start);
+    *fits = bytes <= self->shadow.capacity || batch->count == 0;
+    return *fits && !buffer_reserve(&self->shadow, bytes) ? error_no_memory(err) : STATUS_OK;
+}
+
+status scanner_refuse_long(const scanner *self, row *at_fault, span record, error *err)
+{
+    at_fault->record = record.data;
+    at_fault->record_bytes = (uint32_t)size_min(record.bytes, UINT32_MAX);
+    return format_refuse_long_record(self->owner, &(cutter){0}, err);
+}
+
+/* Writes four ends at a time, whether or not there are as many, so that line lengths cost no branch. */
+ALWAYS_INLINE size_t index_lines(vector_path path, span text, uint8_t terminator, uint32_t *ends,
+                                 size_t wanted)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < text.bytes && count < wanted; at += 64) {
+        uint64_t bits = lanes_equal(path, text.data + at, terminator);
+        if (UNLIKELY(text.bytes - at < 64))
+            bits &= first_bits(text.bytes - at);
+        uint32_t *to = ends + count;
+        count += count_bits(bits);
+        do {
+#pragma GCC unroll 4
+            for (int i = 0; i < 4; i++, bits &= bits - 1)
+                *to++ = (uint32_t)at + lowest_bit(bits);
+        } while (bits);
+    }
+    return size_min(count, wanted);
+}
+VECTOR_VARIANTS(size_t, return, index_lines, (span text, uint8_t terminator, uint32_t *ends, size_t wanted),
+                text, terminator, ends, wanted);
+
+status scanner_find_lines(scanner *self, row *rows, size_t capacity, size_t *count, error *err)
+{
+    const format *owner = self->owner;
+    /* No more is searched than one record may take, so no line that is found is too long. */
+    span rest = span_between(self->cursor, self->end);
+    span text = {rest.data, size_min(rest.bytes, owner->options.record_limit_bytes)};
+    size_t found = index_lines_variants[owner->options.path](text, owner->dialect.terminator, self->ends,
+                                                             size_min(capacity, WINDOW_RECORDS));
+    *count = found;
+    if (!found)
+        return scanner_refuse_long(self, rows, rest, err);
+    uint32_t start = 0;
+    for (size_t i = 0; i < found; i++) {
+        uint32_t end = self->ends[i] + 1;
+        rows[i].record = rest.data + start;
+        rows[i].record_bytes = end - start;
+        start = end;
+    }
+    return STATUS_OK;
+}

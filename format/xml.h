@@ -1,0 +1,32 @@
+/* XML cannot be entered in the middle, so one thread parses it into frames, which any thread can then scan:
+ *
+ *   xml_frame, the record's bytes, and for each field a uint32_t length and that many bytes
+ *
+ * A frame of the text around records has no fields. */
+#ifndef FORMAT_XML_H
+#define FORMAT_XML_H
+
+#include "format/state.h"
+
+/* The length of a field that the record lacks. */
+#define XML_CELL_MISSING UINT32_MAX
+
+typedef struct xml_frame {
+    uint32_t frame_bytes; /* All of it. */
+    uint32_t record_bytes;
+    uint64_t lines_before;
+    uint8_t scope[SCOPE_BYTES];
+    uint8_t unused[7];
+} xml_frame;
+
+static inline xml_frame xml_frame_of(const uint8_t *record)
+{
+    xml_frame frame;
+    memcpy(&frame, record - sizeof frame, sizeof frame);
+    return frame;
+}
+
+/* Replaces `*document` by a source of its frames, and takes it over, also on failure. */
+status xml_open_frames(const format *owner, source **document, error *err);
+
+#endif
