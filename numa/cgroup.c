@@ -136,40 +136,48 @@ static void climb_to_parent(cgroup *self)
     *(slash ? slash : self->directory) = '\0';
 }
 
-static memory_room read_memory_level(const cgroup *self, uint64_t host_bytes)
+/* The file lists count as reclaimable. They leave out tmpfs, which is charged as cache but cannot be dropped.
+ */
+static memory_room measure_room(const cgroup *self, uint64_t limit, const char *usage_name,
+                                uint64_t reclaimable)
 {
-    enum { ACTIVE, INACTIVE, SLAB, INHERITED_LIMIT = SLAB, LABELS };
-    static const char *const v1_labels[] = {"total_active_file", "total_inactive_file",
-                                            "hierarchical_memory_limit"};
-    static const char *const v2_labels[] = {"active_file", "inactive_file", "slab_reclaimable"};
-    const char *directory = self->directory;
+    uint64_t charged = kernel_read_number(self->directory, usage_name, 0);
+    return (memory_room){limit, limit_less(limit, limit_less(charged, reclaimable))};
+}
 
+/* Version 1 tells the least limit of all ancestors, hidden ones too, so a group with none ends the climb. */
+static memory_room read_v1_memory(cgroup *self, uint64_t host_bytes)
+{
+    static const char *const labels[] = {"hierarchical_memory_limit", "total_active_file",
+                                         "total_inactive_file"};
+    uint64_t values[] = {0, 0, 0};
+    kernel_read_labelled(self->directory, "memory.stat", labels, values, COUNT_OF(labels));
     uint64_t limit =
-        kernel_read_number(directory, self->is_v1 ? "memory.limit_in_bytes" : "memory.max", NO_LIMIT);
-    if (!self->is_v1)
-        limit = limit_min(limit, kernel_read_number(directory, "memory.high", NO_LIMIT));
+        values[0] ? values[0] : kernel_read_number(self->directory, "memory.limit_in_bytes", NO_LIMIT);
+    if (limit < host_bytes)
+        return measure_room(self, limit, "memory.usage_in_bytes", values[1] + values[2]);
+    if (values[0])
+        self->directory[self->mount_bytes] = '\0';
+    return (memory_room){NO_LIMIT, NO_LIMIT};
+}
 
-    /* The statistics are dear. With no limit here, they matter only for what v1 tells of hidden ancestors. */
-    uint64_t values[LABELS] = {0, 0, self->is_v1 ? NO_LIMIT : 0};
-    if (limit < host_bytes || (self->is_v1 && !directory[self->mount_bytes]))
-        kernel_read_labelled(directory, "memory.stat", self->is_v1 ? v1_labels : v2_labels, values, LABELS);
-    if (self->is_v1)
-        limit = limit_min(limit, values[INHERITED_LIMIT]);
+static memory_room read_v2_memory(const cgroup *self, uint64_t host_bytes)
+{
+    uint64_t limit = limit_min(kernel_read_number(self->directory, "memory.max", NO_LIMIT),
+                               kernel_read_number(self->directory, "memory.high", NO_LIMIT));
     if (limit >= host_bytes)
         return (memory_room){NO_LIMIT, NO_LIMIT};
-
-    /* The file lists leave out tmpfs, which is charged as cache but cannot be dropped. */
-    uint64_t reclaimable = values[ACTIVE] + values[INACTIVE] + (self->is_v1 ? 0 : values[SLAB]);
-    uint64_t charged =
-        kernel_read_number(directory, self->is_v1 ? "memory.usage_in_bytes" : "memory.current", 0);
-    return (memory_room){limit, limit_less(limit, limit_less(charged, reclaimable))};
+    static const char *const labels[] = {"active_file", "inactive_file", "slab_reclaimable"};
+    uint64_t values[] = {0, 0, 0};
+    kernel_read_labelled(self->directory, "memory.stat", labels, values, COUNT_OF(labels));
+    return measure_room(self, limit, "memory.current", values[0] + values[1] + values[2]);
 }
 
 memory_room cgroup_memory(cgroup *self, uint64_t host_bytes)
 {
     memory_room least = {NO_LIMIT, NO_LIMIT};
     for (; self->directory[0]; climb_to_parent(self)) {
-        memory_room level = read_memory_level(self, host_bytes);
+        memory_room level = self->is_v1 ? read_v1_memory(self, host_bytes) : read_v2_memory(self, host_bytes);
         least.total_bytes = limit_min(least.total_bytes, level.total_bytes);
         least.free_bytes = limit_min(least.free_bytes, level.free_bytes);
     }

@@ -9,6 +9,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void lower_cpus(host_limits *self, uint64_t cpus, const char *source)
@@ -73,6 +74,10 @@ static size_t count_spare_descriptors(void)
 {
     struct rlimit limit;
     size_t most = getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit_min(limit.rlim_cur, INT_MAX) : INT_MAX;
+    /* From Linux 6.2 the directory's size is the count, which is cheaper than listing it. */
+    struct stat directory;
+    if (stat("/proc/self/fd", &directory) == 0 && directory.st_size > 0)
+        return limit_less(most, (uint64_t)directory.st_size);
     DIR *listing = opendir("/proc/self/fd");
     if (!listing)
         return errno == EMFILE ? 0 : limit_less(most, STDERR_FILENO + 1);

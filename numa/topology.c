@@ -30,7 +30,7 @@ static status load_hwloc(topology *self, error *err)
     hwloc_topology_t hwloc;
     if (hwloc_topology_init(&hwloc) != 0)
         return error_no_memory(err);
-    hwloc_topology_set_cache_types_filter(hwloc, HWLOC_TYPE_FILTER_KEEP_NONE);
+    /* Caches stay: a node may hang from one, and would take its parent's CPUs without it. */
     hwloc_topology_set_io_types_filter(hwloc, HWLOC_TYPE_FILTER_KEEP_NONE);
     /* It would move this thread to every CPU in turn, to learn nothing about nodes. */
     hwloc_topology_set_components(hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
