@@ -13,6 +13,7 @@ import random
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -79,6 +80,21 @@ def draw_settings(rng, input_bytes):
         if rng.random() < chance:
             args += [option, str(rng.choice(values))]
     return args, env
+
+
+def restore_signals():
+    """A background job or nohup hands these down ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+
+
+def numbered_table(rows, width=20):
+    """A CSV whose column k holds each number below `rows` once, and the same sorted by k."""
+
+    def table(numbers):
+        return b"k,v\n" + b"".join(b"%d,%0*x\n" % (number, width, number * 2654435761 % 2 ** 32) for number in numbers)
+
+    return table(random.Random(rows).sample(range(rows), rows)), table(range(rows))
 
 
 def seeded(rounds):
@@ -152,11 +168,12 @@ class ProgramTest(unittest.TestCase):
         result.command = f"{script}    [{options} {env or ''}]"
         return result
 
-    def start(self, *args, env=None, **streams):
-        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+    def start(self, *args, env=None):
+        """Starts the program on three pipes, with a umask that hides nothing."""
+        streams = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         process = subprocess.Popen([PROGRAM, *map(str, args)], cwd=self.folder, env=self.environment(env), bufsize=0,
-                                   **streams)
-        self.enterContext(process)
+                                   preexec_fn=restore_signals, umask=0, **streams)
+        self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         return process
 
