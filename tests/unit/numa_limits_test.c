@@ -1,0 +1,216 @@
+/* Limits are read from made-up /proc and /sys trees, so that every kind of host can be tried on any. */
+#include "numa/affinity.h"
+#include "numa/kernel_file.h"
+#include "numa/limits.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#define V2_MOUNT "30 1 0:26 / /cg rw shared:4 - cgroup2 cgroup2 rw\n"
+
+static char root[64];
+
+static void put(const char *name, const char *text)
+{
+    char path[256];
+    snprintf(path, sizeof path, "%s/%s", root, name);
+    for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    fputs(text, file);
+    assert_int_equal(fclose(file), 0);
+}
+
+static int make_host(void **state)
+{
+    (void)state;
+    snprintf(root, sizeof root, "/tmp/numasort-limits-XXXXXX");
+    if (!mkdtemp(root) || clearenv() != 0)
+        return -1;
+    put("proc/meminfo", "MemTotal:  8388608 kB\nMemFree: 1024 kB\nMemAvailable:  6291456 kB\n");
+    return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *entry, int kind, struct FTW *walk)
+{
+    (void)entry, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static int remove_host(void **state)
+{
+    (void)state;
+    return nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static void assert_memory(size_t sharers, uint64_t total_mib, uint64_t usable_mib, const char *source)
+{
+    host_limits limits = limits_read(root, sharers);
+    assert_int_equal(limits.total_bytes, total_mib * MIB);
+    assert_int_equal(limits.usable_bytes, usable_mib * MIB);
+    assert_string_equal(limits.memory_from, source);
+}
+
+static void a_bare_host_gives_its_free_memory(void **state)
+{
+    (void)state;
+    assert_memory(1, 8192, 6144, "free RAM");
+    assert_memory(4, 2048, 1536, "free RAM");
+    assert_int_equal(limits_free_bytes(root), 6 * GIB);
+    assert_true(limits_read("/nonexistent", 1).usable_bytes > 0);
+}
+
+static void v2_takes_the_least_ancestor_and_frees_cache(void **state)
+{
+    (void)state;
+    put("proc/self/cgroup", "0::/job/step\n");
+    put("proc/self/mountinfo", V2_MOUNT);
+    put("cg/job/step/memory.max", "max\n");
+    put("cg/job/step/memory.high", "943718400\n");
+    put("cg/job/memory.max", "1048576000\n");
+    put("cg/job/memory.current", "838860800\n");
+    put("cg/job/memory.stat",
+        "file 524288000\nshmem 209715200\ninactive_file 209715200\nactive_file 104857600\n");
+    assert_memory(1, 900, 500, "cgroup memory limit");
+    assert_int_equal(limits_free_bytes(root), 500 * MIB);
+    put("cg/job/memory.current", "2000000000\n");
+    assert_int_equal(limits_free_bytes(root), 0);
+}
+
+static void v1_wins_over_an_empty_v2_and_knows_hidden_ancestors(void **state)
+{
+    (void)state;
+    put("proc/self/cgroup", "4:memory:/docker/abc/inner\n0::/\n");
+    put("proc/self/mountinfo",
+        V2_MOUNT "31 1 0:27 /docker/ab /other rw - cgroup cgroup rw,memory\n"
+                 "32 1 0:27 /docker/abc /my\\040memory rw - cgroup cgroup rw,memory\n");
+    put("cg/memory.max", "1048576\n");
+    put("other/memory.limit_in_bytes", "1048576\n");
+    put("my memory/inner/memory.limit_in_bytes", "9223372036854771712\n");
+    put("my memory/inner/memory.usage_in_bytes", "209715200\n");
+    put("my memory/inner/memory.stat",
+        "hierarchical_memory_limit 536870912\ntotal_inactive_file 104857600\n");
+    assert_memory(1, 512, 412, "cgroup memory limit");
+}
+
+static void an_overlong_mount_line_hides_nothing(void **state)
+{
+    (void)state;
+    static char mounts[3 * KERNEL_LINE_BYTES];
+    snprintf(mounts, sizeof mounts, "%*s\n" V2_MOUNT, 2 * KERNEL_LINE_BYTES + 100, "overlay");
+    put("proc/self/mountinfo", mounts);
+    put("proc/self/cgroup", "0::/../outside\n");
+    put("cg/memory.max", "268435456\n");
+    assert_memory(1, 256, 256, "cgroup memory limit");
+}
+
+static void quotas_round_up_and_are_shared(void **state)
+{
+    (void)state;
+    size_t host_cpus = limits_read(root, 1).cpus;
+    put("proc/self/cgroup", "0::/a/b\n");
+    put("proc/self/mountinfo", V2_MOUNT "31 1 0:27 / /set rw - cgroup cgroup rw,cpuset\n"
+                                        "32 1 0:28 / /cpu rw - cgroup cgroup rw,cpu,cpuacct\n");
+    put("cg/a/b/cpu.max", "max 100000\n");
+    put("cg/a/cpu.max", "150000 100000\n");
+    assert_int_equal(limits_read(root, 1).cpus, size_min(host_cpus, 2));
+    assert_int_equal(limits_read(root, 3).cpus, 1);
+
+    put("proc/self/cgroup", "3:cpuset:/\n2:cpu,cpuacct:/a/b\n0::/\n");
+    put("cpu/a/b/cpu.cfs_quota_us", "-1\n");
+    put("cpu/a/cpu.cfs_quota_us", "50000\n");
+    put("cpu/a/cpu.cfs_period_us", "100000\n");
+    assert_int_equal(limits_read(root, 1).cpus, 1);
+    assert_string_equal(limits_read(root, 1).cpus_from, host_cpus > 1 ? "cgroup CPU quota" : "CPU affinity");
+}
+
+static void sharers_divide_the_host_and_affinity_bounds_them(void **state)
+{
+    (void)state;
+    put("sys/devices/system/cpu/online", "0-2,8,10-11\n");
+    assert_int_equal(kernel_count_list(root, "sys/devices/system/cpu/online"), 6);
+    assert_int_equal(limits_read(root, 6).cpus, 1);
+
+    cpu_mask earlier, one = {0};
+    assert_true(affinity_get(&earlier));
+    cpu_mask_add(&one, (size_t)cpu_mask_next(&earlier, -1));
+    assert_true(affinity_set(&one));
+    size_t cpus = limits_read(root, 1).cpus;
+    assert_true(affinity_set(&earlier));
+    assert_int_equal(cpus, affinity_is_set_by_openmp() ? limits_read(root, 1).cpus : 1);
+}
+
+static void slurm_sizes_the_job(void **state)
+{
+    (void)state;
+    setenv("HWLOC_SYNTHETIC", "numa:4 core:8 pu:2", 1);
+    assert_int_equal(limits_read(root, 1).cpus, 64);
+    setenv("SLURM_MEM_PER_NODE", "0", 1);
+    setenv("SLURM_CPUS_PER_TASK", "many", 1);
+    assert_memory(1, 8192, 6144, "free RAM");
+
+    setenv("SLURM_MEM_PER_NODE", "1200", 1);
+    setenv("SLURM_CPUS_ON_NODE", "12", 1);
+    setenv("SLURM_TASKS_PER_NODE", "2(x3),4", 1);
+    assert_memory(1, 1200, 1200, "Slurm allocation");
+    assert_int_equal(limits_read(root, 1).cpus, 12);
+
+    setenv("SLURM_STEP_ID", "0", 1);
+    setenv("SLURM_NODEID", "2", 1);
+    assert_memory(1, 600, 600, "Slurm allocation");
+    setenv("SLURM_NODEID", "3", 1);
+    assert_memory(4, 300, 300, "Slurm allocation");
+    assert_int_equal(limits_read(root, 4).cpus, 3);
+
+    unsetenv("SLURM_MEM_PER_NODE");
+    setenv("SLURM_MEM_PER_CPU", "100", 1);
+    setenv("SLURM_CPUS_PER_TASK", "2", 1);
+    assert_memory(1, 200, 200, "Slurm allocation");
+    assert_string_equal(limits_read(root, 1).cpus_from, "Slurm allocation");
+}
+
+static void descriptors_and_resident_size_follow_the_process(void **state)
+{
+    (void)state;
+    size_t spare = limits_read(root, 1).descriptors;
+    int fd = open("/dev/null", O_RDONLY);
+    assert_int_equal(limits_read(root, 1).descriptors, spare - 1);
+    close(fd);
+
+    uint64_t before = limits_resident_bytes();
+    void *pages =
+        mmap(NULL, 8 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    assert_true(limits_resident_bytes() >= before + 4 * MIB);
+    munmap(pages, 8 * MIB);
+    assert_true(limits_peak_resident_bytes() >= before + 4 * MIB);
+}
+
+#define HOST_TEST(test) cmocka_unit_test_setup_teardown(test, make_host, remove_host)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        HOST_TEST(a_bare_host_gives_its_free_memory),
+        HOST_TEST(v2_takes_the_least_ancestor_and_frees_cache),
+        HOST_TEST(v1_wins_over_an_empty_v2_and_knows_hidden_ancestors),
+        HOST_TEST(an_overlong_mount_line_hides_nothing),
+        HOST_TEST(quotas_round_up_and_are_shared),
+        HOST_TEST(sharers_divide_the_host_and_affinity_bounds_them),
+        HOST_TEST(slurm_sizes_the_job),
+        HOST_TEST(descriptors_and_resident_size_follow_the_process),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
