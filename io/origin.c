@@ -1,9 +1,10 @@
 #include "io/origin.h"
 
 #include "base/system.h"
-#include "io/pipe.h"
+#include "io/descriptor.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -54,7 +55,7 @@ status origin_open(origin *self, const char *path, error *err)
         return error_system(err, errno, "cannot open %s", self->name);
 
     if (S_ISFIFO(facts.st_mode))
-        pipe_grow(self->fd);
+        descriptor_grow_pipe(self->fd);
     if (S_ISREG(facts.st_mode) && has_true_size(self->fd, &facts)) {
         off_t base = self->is_standard_input ? lseek(self->fd, 0, SEEK_CUR) : 0;
         if (base < 0)

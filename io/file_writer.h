@@ -1,0 +1,22 @@
+/* The positional write path to a regular file: how bytes reach the disk, and nothing about its name. */
+#ifndef IO_FILE_WRITER_H
+#define IO_FILE_WRITER_H
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+typedef struct file_writer {
+    int fd; /* Borrowed. */
+    const char *name;
+    bool sync;
+} file_writer;
+
+status file_writer_reserve(file_writer *self, uint64_t bytes, error *err);
+/* From several threads at once. */
+status file_writer_write(file_writer *self, uint64_t offset, span data, error *err);
+/* With `sync`, starts writing a range to disk, so that the final flush has little left to wait for. */
+void file_writer_start_flush(const file_writer *self, uint64_t offset, uint64_t bytes);
+/* With `sync`, waits until all is on disk. */
+status file_writer_finish(file_writer *self, error *err);
+
+#endif

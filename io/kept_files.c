@@ -1,0 +1,175 @@
+#include "io/kept_files.h"
+
+#include "base/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Slots are searched one by one. More would save little, for opening a file costs less than a read. */
+enum { MOST_SLOTS = 256 };
+
+typedef struct kept_file {
+    char *path;
+    int flags;      /* For the next open. */
+    int close_code; /* The errno of a close that failed while the file was being written. */
+} kept_file;
+
+typedef struct kept_slot {
+    int fd;
+    uint32_t file;
+    size_t loans;
+    uint64_t last_use;
+} kept_slot;
+
+struct kept_files {
+    pthread_mutex_t lock;
+    pthread_cond_t returned;
+    buffer files;
+    uint64_t uses;
+    size_t slot_count;
+    kept_slot slots[];
+};
+
+status kept_files_create(size_t most_files, kept_files **created, error *err)
+{
+    size_t slot_count = size_min(most_files, MOST_SLOTS);
+    kept_files *self = malloc(sizeof *self + slot_count * sizeof *self->slots);
+    if (!self)
+        return error_no_memory(err);
+    *self = (kept_files){
+        .lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER, .slot_count = slot_count};
+    for (size_t i = 0; i < slot_count; i++)
+        self->slots[i] = (kept_slot){.fd = -1};
+    *created = self;
+    return STATUS_OK;
+}
+
+static kept_file *file_at(const kept_files *self, size_t file)
+{
+    return &BUFFER_ITEMS(&self->files, kept_file)[file];
+}
+
+static void vacate(kept_files *self, kept_slot *slot)
+{
+    if (slot->fd >= 0 && close(slot->fd) != 0 && errno != EINTR)
+        file_at(self, slot->file)->close_code = errno;
+    *slot = (kept_slot){.fd = -1};
+}
+
+void kept_files_destroy(kept_files *self)
+{
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->slot_count; i++)
+        vacate(self, &self->slots[i]);
+    for (size_t i = 0; i < BUFFER_COUNT(&self->files, kept_file); i++)
+        free(file_at(self, i)->path);
+    buffer_free(&self->files);
+    pthread_cond_destroy(&self->returned);
+    pthread_mutex_destroy(&self->lock);
+    free(self);
+}
+
+static kept_slot *find_open(kept_files *self, uint32_t file)
+{
+    for (size_t i = 0; i < self->slot_count; i++)
+        if (self->slots[i].fd >= 0 && self->slots[i].file == file)
+            return &self->slots[i];
+    return NULL;
+}
+
+static kept_slot *find_longest_idle(kept_files *self)
+{
+    kept_slot *found = NULL;
+    for (size_t i = 0; i < self->slot_count; i++)
+        if (self->slots[i].loans == 0 && (!found || self->slots[i].last_use < found->last_use))
+            found = &self->slots[i];
+    return found;
+}
+
+static status borrow_locked(kept_files *self, uint32_t file, kept_loan *loan, error *err)
+{
+    kept_slot *slot;
+    while (!(slot = find_open(self, file)) && !(slot = find_longest_idle(self)))
+        pthread_cond_wait(&self->returned, &self->lock);
+
+    kept_file *wanted = file_at(self, file);
+    if (slot->fd < 0 || slot->file != file) {
+        vacate(self, slot);
+        slot->fd = system_open(wanted->path, wanted->flags, 0600, NULL);
+        if (slot->fd < 0)
+            return error_system(err, errno, "cannot open %s", wanted->path);
+        slot->file = file;
+        wanted->flags &= ~(O_CREAT | O_EXCL);
+    }
+    slot->loans++;
+    slot->last_use = ++self->uses;
+    *loan = (kept_loan){slot->fd, wanted->path, (size_t)(slot - self->slots)};
+    return STATUS_OK;
+}
+
+status kept_files_borrow(kept_files *self, uint32_t file, kept_loan *loan, error *err)
+{
+    pthread_mutex_lock(&self->lock);
+    status result = borrow_locked(self, file, loan, err);
+    pthread_mutex_unlock(&self->lock);
+    return result;
+}
+
+void kept_files_return(kept_files *self, kept_loan loan)
+{
+    pthread_mutex_lock(&self->lock);
+    if (--self->slots[loan.slot].loans == 0)
+        pthread_cond_broadcast(&self->returned);
+    pthread_mutex_unlock(&self->lock);
+}
+
+static status check_opens(kept_files *self, uint32_t file, error *err)
+{
+    kept_loan loan;
+    TRY(kept_files_borrow(self, file, &loan, err));
+    kept_files_return(self, loan);
+    return STATUS_OK;
+}
+
+status kept_files_add(kept_files *self, const char *path, bool is_new, uint32_t *file, error *err)
+{
+    if (self->slot_count == 0)
+        return error_system(err, EMFILE, "cannot open %s beside the temp files; raise ulimit -n", path);
+    kept_file added = {.path = strdup(path),
+                       .flags = is_new ? O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW : O_RDONLY};
+    if (!added.path)
+        return error_no_memory(err);
+
+    pthread_mutex_lock(&self->lock);
+    *file = (uint32_t)BUFFER_COUNT(&self->files, kept_file);
+    buffer_append(&self->files, &added, sizeof added);
+    bool failed = self->files.failed;
+    pthread_mutex_unlock(&self->lock);
+    if (failed) {
+        free(added.path);
+        return error_no_memory(err);
+    }
+    if (is_new)
+        unlink(path);
+    return check_opens(self, *file, err);
+}
+
+status kept_files_seal(kept_files *self, uint32_t file, error *err)
+{
+    pthread_mutex_lock(&self->lock);
+    kept_slot *slot;
+    while ((slot = find_open(self, file)) && slot->loans)
+        pthread_cond_wait(&self->returned, &self->lock);
+    if (slot)
+        vacate(self, slot);
+    file_at(self, file)->flags = O_RDONLY;
+    kept_file sealed = *file_at(self, file);
+    pthread_mutex_unlock(&self->lock);
+
+    if (sealed.close_code)
+        return error_system(err, sealed.close_code, "cannot write %s", sealed.path);
+    return check_opens(self, file, err);
+}

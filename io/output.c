@@ -1,0 +1,259 @@
+/* Finds out what a path leads to, and passes each call to the writer for that kind of output. */
+#include "io/output.h"
+
+#include "base/system.h"
+#include "io/descriptor.h"
+#include "io/staged_file.h"
+#include "io/stream_writer.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef enum output_kind {
+    OUTPUT_STAGED,
+    OUTPUT_JOINED, /* Another process's staged file. */
+    OUTPUT_MEMORY,
+    OUTPUT_STREAM,
+    OUTPUT_CONSUMER,
+} output_kind;
+
+struct output {
+    output_kind kind;
+    bool finished;
+    const stop_latch *stop;
+    staged_file staged; /* Holds the descriptor of a joined file too. */
+    file_writer file;
+    stream_writer stream;
+    output_consumer consumer;
+    uint8_t *memory;
+    size_t capacity;
+    char name[];
+};
+
+static status output_create(output_kind kind, const char *name, const output_options *options,
+                            output **created, error *err)
+{
+    size_t name_bytes = strlen(name) + 1;
+    output *self = calloc(1, sizeof *self + name_bytes);
+    if (!self)
+        return error_no_memory(err);
+    memcpy(self->name, name, name_bytes);
+    self->kind = kind;
+    self->stop = options->stop;
+    self->staged = (staged_file){.name = self->name, .fd = -1};
+    self->file = (file_writer){.fd = -1, .name = self->name, .sync = options->sync};
+    self->stream = (stream_writer){.file = self->file, .stop = options->stop};
+    *created = self;
+    return STATUS_OK;
+}
+
+static status hand_over(output *self, status result, output **opened)
+{
+    self->file.fd = self->staged.fd;
+    if (result == STATUS_OK)
+        *opened = self;
+    else
+        output_destroy(self);
+    return result;
+}
+
+/* The N of /dev/fd/N and its other spellings, else -1. */
+static int descriptor_named_by(const char *path)
+{
+    static const char *const prefixes[] = {"/dev/fd/", "/proc/self/fd/"};
+    if (strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (strncmp(path, prefixes[i], strlen(prefixes[i])) != 0)
+            continue;
+        const char *digits = path + strlen(prefixes[i]);
+        char *end;
+        unsigned long number = strtoul(digits, &end, 10);
+        if (end != digits && !*end && number <= INT_MAX)
+            return (int)number;
+    }
+    return -1;
+}
+
+/* Follows symlinks to a name that is none, or does not exist, or stands for a descriptor. */
+static status follow_links(const char *path, buffer *target, error *err)
+{
+    const int most_links = 40;
+    buffer_append_text(target, path);
+    for (int links = 0; links <= most_links; links++) {
+        TRY(buffer_status(target, err));
+        const char *text = buffer_text(target), *slash = strrchr(text, '/');
+        if (descriptor_named_by(text) >= 0)
+            return STATUS_OK;
+        char link[PATH_MAX];
+        ssize_t bytes = readlink(text, link, sizeof link);
+        if (bytes <= 0)
+            return errno == EINVAL || errno == ENOENT ? STATUS_OK
+                                                      : error_system(err, errno, "cannot write %s", path);
+        target->bytes = link[0] == '/' || !slash ? 0 : (size_t)(slash + 1 - text);
+        buffer_append(target, link, (size_t)bytes);
+    }
+    return error_system(err, ELOOP, "cannot write %s", path);
+}
+
+static status open_target(output *self, const char *target, error *err)
+{
+    int inherited = descriptor_named_by(target);
+    if (inherited >= 0)
+        return stream_writer_open_descriptor(&self->stream, inherited, err);
+
+    /* By the path as given, so that the kernel's rules on following other users' symlinks apply. */
+    struct stat facts;
+    bool exists = stat(self->name, &facts) == 0;
+    if (!exists && errno != ENOENT)
+        return error_system(err, errno, "cannot write %s", self->name);
+    if (exists && !S_ISREG(facts.st_mode))
+        return stream_writer_open_path(&self->stream, S_ISFIFO(facts.st_mode), err);
+    self->kind = OUTPUT_STAGED;
+    return staged_file_open(&self->staged, target, exists ? &facts : NULL, err);
+}
+
+status output_open(const char *path, const output_options *options, output **opened, error *err)
+{
+    bool is_standard = !path || strcmp(path, "-") == 0;
+    output *self;
+    TRY(output_create(OUTPUT_STREAM, is_standard ? "standard output" : path, options, &self, err));
+    if (is_standard)
+        return hand_over(self, stream_writer_open_descriptor(&self->stream, STDOUT_FILENO, err), opened);
+
+    buffer target = {0};
+    status result = follow_links(path, &target, err);
+    if (result == STATUS_OK)
+        result = open_target(self, buffer_text(&target), err);
+    buffer_free(&target);
+    return hand_over(self, result, opened);
+}
+
+status output_open_consumer(output_consumer consumer, output **opened, error *err)
+{
+    TRY(output_create(OUTPUT_CONSUMER, "the output", &(output_options){0}, opened, err));
+    (*opened)->consumer = consumer;
+    return STATUS_OK;
+}
+
+status output_open_memory(uint8_t *data, size_t capacity, output **opened, error *err)
+{
+    TRY(output_create(OUTPUT_MEMORY, "the output", &(output_options){0}, opened, err));
+    (*opened)->memory = data;
+    (*opened)->capacity = capacity;
+    return STATUS_OK;
+}
+
+status output_join(const char *shared_path, const output_options *options, output **opened, error *err)
+{
+    output *self;
+    TRY(output_create(OUTPUT_JOINED, shared_path, options, &self, err));
+    status result = STATUS_OK;
+    self->staged.fd = system_open(shared_path, O_WRONLY | O_NOFOLLOW, 0, options->stop);
+    if (self->staged.fd < 0)
+        result = error_system(
+            err, errno, "cannot open %s, which must be on a file system that all ranks share", shared_path);
+    return hand_over(self, result, opened);
+}
+
+void output_destroy(output *self)
+{
+    if (!self)
+        return;
+    staged_file_discard(&self->staged);
+    stream_writer_discard(&self->stream);
+    free(self);
+}
+
+static bool is_file(const output *self)
+{
+    return self->kind == OUTPUT_STAGED || self->kind == OUTPUT_JOINED;
+}
+
+bool output_is_positional(const output *self)
+{
+    return is_file(self) || self->kind == OUTPUT_MEMORY;
+}
+
+static status check_room(const output *self, uint64_t offset, uint64_t bytes, error *err)
+{
+    if (offset > self->capacity || bytes > self->capacity - offset)
+        return error_set(err, STATUS_USAGE, "the output does not fit the %zu bytes given for it",
+                         self->capacity);
+    return STATUS_OK;
+}
+
+status output_reserve(output *self, uint64_t bytes, error *err)
+{
+    if (!is_file(self))
+        return self->kind == OUTPUT_MEMORY ? check_room(self, 0, bytes, err) : STATUS_OK;
+    sigset_t held = write_signals_hold();
+    return write_signals_release(&held, file_writer_reserve(&self->file, bytes, err));
+}
+
+status output_write(output *self, uint64_t offset, span data, error *err)
+{
+    assert(!self->finished);
+    if (stop_is_set(self->stop))
+        return error_stopped(err);
+    if (data.bytes == 0)
+        return STATUS_OK;
+    if (self->kind == OUTPUT_CONSUMER)
+        return self->consumer.write(self->consumer.context, data, err);
+    if (self->kind == OUTPUT_MEMORY) {
+        TRY(check_room(self, offset, data.bytes, err));
+        memcpy(self->memory + offset, data.data, data.bytes);
+        return STATUS_OK;
+    }
+    sigset_t held = write_signals_hold();
+    return write_signals_release(&held, is_file(self) ? file_writer_write(&self->file, offset, data, err)
+                                                      : stream_writer_write(&self->stream, data, err));
+}
+
+static status finish_file(output *self, error *err)
+{
+    TRY(staged_file_inherit(&self->staged, err));
+    TRY(file_writer_finish(&self->file, err));
+    /* A nameless file lives only by its descriptor. */
+    if (self->kind == OUTPUT_STAGED && !self->staged.has_hidden_name)
+        return STATUS_OK;
+    return descriptor_close_written(&self->staged.fd, self->name, err);
+}
+
+status output_finish(output *self, error *err)
+{
+    if (self->finished)
+        return STATUS_OK;
+    if (is_file(self))
+        TRY(finish_file(self, err));
+    else if (self->kind == OUTPUT_STREAM)
+        TRY(stream_writer_finish(&self->stream, err));
+    self->finished = true;
+    return STATUS_OK;
+}
+
+status output_park(output *self, error *err)
+{
+    assert(self->finished);
+    return self->kind == OUTPUT_STAGED ? staged_file_park(&self->staged, err) : STATUS_OK;
+}
+
+status output_commit(output *self, error *err)
+{
+    assert(self->finished);
+    return self->kind == OUTPUT_STAGED ? staged_file_commit(&self->staged, self->file.sync, err) : STATUS_OK;
+}
+
+status output_share(output *self, const char **shared_path, error *err)
+{
+    if (self->kind != OUTPUT_STAGED)
+        return error_set(err, STATUS_USAGE, "several ranks cannot write %s; name a regular file with -o",
+                         self->name);
+    TRY(staged_file_name(&self->staged, err));
+    *shared_path = buffer_text(&self->staged.hidden);
+    return STATUS_OK;
+}

@@ -1,0 +1,282 @@
+/* A nameless file cannot be closed and opened again, so descriptors are shared out in advance: each -T gets
+ * the same number of lanes, of one file each, and neighbouring workers share a lane when there are too few.
+ * Extents number those files first, and the kept files after them. */
+#include "io/scratch.h"
+
+#include "base/show.h"
+#include "base/system.h"
+#include "io/job_mark.h"
+#include "io/kept_files.h"
+#include "io/scratch_places.h"
+#include "io/temp_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+
+#define NOT_KEEPING UINT32_MAX
+
+typedef struct scratch_lane {
+    temp_file file;
+    _Atomic uint64_t full_in_epoch;
+} scratch_lane;
+
+struct scratch {
+    scratch_places places;
+    job_mark mark;
+    pthread_mutex_t opening;
+    scratch_lane *lanes;
+    size_t lanes_per_choice;
+    uint32_t lane_count;
+    _Atomic uint64_t
+        epoch; /* Goes up whenever space is released, which makes full lanes worth another try. */
+    _Atomic uint64_t held_bytes;
+    _Atomic uint64_t peak_bytes;
+    kept_files *kept;
+    _Atomic uint32_t keeping;
+    _Atomic uint64_t kept_end;
+};
+
+static status share_descriptors(scratch *self, size_t most_files, error *err)
+{
+    size_t choices = self->places.choices;
+    if (choices > most_files)
+        return error_set(
+            err, STATUS_USAGE,
+            "the limit on open files leaves room for %zu temp directories, not %zu; raise ulimit -n",
+            most_files, choices);
+    size_t kept_share = size_divide_up(most_files, 4);
+    self->lanes_per_choice = size_clamp((most_files - kept_share) / choices, 1, self->places.workers);
+    self->lanes = calloc(self->lanes_per_choice * choices, sizeof *self->lanes);
+    if (!self->lanes)
+        return error_no_memory(err);
+    self->lane_count = (uint32_t)(self->lanes_per_choice * choices);
+    for (size_t i = 0; i < self->lane_count; i++)
+        atomic_init(&self->lanes[i].file.fd, -1);
+    return kept_files_create(most_files - self->lane_count, &self->kept, err);
+}
+
+status scratch_create(const scratch_options *options, scratch **created, error *err)
+{
+    scratch *self = malloc(sizeof *self);
+    if (!self)
+        return error_no_memory(err);
+    *self = (scratch){
+        .mark = job_mark_create(), .opening = PTHREAD_MUTEX_INITIALIZER, .epoch = 1, .keeping = NOT_KEEPING};
+    status result = scratch_places_find(&self->places, options, err);
+    if (result == STATUS_OK)
+        result = share_descriptors(self, options->most_files, err);
+    if (result == STATUS_OK)
+        *created = self;
+    else
+        scratch_destroy(self);
+    return result;
+}
+
+void scratch_destroy(scratch *self)
+{
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->lane_count; i++)
+        temp_file_close(&self->lanes[i].file);
+    free(self->lanes);
+    kept_files_destroy(self->kept);
+    scratch_places_clear(&self->places);
+    pthread_mutex_destroy(&self->opening);
+    free(self);
+}
+
+void scratch_sweep(scratch *self)
+{
+    for (size_t i = 0; i < self->places.place_count; i++)
+        job_mark_sweep(&self->mark, self->places.places[i].path);
+}
+
+static void append_private_directory(const scratch *self, size_t choice, size_t worker, buffer *path)
+{
+    const char *place = scratch_places_path(&self->places, choice, worker);
+    buffer_printf(path, "%s%s", place, place[strlen(place) - 1] == '/' ? "" : "/");
+    job_mark_append_name(&self->mark, choice, worker, path);
+}
+
+static status open_lane(scratch *self, scratch_lane *lane, size_t choice, size_t worker, error *err)
+{
+    buffer path = {0};
+    append_private_directory(self, choice, worker, &path);
+    int code = path.failed ? ENOMEM : 0;
+    pthread_mutex_lock(&self->opening);
+    if (code == 0 && lane->file.fd < 0) {
+        code = temp_file_open(&lane->file, buffer_text(&path));
+        if (code == ENOENT && (code = scratch_places_make(&self->places, choice, worker)) == 0)
+            code = temp_file_open(&lane->file, buffer_text(&path));
+    }
+    pthread_mutex_unlock(&self->opening);
+    buffer_free(&path);
+    if (code == 0)
+        return STATUS_OK;
+    if (code == ENOMEM)
+        return error_no_memory(err);
+    error_word_system(err, code, "cannot create a temp file in %s (from %s)",
+                      scratch_places_path(&self->places, choice, worker), self->places.chosen_by);
+    error_append(err, "; name another directory with -T");
+    return STATUS_SYSTEM;
+}
+
+static bool means_full(status result, const error *err)
+{
+    return result == STATUS_SYSTEM &&
+           (err->system_code == ENOSPC || err->system_code == EDQUOT || err->system_code == EFBIG);
+}
+
+static status all_full(const scratch *self, size_t worker, error *err)
+{
+    char text[128];
+    const char *cause = err->system_code == ENOSPC ? NULL : strerror_r(err->system_code, text, sizeof text);
+    error_word(err, STATUS_SYSTEM, "no space left for temp files, after %s, in ",
+               show_size(self->held_bytes).text);
+    for (size_t choice = 0; choice < self->places.choices; choice++)
+        error_append(err, "%s%s", choice ? ", " : "", scratch_places_path(&self->places, choice, worker));
+    if (cause)
+        error_append(err, " (%s)", cause);
+    error_append(err, "; add a directory with -T");
+    err->system_code = ENOSPC;
+    return STATUS_SYSTEM;
+}
+
+/* The first round passes over lanes that were full. The second tries all, for others may have made room. */
+static status append_nameless(scratch *self, size_t worker, const span *parts, size_t part_count,
+                              scratch_extent *extent, error *err)
+{
+    size_t choices = self->places.choices;
+    for (size_t attempt = 0; attempt < 2 * choices; attempt++) {
+        size_t choice = (worker + attempt) % choices;
+        extent->file = (uint32_t)(choice * self->lanes_per_choice +
+                                  worker * self->lanes_per_choice / self->places.workers);
+        scratch_lane *lane = &self->lanes[extent->file];
+        uint64_t epoch = self->epoch;
+        if (attempt < choices && lane->full_in_epoch == epoch)
+            continue;
+        status result = lane->file.fd < 0 ? open_lane(self, lane, choice, worker, err) : STATUS_OK;
+        if (result == STATUS_OK)
+            result = temp_file_append(&lane->file, parts, part_count, extent, err);
+        if (!means_full(result, err))
+            return result;
+        lane->full_in_epoch = epoch;
+    }
+    return all_full(self, worker, err);
+}
+
+static status append_kept(scratch *self, uint32_t file, const span *parts, size_t part_count,
+                          scratch_extent *extent, error *err)
+{
+    kept_loan loan;
+    TRY(kept_files_borrow(self->kept, file, &loan, err));
+    extent->file = self->lane_count + file;
+    extent->offset = atomic_fetch_add(&self->kept_end, extent->bytes);
+    status result = temp_write_parts(loan.fd, loan.path, parts, part_count, extent->offset, err);
+    kept_files_return(self->kept, loan);
+    return result;
+}
+
+status scratch_append(scratch *self, size_t worker, const span *parts, size_t part_count,
+                      scratch_extent *written, error *err)
+{
+    scratch_extent extent = {0};
+    for (size_t i = 0; i < part_count; i++)
+        extent.bytes += parts[i].bytes;
+    uint32_t keeping = self->keeping;
+    TRY(keeping == NOT_KEEPING ? append_nameless(self, worker, parts, part_count, &extent, err)
+                               : append_kept(self, keeping, parts, part_count, &extent, err));
+
+    uint64_t held = atomic_fetch_add(&self->held_bytes, extent.bytes) + extent.bytes, peak = self->peak_bytes;
+    while (peak < held && !atomic_compare_exchange_weak(&self->peak_bytes, &peak, held))
+        continue;
+    *written = extent;
+    return STATUS_OK;
+}
+
+static status borrow_file(scratch *self, uint32_t file, kept_loan *loan, error *err)
+{
+    if (file >= self->lane_count)
+        return kept_files_borrow(self->kept, file - self->lane_count, loan, err);
+    *loan = (kept_loan){.fd = self->lanes[file].file.fd, .path = self->lanes[file].file.directory};
+    return STATUS_OK;
+}
+
+static void return_file(scratch *self, uint32_t file, kept_loan loan)
+{
+    if (file >= self->lane_count)
+        kept_files_return(self->kept, loan);
+}
+
+status scratch_read(scratch *self, scratch_extent extent, uint8_t *data, error *err)
+{
+    kept_loan loan;
+    size_t got;
+    TRY(borrow_file(self, extent.file, &loan, err));
+    status result = system_read_at(loan.fd, loan.path, data, extent.bytes, extent.offset, &got, err);
+    if (result == STATUS_OK && got < extent.bytes)
+        result = error_set(err, STATUS_BAD_INPUT, "the temp data in %s is cut short", loan.path);
+    return_file(self, extent.file, loan);
+    return result;
+}
+
+void scratch_prefetch(scratch *self, scratch_extent extent)
+{
+    kept_loan loan;
+    error ignored;
+    if (extent.bytes == 0 || borrow_file(self, extent.file, &loan, &ignored) != STATUS_OK)
+        return;
+    posix_fadvise(loan.fd, (off_t)extent.offset, (off_t)extent.bytes, POSIX_FADV_WILLNEED);
+    return_file(self, extent.file, loan);
+}
+
+void scratch_release(scratch *self, scratch_extent extent)
+{
+    if (extent.file < self->lane_count && temp_file_release(&self->lanes[extent.file].file, extent)) {
+        atomic_fetch_sub(&self->held_bytes, extent.bytes);
+        atomic_fetch_add(&self->epoch, 1);
+    }
+}
+
+status scratch_keep_begin(scratch *self, const char *path, error *err)
+{
+    uint32_t file;
+    TRY(kept_files_add(self->kept, path, true, &file, err));
+    self->kept_end = 0;
+    self->keeping = file;
+    return STATUS_OK;
+}
+
+status scratch_keep_end(scratch *self, error *err)
+{
+    uint32_t file = atomic_exchange(&self->keeping, NOT_KEEPING);
+    return file == NOT_KEEPING ? STATUS_OK : kept_files_seal(self->kept, file, err);
+}
+
+status scratch_adopt(scratch *self, const char *path, uint32_t *file, error *err)
+{
+    TRY(kept_files_add(self->kept, path, false, file, err));
+    *file += self->lane_count;
+    return STATUS_OK;
+}
+
+void scratch_worker_directory(const scratch *self, size_t worker, buffer *path)
+{
+    append_private_directory(self, worker % self->places.choices, worker, path);
+}
+
+void scratch_describe(const scratch *self, buffer *text)
+{
+    scratch_places_describe(&self->places, text);
+}
+
+uint64_t scratch_free_bytes(const scratch *self)
+{
+    return scratch_places_free_bytes(&self->places);
+}
+
+uint64_t scratch_peak_bytes(const scratch *self)
+{
+    return self->peak_bytes;
+}
