@@ -38,8 +38,14 @@ static int make_host(void **state)
 {
     (void)state;
     snprintf(root, sizeof root, "/tmp/numasort-limits-XXXXXX");
-    if (!mkdtemp(root) || clearenv() != 0)
+    if (!mkdtemp(root))
         return -1;
+    static const char *const variables[] = {
+        "HWLOC_SYNTHETIC",     "HWLOC_XMLFILE",     "SLURM_CPUS_ON_NODE",
+        "SLURM_CPUS_PER_TASK", "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_NODE",
+        "SLURM_NODEID",        "SLURM_STEP_ID",     "SLURM_TASKS_PER_NODE"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        unsetenv(variables[i]);
     put("proc/meminfo", "MemTotal:  8388608 kB\nMemFree: 1024 kB\nMemAvailable:  6291456 kB\n");
     return 0;
 }
