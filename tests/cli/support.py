@@ -27,6 +27,7 @@ REPLAY = os.environ.get("NUMASORT_TEST_SEED")
 SANITIZED = os.environ.get("NUMASORT_SANITIZED") == "1"
 PATIENCE_SECONDS = 120 if SANITIZED else 40
 MOST_FAILED_ROUNDS = 3
+PIPES = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
 
 
 def as_bytes(data):
@@ -148,12 +149,15 @@ class ProgramTest(unittest.TestCase):
 
     def execute(self, command, stdin=b"", env=None):
         shown = shlex.join([*(f"{name}={value}" for name, value in (env or {}).items()), *command])
-        try:
-            done = subprocess.run(command, input=as_bytes(stdin), capture_output=True, cwd=self.folder,
-                                  env=self.environment(env), timeout=PATIENCE_SECONDS)
-        except subprocess.TimeoutExpired:
-            raise self.failureException(f"no answer in {PATIENCE_SECONDS} s: {shown}") from None
-        return Result(shown, done.returncode, done.stdout, done.stderr)
+        with subprocess.Popen(command, cwd=self.folder, env=self.environment(env), start_new_session=True, **PIPES) as process:
+            try:
+                output, errors = process.communicate(as_bytes(stdin), timeout=PATIENCE_SECONDS)
+            except BaseException as cause:
+                os.killpg(process.pid, signal.SIGKILL)  # A script's children too.
+                if isinstance(cause, subprocess.TimeoutExpired):
+                    raise self.failureException(f"no answer in {PATIENCE_SECONDS} s: {shown}") from None
+                raise
+        return Result(shown, process.returncode, output, errors)
 
     def numasort(self, *args, stdin=b"", env=None, stats=False, launcher=()):
         extra = ["--stats", "stats.json"] if stats else []
@@ -170,9 +174,8 @@ class ProgramTest(unittest.TestCase):
 
     def start(self, *args, env=None):
         """Starts the program on three pipes, with a umask that hides nothing."""
-        streams = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         process = subprocess.Popen([PROGRAM, *map(str, args)], cwd=self.folder, env=self.environment(env), bufsize=0,
-                                   preexec_fn=restore_signals, umask=0, **streams)
+                                   preexec_fn=restore_signals, umask=0, **PIPES)
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         return process
