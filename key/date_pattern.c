@@ -1,0 +1,127 @@
+/* date('PATTERN'), with the directives of strptime. That function itself follows the caller's locale and has
+ * no fractions of a second. */
+#include "key/date.h"
+
+static const char DIRECTIVES[] = "YymdejbBhaAHkIlMSfNpzZsTFDR%";
+
+const char *date_pattern_fault(const char *pattern)
+{
+    for (const char *at = strchr(pattern, '%'); at; at = strchr(at + 2, '%'))
+        if (!at[1] || !strchr(DIRECTIVES, at[1]))
+            return at;
+    return NULL;
+}
+
+typedef struct pattern_match {
+    text_reader in;
+    civil_time *time;
+    int ordinal; /* The day of the year, applied once the year is known; -1 if there is none. */
+} pattern_match;
+
+static bool take_field(text_reader *in, int most_digits, int *field)
+{
+    reader_skip_spaces(in);
+    return date_take_number(in, most_digits, field) > 0;
+}
+
+static bool take_epoch_seconds(text_reader *in, civil_time *time)
+{
+    const uint64_t past_any_year = (uint64_t)1 << 40;
+    bool negative = reader_take(in, '-');
+    span digits = reader_digits(in);
+    uint64_t seconds = digits_value(digits);
+    if (!digits.bytes ||
+        seconds > (negative ? (uint64_t)-calendar_days(0, 1, 1) * DAY_SECONDS : past_any_year))
+        return false;
+    calendar_set_seconds(time, negative ? -(int64_t)seconds : (int64_t)seconds);
+    return true;
+}
+
+static bool match_pattern(pattern_match *self, const char *pattern);
+
+static bool match_directive(pattern_match *self, const char *directive)
+{
+    text_reader *in = &self->in;
+    civil_time *time = self->time;
+    time->lacks_year &= !strchr("Yys", *directive);
+    time->lacks_day &= !strchr("mdejbBhs", *directive);
+    switch (*directive) {
+    case 'Y':
+        return date_take_number(in, 4, &time->year) == 4;
+    case 'y': {
+        bool found = date_take_number(in, 2, &time->year) == 2;
+        time->year = date_widen_year(time->year);
+        return found;
+    }
+    case 'm':
+        return take_field(in, 2, &time->month);
+    case 'd':
+    case 'e':
+        return take_field(in, 2, &time->day);
+    case 'j':
+        return take_field(in, 3, &self->ordinal);
+    case 'b':
+    case 'B':
+    case 'h':
+        time->month = date_take_name(in, CALENDAR_MONTHS, 12);
+        return time->month != 0;
+    case 'a':
+    case 'A':
+        return date_take_name(in, CALENDAR_DAYS, 7) != 0;
+    case 'H':
+    case 'k':
+    case 'I':
+    case 'l':
+        return take_field(in, 2, &time->hour);
+    case 'M':
+        return take_field(in, 2, &time->minute);
+    case 'S':
+        if (!take_field(in, 2, &time->second))
+            return false;
+        /* A fraction is read unasked, unless the pattern has its own use for the point. */
+        return directive[1] == '.' || !reader_take(in, '.') || date_take_fraction(in, time);
+    case 'f':
+    case 'N':
+        return date_take_fraction(in, time);
+    case 'p':
+        return date_take_meridiem(in, time);
+    case 'z':
+    case 'Z':
+        return date_take_zone(in, time);
+    case 's':
+        return take_epoch_seconds(in, time);
+    case 'T':
+        return match_pattern(self, directive[1] == '.' ? "%H:%M:" : "%H:%M:%S") &&
+               (directive[1] != '.' || take_field(in, 2, &time->second));
+    case 'F':
+        return match_pattern(self, "%Y-%m-%d");
+    case 'D':
+        return match_pattern(self, "%m/%d/%y");
+    case 'R':
+        return match_pattern(self, "%H:%M");
+    default:
+        return reader_take(in, '%');
+    }
+}
+
+static bool match_pattern(pattern_match *self, const char *pattern)
+{
+    for (const char *at = pattern; *at; at++) {
+        if (ascii_is_space((uint8_t)*at))
+            reader_skip_spaces(&self->in);
+        else if (*at == '%' ? !match_directive(self, ++at) : !reader_take(&self->in, (uint8_t)*at))
+            return false;
+    }
+    return true;
+}
+
+value_reading date_read_pattern(span text, const char *pattern, civil_time *time)
+{
+    *time = date_blank();
+    pattern_match match = {reader_of(ascii_trim(text)), time, -1};
+    if (!match_pattern(&match, pattern) || match.in.at < match.in.end)
+        return READING_FAILED;
+    if (match.ordinal >= 0 && !calendar_set_ordinal(time, match.ordinal))
+        return READING_IMPOSSIBLE;
+    return date_check(time);
+}

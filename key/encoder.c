@@ -1,0 +1,255 @@
+/* Planning an encoder, and all that it does outside the row loop's fast paths. */
+#include "key/encoder.h"
+
+#include "key/text.h"
+
+#include <stdlib.h>
+
+/* Also finds where the pieces end. */
+static note_layout lay_out_note(const key_list *list, const key_style *style, size_t *head_bytes)
+{
+    size_t levels = style->groups ? key_list_level_count(list) : 0;
+    note_layout layout = {.present = style->counts || style->ties || levels, .counts = style->counts};
+    uint32_t at = NOTE_COUNT_AT + (style->counts ? (uint32_t)sizeof(uint64_t) : 0);
+    layout.levels_at = levels ? at : 0;
+    at += (uint32_t)levels * NOTE_PIECE_BYTES;
+    layout.ties_at = style->ties ? at : 0;
+    at += style->ties ? NOTE_PIECE_BYTES : 0;
+    layout.labels_at = levels ? at : 0;
+    for (size_t i = 0; levels && i < key_list_count(list); i++)
+        at += rule_stores_label(&key_list_spec(list, i)->rule) ? NOTE_PIECE_BYTES : 0;
+    *head_bytes = at;
+    return layout;
+}
+
+note_layout key_note_layout(const key_list *list, const key_style *style)
+{
+    size_t head_bytes;
+    return lay_out_note(list, style, &head_bytes);
+}
+
+static step_kind choose_gnu_kind(gnu_order order)
+{
+    if (order.method || order.ignores)
+        return order.method == 'n' ? STEP_GNU_NUMBER : STEP_GENERAL;
+    return order.folds ? STEP_GNU_FOLDED : STEP_GNU_TEXT;
+}
+
+static step_kind choose_kind(const key_spec *spec, const key_step *step)
+{
+    if (step->puts_group)
+        return spec->rule.kind == RULE_DATE_PART && !spec->pattern ? STEP_DATE_PART : STEP_GENERAL;
+    if (spec->locale)
+        return STEP_COLLATED;
+    switch (spec->type) {
+    case TYPE_OPEN:
+    case TYPE_TEXT:
+        return step->is_raw ? STEP_BYTES : spec->nocase ? STEP_NOCASE : STEP_TEXT;
+    case TYPE_NUMBER:
+        return step->with_spelling ? STEP_SPELLED_NUMBER : STEP_NUMBER;
+    case TYPE_DATE:
+        return spec->pattern ? STEP_GENERAL : STEP_DATE;
+    case TYPE_GNU:
+        return choose_gnu_kind(spec->gnu);
+    default:
+        return STEP_GENERAL;
+    }
+}
+
+static key_step plan_step(const key_encoder *self, size_t key, bool puts_group)
+{
+    const key_spec *spec = self->coders[key].spec;
+    key_step step = {
+        .puts_group = puts_group,
+        .with_spelling = !puts_group && key_spec_keeps_spelling(spec, self->style.unique),
+        .is_raw =
+            !puts_group && spec->fixed_bytes && spec->type == TYPE_TEXT && !spec->nocase && !spec->locale,
+        .mark = spec->mark == MARK_COMMA      ? ','
+                : spec->mark == MARK_DOUBTFUL ? '0'
+                                              : '.',
+        .flip = spec->descending ? UINT64_MAX : 0,
+        .cell = key,
+        .coder = &self->coders[key],
+    };
+    step.kind = choose_kind(spec, &step);
+    /* The usual spelling has a point, so only whole numbers are sure to follow it. */
+    if (step.with_spelling && step.mark == ',')
+        step.mark = '0';
+    return step;
+}
+
+static void plan_steps(key_encoder *self, const key_list *list)
+{
+    size_t level_start = 0;
+    for (size_t key = 0; key < self->key_count; key++) {
+        const key_spec *spec = key_list_spec(list, key);
+        key_step step = plan_step(self, key, rule_hides_value(&spec->rule));
+        if (!spec->unordered)
+            self->steps[self->step_count++] = step;
+        if (spec->rule.kind != RULE_UNGROUPED && self->style.groups) {
+            level_kind kind = key_list_level(list, self->level_count).kind;
+            self->levels[self->level_count++] =
+                (level_plan){step, kind, level_start, self->step_count - level_start};
+            level_start = self->step_count;
+        }
+    }
+    self->leading_steps = self->step_count;
+    for (size_t key = 0; key < self->key_count; key++) {
+        const key_spec *spec = key_list_spec(list, key);
+        if (rule_hides_value(&spec->rule) && !spec->unordered)
+            self->steps[self->step_count++] = plan_step(self, key, false);
+    }
+}
+
+static status open_encoder(key_encoder *self, const key_list *list, error *err)
+{
+    size_t count = key_list_count(list);
+    self->layout = lay_out_note(list, &self->style, &self->note_head_bytes);
+    self->tools = (value_tools){.list = list, .collated.limit_bytes = self->style.cache_bytes};
+    self->has_null_texts = list->nulls.bytes > 0;
+    self->numbers_null_rows = self->style.unique && self->style.tail == TAIL_NONE && count > 0;
+    self->coders = calloc(count + 1, sizeof *self->coders);
+    self->steps = calloc(2 * count + 1, sizeof *self->steps);
+    self->levels = calloc(count + 1, sizeof *self->levels);
+    if (!self->coders || !self->steps || !self->levels)
+        return error_no_memory(err);
+    while (self->key_count < count) {
+        const key_spec *spec = key_list_spec(list, self->key_count);
+        value_coder *coder = &self->coders[self->key_count++];
+        TRY(value_coder_open(coder, spec, &self->tools, err));
+        TRY(group_prepare(coder, err));
+        self->numbers_null_rows &= spec->type != TYPE_GNU;
+    }
+    plan_steps(self, list);
+    return STATUS_OK;
+}
+
+status key_encoder_create(const key_list *list, const key_style *style, key_encoder **created, error *err)
+{
+    key_encoder *self = calloc(1, sizeof *self);
+    if (!self)
+        return error_no_memory(err);
+    self->style = *style;
+    status result = open_encoder(self, list, err);
+    if (result == STATUS_OK)
+        *created = self;
+    else
+        key_encoder_destroy(self);
+    return result;
+}
+
+void key_encoder_destroy(key_encoder *self)
+{
+    if (!self)
+        return;
+    for (size_t i = 0; i < self->key_count; i++)
+        value_coder_close(&self->coders[i]);
+    value_tools_free(&self->tools);
+    buffer_free(&self->hashed);
+    free(self->coders);
+    free(self->steps);
+    free(self->levels);
+    free(self);
+}
+
+/* A null is as wide as the values, where those are all of one width. */
+static size_t null_bytes(const key_step *step)
+{
+    const key_spec *spec = step->coder->spec;
+    if (step->puts_group)
+        return spec->rule.rank_bytes;
+    if (step->is_raw)
+        return key_list_fields(step->coder->tools->list)[step->cell].length;
+    return spec->type == TYPE_BINARY ? spec->binary.bytes : 1;
+}
+
+status encoder_run_step(const key_step *step, key_sink *sink, span cell, error *err)
+{
+    size_t start = sink->bytes;
+    if (!value_is_null(step->coder, cell)) {
+        if (step->is_raw)
+            sink_span(sink, cell);
+        else if (step->puts_group)
+            TRY(group_put(step->coder, sink, cell, err));
+        else
+            TRY(value_put(step->coder, sink, cell, step->with_spelling, err));
+    }
+    if (sink->bytes == start)
+        for (size_t i = null_bytes(step); i > 0; i--)
+            sink_byte(sink, key_spec_null_byte(step->coder->spec));
+    else if (step->flip)
+        sink_complement(sink, start);
+    return STATUS_OK;
+}
+
+static void set_piece(key_sink *sink, size_t at, size_t from, size_t to)
+{
+    if (sink_fits(sink, 0))
+        store64(sink->data + at, from | (uint64_t)(to - from) << 32);
+}
+
+static status put_label(value_coder *coder, key_sink *sink, span cell, error *err)
+{
+    const key_spec *spec = coder->spec;
+    char text[BINARY_TEXT_BYTES];
+    if (value_is_null(coder, cell))
+        return STATUS_OK;
+    if (spec->rule.kind == RULE_SUBSTRING)
+        cell = text_characters(cell, spec->rule.from, spec->rule.to);
+    else if (spec->type == TYPE_BINARY)
+        TRY(binary_spell(coder, &cell, text, err));
+    sink_span(sink, cell);
+    return STATUS_OK;
+}
+
+static size_t end_of_steps(const key_encoder *self, size_t steps)
+{
+    return steps ? self->steps[steps - 1].end : self->style.prefix_bytes;
+}
+
+status encoder_put_note(key_encoder *self, key_sink *sink, const span *cells, error *err)
+{
+    size_t note = sink->bytes, label_at = note + self->layout.labels_at;
+    sink->bytes += self->note_head_bytes;
+    for (size_t i = 0; i < self->level_count; i++) {
+        const level_plan *level = &self->levels[i];
+        span cell = cells[level->step.cell];
+        size_t piece_at = note + self->layout.levels_at + i * NOTE_PIECE_BYTES, start = sink->bytes;
+        if (level->kind == LEVEL_NEIGHBOURS)
+            TRY(encoder_run_step(&level->step, sink, cell, err));
+        if (level->kind == LEVEL_ORDERED)
+            set_piece(sink, piece_at, end_of_steps(self, level->first_step),
+                      end_of_steps(self, level->first_step + level->steps));
+        else
+            set_piece(sink, piece_at, start, sink->bytes);
+
+        if (rule_stores_label(&level->step.coder->spec->rule)) {
+            start = sink->bytes;
+            TRY(put_label(level->step.coder, sink, cell, err));
+            set_piece(sink, label_at, start, sink->bytes);
+            label_at += NOTE_PIECE_BYTES;
+        }
+    }
+    if (self->style.ties)
+        set_piece(sink, note + self->layout.ties_at, 0, end_of_steps(self, self->leading_steps));
+    if (sink_fits(sink, 0)) {
+        store32(sink->data + note, (uint32_t)(sink->bytes - note));
+        if (self->style.counts)
+            store64(sink->data + note + NOTE_COUNT_AT, 1);
+    }
+    return STATUS_OK;
+}
+
+status key_hash(key_encoder *self, const span *cells, uint64_t *hash, error *err)
+{
+    *hash = 0;
+    for (size_t i = 0; i < self->key_count; i++) {
+        self->hashed.bytes = 0;
+        if (!buffer_reserve(&self->hashed, 0))
+            return error_no_memory(err);
+        if (!value_is_null(&self->coders[i], cells[i]))
+            TRY(value_append(&self->coders[i], &self->hashed, cells[i], err));
+        *hash = digest_span(buffer_span(&self->hashed), *hash + 1);
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,63 @@
+/* An encoder is a short program: one step for each part of the key, chosen once, and run for every row.
+ *
+ *   prefix | each key's group or value | the values of keys that a rule groups | serial number or tail */
+#ifndef KEY_ENCODER_H
+#define KEY_ENCODER_H
+
+#include "key/group.h"
+
+/* The fast path that a step tries first. */
+typedef enum step_kind {
+    STEP_GENERAL,
+    STEP_TEXT,
+    STEP_NOCASE,
+    STEP_COLLATED,
+    STEP_BYTES,
+    STEP_NUMBER,
+    STEP_SPELLED_NUMBER,
+    STEP_DATE,
+    STEP_DATE_PART,
+    STEP_GNU_TEXT,
+    STEP_GNU_FOLDED,
+    STEP_GNU_NUMBER,
+} step_kind;
+
+typedef struct key_step {
+    step_kind kind;
+    bool puts_group, with_spelling;
+    bool is_raw;   /* The cell's bytes are the key, since all cells are of one length. */
+    uint8_t mark;  /* The decimal mark that is certain, or a digit if none is. */
+    uint64_t flip; /* All ones if descending. */
+    size_t cell;
+    size_t end; /* Where its bytes end in the key at hand. */
+    value_coder *coder;
+} key_step;
+
+/* What a note holds for one level. */
+typedef struct level_plan {
+    key_step step; /* The level's key. Only a level of neighbours runs it. */
+    level_kind kind;
+    size_t first_step, steps; /* An ordered level's piece. */
+} level_plan;
+
+struct key_encoder {
+    key_style style;
+    note_layout layout;
+    size_t note_head_bytes;
+    bool numbers_null_rows;
+    bool has_null_texts;
+    size_t key_count, level_count;
+    size_t step_count, leading_steps;
+    key_step *steps;
+    level_plan *levels;
+    value_coder *coders;
+    value_tools tools;
+    buffer hashed;
+};
+
+/* Runs a step by the general path. */
+status encoder_run_step(const key_step *step, key_sink *sink, span cell, error *err);
+/* Appends the note to a whole key. */
+status encoder_put_note(key_encoder *self, key_sink *sink, const span *cells, error *err);
+
+#endif

@@ -1,0 +1,206 @@
+/* The key list: what owns the keys, and how they are told back to the user. */
+#include "key/spec.h"
+#include "key/unicode.h"
+
+#include <stdlib.h>
+
+/* Raise it whenever any value's bytes change. */
+enum { ENCODING_VERSION = 1 };
+
+status key_list_create(key_list **created, error *err)
+{
+    *created = calloc(1, sizeof **created);
+    return *created ? STATUS_OK : error_no_memory(err);
+}
+
+void key_spec_free(key_spec *self)
+{
+    group_rule *rule = &self->rule;
+    for (size_t i = 0; i < BUFFER_COUNT(&rule->cases, range_case); i++) {
+        buffer_free(&BUFFER_ITEMS(&rule->cases, range_case)[i].bound);
+        buffer_free(&BUFFER_ITEMS(&rule->cases, range_case)[i].label);
+    }
+    buffer_free(&rule->cases);
+    buffer_free(&rule->stretches);
+    buffer_free(&rule->written);
+    free(rule->label);
+    memo_free(&self->places);
+    buffer_free(&self->items);
+    buffer_free(&self->written);
+    free(self->locale);
+    free(self->pattern);
+    free(self->name);
+}
+
+void key_list_destroy(key_list *self)
+{
+    if (!self)
+        return;
+    for (size_t i = 0; i < key_list_count(self); i++)
+        key_spec_free(key_list_spec(self, i));
+    for (size_t i = 0; i < BUFFER_COUNT(&self->nulls, span); i++)
+        free((void *)BUFFER_ITEMS(&self->nulls, span)[i].data);
+    buffer_free(&self->specs);
+    buffer_free(&self->fields);
+    buffer_free(&self->nulls);
+    free(self);
+}
+
+status key_list_append(key_list *self, key_spec *spec, key_field field, error *err)
+{
+    bool is_full = key_list_count(self) == KEY_LIMIT;
+    if (is_full || !spec->name || spec->written.failed || spec->rule.written.failed ||
+        !buffer_reserve(&self->specs, sizeof *spec) || !buffer_reserve(&self->fields, sizeof field)) {
+        key_spec_free(spec);
+        return is_full ? error_set(err, STATUS_USAGE, "more than 1,024 keys; name fewer with --by")
+                       : error_no_memory(err);
+    }
+    field.name = spec->name;
+    buffer_append(&self->specs, spec, sizeof *spec);
+    buffer_append(&self->fields, &field, sizeof field);
+    return STATUS_OK;
+}
+
+status key_list_add_column(key_list *self, size_t number, span name, error *err)
+{
+    buffer text = {0};
+    if (name.bytes)
+        buffer_append(&text, name.data, name.bytes);
+    else
+        buffer_printf(&text, "%zu", number);
+    const char *written = buffer_text(&text);
+    key_spec spec = {.name = text.failed ? NULL : strdup(written)};
+    buffer_free(&text);
+    return key_list_append(self, &spec, (key_field){.kind = FIELD_NUMBER, .number = number}, err);
+}
+
+status key_list_add_null(key_list *self, const char *text, error *err)
+{
+    char *copy = buffer_reserve(&self->nulls, sizeof(span)) ? strdup(text) : NULL;
+    if (!copy)
+        return error_no_memory(err);
+    BUFFER_ITEMS(&self->nulls, span)
+    [BUFFER_COUNT(&self->nulls, span)] = (span){(uint8_t *)copy, strlen(text)};
+    self->nulls.bytes += sizeof(span);
+    return STATUS_OK;
+}
+
+void key_list_reverse(key_list *self)
+{
+    for (size_t i = 0; i < key_list_count(self); i++) {
+        key_spec *spec = key_list_spec(self, i);
+        if (spec->type != TYPE_GNU && !spec->unordered)
+            spec->descending = !spec->descending;
+    }
+}
+
+size_t key_list_count(const key_list *self)
+{
+    return BUFFER_COUNT(&self->specs, key_spec);
+}
+
+const key_field *key_list_fields(const key_list *self)
+{
+    return BUFFER_ITEMS(&self->fields, key_field);
+}
+
+bool key_list_has_unordered(const key_list *self)
+{
+    for (size_t i = 0; i < key_list_count(self); i++)
+        if (key_list_spec(self, i)->unordered)
+            return true;
+    return false;
+}
+
+static void append_name(buffer *text, const char *name, bool always_quoted)
+{
+    if (!always_quoted && !strpbrk(name, " \t\r\n,;()\"")) {
+        buffer_append_text(text, name);
+        return;
+    }
+    buffer_append_byte(text, '"');
+    for (const char *at = name; *at; at++) {
+        if (*at == '"')
+            buffer_append_byte(text, '"');
+        buffer_append(text, at, 1);
+    }
+    buffer_append_byte(text, '"');
+}
+
+static void append_type(const key_spec *spec, buffer *text)
+{
+    bool shows_mark = spec->type == TYPE_NUMBER && spec->mark >= MARK_POINT;
+    bool shows_order = spec->type == TYPE_DATE && spec->order != ORDER_OPEN;
+    if (spec->type == TYPE_OPEN || (spec->type == TYPE_BINARY && !spec->written.bytes))
+        return;
+    buffer_append_byte(text, ' ');
+    if (shows_mark)
+        buffer_append_text(text, spec->mark == MARK_POINT ? "num(point)" : "num(comma)");
+    else if (shows_order)
+        buffer_append_text(text, spec->order == ORDER_DAY_FIRST ? "date(dmy)" : "date(mdy)");
+    else if (spec->declared)
+        buffer_append(text, spec->written.data, spec->written.bytes);
+    else
+        buffer_append_text(text, spec->type == TYPE_NUMBER ? "num"
+                                 : spec->type == TYPE_DATE ? "date"
+                                                           : "text");
+    if (spec->voted || (shows_mark && !spec->mark_declared) || (shows_order && !spec->order_declared))
+        buffer_append_text(text, " (inferred)");
+}
+
+void key_list_describe(const key_list *self, size_t index, buffer *text)
+{
+    const key_spec *spec = key_list_spec(self, index);
+    if (spec->type == TYPE_GNU) {
+        buffer_append(text, spec->written.data, spec->written.bytes);
+        return;
+    }
+    bool is_numeral = !spec->name[strspn(spec->name, "0123456789")];
+    append_name(text, spec->name, is_numeral && key_list_fields(self)[index].kind == FIELD_NAME);
+    append_type(spec, text);
+    buffer_append_text(text, spec->unordered ? " none" : spec->descending ? " desc" : " asc");
+    if (spec->nocase)
+        buffer_append_text(text, " nocase");
+    if (spec->locale)
+        buffer_printf(text, " locale(%s)", spec->locale);
+    buffer_append_text(text, spec->nulls_first ? " nulls first" : " nulls last");
+    if (spec->rule.kind != RULE_UNGROUPED)
+        buffer_append_text(text, spec->rule.written.bytes ? " group " : " group");
+    buffer_append(text, spec->rule.written.data, spec->rule.written.bytes);
+    if (spec->rule.label) {
+        buffer_append_text(text, " as ");
+        append_name(text, spec->rule.label, false);
+    }
+}
+
+static void append_collation(const key_spec *spec, buffer *text)
+{
+    collator *collation;
+    error unused;
+    if (collator_open(spec->locale, false, false, &collation, &unused) != STATUS_OK) {
+        text->failed = true;
+        return;
+    }
+    buffer_printf(text, " %s ", spec->locale);
+    collator_append_version(collation, text);
+    collator_close(collation);
+}
+
+void key_list_fingerprint(const key_list *self, buffer *text)
+{
+    buffer_printf(text, "keys %d", ENCODING_VERSION);
+    for (size_t i = 0; i < key_list_count(self); i++) {
+        const key_spec *spec = key_list_spec(self, i);
+        if (spec->nocase || spec->locale) {
+            buffer_append_text(text, " icu ");
+            unicode_append_version(text);
+        }
+        if (spec->locale)
+            append_collation(spec, text);
+        if (spec->items.bytes) /* A list's file may have changed. */
+            buffer_printf(text, " list %016llx",
+                          (unsigned long long)digest_span(buffer_span(&spec->items), 0));
+        if (spec->gnu.method == 'g')
+            buffer_printf(text, " float %d", __LDBL_MANT_DIG__);
+    }
+}

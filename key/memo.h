@@ -1,0 +1,48 @@
+/* Short byte strings, each with a short result: collation keys of values seen before, and the places of
+ * listed values. Entries lie in order of arrival, which packs the frequent ones into few cache lines. */
+#ifndef KEY_MEMO_H
+#define KEY_MEMO_H
+
+#include "key/digest.h"
+
+/* All zero but for `limit_bytes` is an empty memo. It takes memory as it fills. */
+typedef struct key_memo {
+    size_t limit_bytes;
+    uint32_t *slots; /* Where each entry starts, in MEMO_UNITs; 0 if the slot is free. */
+    size_t slot_count, entry_count;
+    uint8_t *entries;
+    size_t entry_bytes, entry_capacity;
+} key_memo;
+
+/* The value and the result follow it. */
+typedef struct memo_entry {
+    uint16_t value_bytes, result_bytes, owner;
+} memo_entry;
+
+enum { MEMO_UNIT = _Alignof(memo_entry), MEMO_LONGEST_BYTES = UINT16_MAX };
+
+/* `owner` keeps the entries of several users apart. SLACK_BYTES follow a value and a result. The result is
+ * empty if there is none. */
+ALWAYS_INLINE span memo_find(const key_memo *self, unsigned owner, span value)
+{
+    if (!self->slot_count)
+        return (span){NULL, 0};
+    size_t mask = self->slot_count - 1;
+    for (size_t slot = digest_span(value, owner) & mask; self->slots[slot]; slot = (slot + 1) & mask) {
+        const memo_entry *entry = (const void *)(self->entries + (size_t)self->slots[slot] * MEMO_UNIT);
+        const uint8_t *stored = (const uint8_t *)(entry + 1);
+        if (entry->value_bytes == value.bytes && entry->owner == owner &&
+            !memcmp(stored, value.data, value.bytes))
+            return (span){stored + value.bytes, entry->result_bytes};
+    }
+    return (span){NULL, 0};
+}
+
+typedef enum memo_outcome { MEMO_ADDED, MEMO_TOO_LONG, MEMO_FULL, MEMO_NO_MEMORY } memo_outcome;
+
+memo_outcome memo_add(key_memo *self, unsigned owner, span value, span result);
+/* Forgets the entries and keeps the memory. */
+void memo_clear(key_memo *self);
+void memo_free(key_memo *self);
+
+#endif

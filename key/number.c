@@ -1,0 +1,248 @@
+/* Numbers as people write them. The digits are never copied or converted as a whole, so length costs only
+ * time. */
+#include "key/number.h"
+
+#include "key/ascii.h"
+
+const uint64_t NUMBER_POWERS[NUMBER_WORD_DIGITS + 1] = {1,
+                                                        10,
+                                                        100,
+                                                        1000,
+                                                        10000,
+                                                        100000,
+                                                        1000000,
+                                                        10000000,
+                                                        100000000,
+                                                        1000000000,
+                                                        10000000000,
+                                                        100000000000,
+                                                        1000000000000,
+                                                        10000000000000,
+                                                        100000000000000,
+                                                        1000000000000000,
+                                                        10000000000000000,
+                                                        100000000000000000,
+                                                        1000000000000000000};
+
+decimal number_of_digits(span body, size_t whole_digits, bool negative)
+{
+    decimal value = {.exponent = (int64_t)whole_digits};
+    text_reader in = reader_of(body);
+    for (; in.at < in.end && (*in.at == '0' || !ascii_is_digit(*in.at)); in.at++)
+        value.exponent -= *in.at == '0';
+    while (in.at < in.end && (in.end[-1] == '0' || !ascii_is_digit(in.end[-1])))
+        in.end--;
+    value.digits = reader_rest(&in);
+    value.negative = negative && value.digits.bytes;
+    return value;
+}
+
+static bool take_currency(text_reader *in)
+{
+    static const char *const SIGNS[] = {"$",  "£",   "¥",  "¢",  "¤",   "฿",  "￥",
+                                        "R$", "US$", "A$", "C$", "NZ$", "HK$"};
+    span rest = reader_rest(in);
+    if (!rest.bytes || ascii_is_digit(rest.data[0]))
+        return false;
+    /* Unicode's block of currency signs, U+20A0 to U+20BF, which holds the euro. */
+    if (rest.bytes >= 3 && rest.data[0] == 0xE2 && rest.data[1] == 0x82 && (rest.data[2] & 0xE0) == 0xA0) {
+        in->at += 3;
+        return true;
+    }
+    for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
+        if (rest.data[0] == (uint8_t)SIGNS[i][0] && reader_take_text(in, SIGNS[i]))
+            return true;
+    /* The euro, pound and yen of Windows-1252. */
+    return reader_take(in, 0x80) || reader_take(in, 0xA3) || reader_take(in, 0xA5);
+}
+
+/* What stands around the digits. */
+typedef struct trimmings {
+    bool has_sign, negative, has_unit, in_brackets;
+} trimmings;
+
+static trimmings take_opening(text_reader *in)
+{
+    trimmings seen = {0};
+    for (;;) {
+        reader_skip_spaces(in);
+        if (ascii_is_digit(reader_peek(in)))
+            return seen;
+        if (!seen.has_sign && (reader_take(in, '-') || reader_take_text(in, "\u2212")))
+            seen.has_sign = seen.negative = true;
+        else if (!seen.has_sign && reader_take(in, '+'))
+            seen.has_sign = true;
+        else if (!seen.has_sign && reader_take(in, '('))
+            seen.has_sign = seen.negative = seen.in_brackets = true;
+        else if (!seen.has_unit && take_currency(in))
+            seen.has_unit = true;
+        else
+            return seen;
+    }
+}
+
+static bool take_closing(text_reader *in, trimmings seen)
+{
+    for (;;) {
+        reader_skip_spaces(in);
+        if (in->at == in->end)
+            return !seen.in_brackets;
+        if (seen.in_brackets && reader_take(in, ')'))
+            seen.in_brackets = false;
+        else if (!seen.has_unit && (reader_take(in, '%') || take_currency(in)))
+            seen.has_unit = true;
+        else
+            return false;
+    }
+}
+
+/* Returns which kind of group separator was taken, or 0. */
+static unsigned take_separator(text_reader *in, unsigned other_mark)
+{
+    if (reader_take(in, other_mark))
+        return other_mark;
+    if (reader_take(in, '\'') || (reader_peek(in) == 0xE2 && reader_take_text(in, "\u2019")))
+        return '\'';
+    return reader_take_space(in) ? ' ' : 0;
+}
+
+/* Takes the groups of three digits that follow the first, and counts their digits. Groups of two may come
+ * between commas before the last, as in India. */
+static size_t take_groups(text_reader *in, unsigned other_mark)
+{
+    text_reader ahead = *in;
+    size_t taken = 0, seen = 0;
+    unsigned first = take_separator(&ahead, other_mark);
+    for (unsigned kind = first; kind && kind == first; kind = take_separator(&ahead, other_mark)) {
+        size_t digits = reader_digits(&ahead).bytes;
+        seen += digits;
+        if (digits == 3) {
+            *in = ahead;
+            taken = seen;
+        } else if (digits != 2 || kind != ',' || taken) {
+            break;
+        }
+    }
+    return taken;
+}
+
+static bool take_exponent(text_reader *in, decimal *value)
+{
+    if (!reader_take(in, 'e') && !reader_take(in, 'E'))
+        return true;
+    bool negative = reader_take(in, '-');
+    if (!negative)
+        reader_take(in, '+');
+    span digits = reader_digits(in);
+    uint64_t power = digits_value(digits);
+    if (!digits.bytes || power >= NUMBER_POWERS[NUMBER_WORD_DIGITS])
+        return false;
+    value->exponent += negative ? -(int64_t)power : (int64_t)power;
+    return true;
+}
+
+static bool read_with_mark(span text, unsigned mark, decimal *value)
+{
+    text_reader in = reader_of(text);
+    trimmings seen = take_opening(&in);
+    const uint8_t *start = in.at;
+    size_t whole = reader_digits(&in).bytes;
+    if (!whole && (reader_take_text(&in, "infinity") || reader_take_text(&in, "inf") ||
+                   reader_take_text(&in, "\u221E"))) {
+        *value = (decimal){.negative = seen.negative, .infinite = true};
+        return take_closing(&in, seen);
+    }
+    if (whole >= 1 && whole <= 3 && *start != '0')
+        whole += take_groups(&in, mark == '.' ? ',' : '.');
+    size_t fraction = reader_take(&in, mark) ? reader_digits(&in).bytes : 0;
+    if (whole + fraction == 0)
+        return false;
+    *value = number_of_digits(reader_since(&in, start), whole, seen.negative);
+    return take_exponent(&in, value) && take_closing(&in, seen);
+}
+
+value_reading number_read(span text, decimal_mark mark, decimal *value)
+{
+    if (mark == MARK_POINT || mark == MARK_COMMA)
+        return read_with_mark(text, mark == MARK_POINT ? '.' : ',', value) ? READING_DONE : READING_FAILED;
+    if (!read_with_mark(text, '.', value))
+        return number_read(text, MARK_COMMA, value);
+
+    decimal other;
+    bool has_doubt =
+        memchr(text.data, ',', text.bytes) || (mark == MARK_DOUBTFUL && memchr(text.data, '.', text.bytes));
+    return has_doubt && read_with_mark(text, ',', &other) ? READING_AMBIGUOUS : READING_DONE;
+}
+
+/* The next `count` digits as a number, with zeros for those that are missing. */
+static uint64_t take_word(text_reader *in, size_t count)
+{
+    uint64_t word = 0;
+    for (; count && in->at < in->end; in->at++) {
+        if (ascii_is_digit(*in->at)) {
+            word = word * 10 + (*in->at - (unsigned)'0');
+            count--;
+        }
+    }
+    return word * NUMBER_POWERS[count];
+}
+
+void number_put(key_sink *sink, const decimal *value)
+{
+    size_t start = sink->bytes;
+    int64_t tag = NUMBER_TAG_UNIT + value->exponent;
+    if (value->infinite) {
+        sink_byte(sink, NUMBER_TAG_INFINITE);
+    } else if (!value->digits.bytes) {
+        sink_byte(sink, NUMBER_TAG_ZERO);
+    } else if (tag > NUMBER_TAG_TINY && tag < NUMBER_TAG_HUGE) {
+        sink_byte(sink, (unsigned)tag);
+    } else {
+        sink_byte(sink, value->exponent < 0 ? NUMBER_TAG_TINY : NUMBER_TAG_HUGE);
+        sink_big(sink, (uint64_t)value->exponent, 8);
+    }
+    text_reader in = reader_of(value->digits);
+    do {
+        uint64_t word = take_word(&in, NUMBER_WORD_DIGITS);
+        sink_big(sink, word << 1 | (in.at < in.end), 8);
+    } while (in.at < in.end);
+    if (value->negative)
+        sink_complement(sink, start);
+}
+
+int64_t number_decimals(const decimal *value)
+{
+    int64_t digits = 0;
+    for (size_t i = 0; i < value->digits.bytes; i++)
+        digits += ascii_is_digit(value->digits.data[i]);
+    return digits ? digits - value->exponent : 0;
+}
+
+int64_t number_floor(const decimal *value, int64_t scale)
+{
+    int64_t whole_digits = value->exponent + scale;
+    int64_t size = (int64_t)NUMBER_POWERS[NUMBER_WORD_DIGITS];
+    if (!value->infinite && (!value->digits.bytes || whole_digits <= NUMBER_WORD_DIGITS)) {
+        text_reader in = reader_of(value->digits);
+        size = whole_digits > 0 && value->digits.bytes ? (int64_t)take_word(&in, (size_t)whole_digits) : 0;
+        size += value->negative && in.at < in.end;
+    }
+    return value->negative ? -size : size;
+}
+
+span number_spell(const decimal *value, uint8_t *text)
+{
+    int64_t exponent = value->digits.bytes ? value->exponent : 0;
+    if (value->infinite || exponent > NUMBER_PLAIN_BYTES - 4 || exponent < -NUMBER_WORD_DIGITS)
+        return (span){text, 0};
+    text_reader in = reader_of(value->digits);
+    size_t used = 0;
+    if (value->negative)
+        text[used++] = '-';
+    for (int64_t place = exponent > 0 ? exponent : 1; used < NUMBER_PLAIN_BYTES; place--) {
+        if (place == 0)
+            text[used++] = '.';
+        text[used++] = (uint8_t)('0' + (place <= exponent ? take_word(&in, 1) : 0));
+    }
+    return (span){text, used};
+}

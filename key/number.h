@@ -1,0 +1,52 @@
+/* Exact decimal numbers. A value 0.DIGITS x 10^E becomes a tag byte that holds sign and E, then 8 bytes for
+ * each 18 digits, whose lowest bit says that more follow. Negative values are complemented. */
+#ifndef KEY_NUMBER_H
+#define KEY_NUMBER_H
+
+#include "key/sink.h"
+
+enum {
+    NUMBER_TAG_ZERO = 0x80,
+    NUMBER_TAG_TINY = 0x81, /* The exponent follows in 8 bytes, as for NUMBER_TAG_HUGE. */
+    NUMBER_TAG_UNIT = 0xC0, /* Plus the exponent. */
+    NUMBER_TAG_HUGE = 0xFD,
+    NUMBER_TAG_INFINITE = 0xFE,
+    NUMBER_WORD_DIGITS = 18,
+    NUMBER_SHORT_BYTES = 9,
+    NUMBER_PLAIN_BYTES = 40,
+};
+
+typedef enum decimal_mark {
+    MARK_OPEN,     /* Not settled: 1.234 is a decimal, and 1,234 has two readings. */
+    MARK_DOUBTFUL, /* Not settled, among semicolons: both have two readings. */
+    MARK_POINT,
+    MARK_COMMA,
+} decimal_mark;
+
+typedef enum value_reading {
+    READING_FAILED,
+    READING_DONE,
+    READING_AMBIGUOUS,
+    READING_IMPOSSIBLE, /* Spelled like a date, but not in the calendar. */
+} value_reading;
+
+typedef struct decimal {
+    bool negative, infinite;
+    span digits; /* From the first digit that is not 0 to the last, with any separators. Empty for zero. */
+    int64_t exponent;
+} decimal;
+
+extern const uint64_t NUMBER_POWERS[NUMBER_WORD_DIGITS + 1];
+
+value_reading number_read(span text, decimal_mark mark, decimal *value);
+/* The value of the digits and separators in `body`, of which `whole_digits` stand before the decimal mark. */
+decimal number_of_digits(span body, size_t whole_digits, bool negative);
+void number_put(key_sink *sink, const decimal *value);
+/* The count of digits after the decimal mark, which is negative for a multiple of ten. */
+int64_t number_decimals(const decimal *value);
+/* floor(value x 10^scale), held within 10^18 of zero. */
+int64_t number_floor(const decimal *value, int64_t scale);
+/* The ordinary spelling, filled with a point and zeros to NUMBER_PLAIN_BYTES; empty for an extreme value. */
+span number_spell(const decimal *value, uint8_t *text);
+
+#endif

@@ -1,0 +1,229 @@
+/* --by: keys, each a field and then words in any order. What the words imply for each other is settled once
+ * the key has been read whole. */
+#include "base/show.h"
+#include "key/group.h"
+#include "key/syntax.h"
+
+typedef struct key_draft {
+    key_spec spec;
+    key_field field;
+    bool has_direction, has_nulls;
+    /* Where these stand, for faults. */
+    const uint8_t *type_place, *text_option_place, *rule_place, *label_place;
+} key_draft;
+
+static status parse_byte_range(key_syntax *self, key_draft *key)
+{
+    uint64_t offset, length;
+    TRY(syntax_expect(self, '@'));
+    TRY(syntax_whole_number(self, 0, &offset));
+    TRY(syntax_expect(self, ':'));
+    const uint8_t *place = syntax_place(self);
+    if (ascii_is_digit(*place)) {
+        TRY(syntax_whole_number(self, 1, &length));
+    } else if (syntax_is_binary_type(syntax_word(self), &key->spec.binary)) {
+        key->spec.type = TYPE_BINARY;
+        key->spec.declared = true;
+        length = key->spec.binary.bytes;
+    } else {
+        return syntax_fault(self, place, "expected a length, or a type such as u8, i32le, u64be or f64le");
+    }
+    key->field = (key_field){.kind = FIELD_BYTES, .offset = offset, .length = length};
+    key->spec.fixed_bytes = true;
+    return STATUS_OK;
+}
+
+static status parse_field(key_syntax *self, key_draft *key)
+{
+    const uint8_t *place = syntax_place(self);
+    buffer name = {0};
+    if (place[0] == '@' && ascii_is_digit(place[1])) {
+        TRY(parse_byte_range(self, key));
+        buffer_append(&name, place, reader_since(&self->in, place).bytes);
+        return syntax_keep(self, STATUS_OK, &name, &key->spec.name);
+    }
+    TRY(syntax_keep(self, syntax_name(self, &name), &name, &key->spec.name));
+    text_reader written = {place, self->in.at};
+    span digits = reader_digits(&written);
+    if (written.at < written.end)
+        return STATUS_OK;
+    key->field = (key_field){.kind = FIELD_NUMBER, .number = digits_value(digits)};
+    if (key->field.number == 0 || key->field.number > INT32_MAX)
+        return syntax_fault(self, place,
+                            "there is no such column: they are numbered from 1, and a name made of "
+                            "digits needs double quotes");
+    return STATUS_OK;
+}
+
+static status parse_locale(key_syntax *self, const uint8_t *place, key_spec *spec)
+{
+    buffer tag = {0};
+    status result = STATUS_OK;
+    if (syntax_take(self, '(')) {
+        place = syntax_place(self);
+        result = syntax_value(self, ")", &tag);
+        if (result == STATUS_OK)
+            result = syntax_expect(self, ')');
+    }
+    if (result == STATUS_OK)
+        result = syntax_mark(self, place, unicode_find_locale(buffer_span(&tag), &spec->locale, self->err));
+    buffer_free(&tag);
+    return result;
+}
+
+static status parse_label(key_syntax *self, group_rule *rule)
+{
+    buffer name = {0};
+    status result = *syntax_place(self) == '\'' ? syntax_value(self, "", &name) : syntax_name(self, &name);
+    return syntax_keep(self, result, &name, &rule->label);
+}
+
+static status parse_type_or_rule(key_syntax *self, span word, key_draft *key)
+{
+    bool known;
+    TRY(syntax_type(self, word, &key->spec, &known));
+    if (known) {
+        key->type_place = word.data;
+        return STATUS_OK;
+    }
+    TRY(syntax_rule(self, word, &key->spec.rule, &known));
+    if (known) {
+        key->rule_place = word.data;
+        return STATUS_OK;
+    }
+    if (!word.bytes)
+        return syntax_fault(
+            self, word.data,
+            "this does not belong here; put a name that is not one plain word in double quotes");
+    if (key->spec.rule.kind == RULE_EACH_VALUE)
+        return syntax_fault(
+            self, word.data,
+            "unknown word %s; the rules are substring, range, step, all, count and date parts such as "
+            "year, month-name or day-of-week",
+            show_value(word).text);
+    return syntax_fault(
+        self, word.data,
+        "unknown word %s; expected text, num, date, natural, list, asc, desc, none, nocase, locale, "
+        "nulls or group; keys are separated by commas, and a name with spaces needs double quotes",
+        show_value(word).text);
+}
+
+static status parse_word(key_syntax *self, key_draft *key)
+{
+    key_spec *spec = &key->spec;
+    span word = syntax_word(self);
+    if (ascii_is_word(word, "asc") || ascii_is_word(word, "desc") || ascii_is_word(word, "none")) {
+        if (key->has_direction)
+            return syntax_fault(self, word.data, "the key has a direction already");
+        key->has_direction = true;
+        spec->descending = ascii_is_word(word, "desc");
+        spec->unordered = ascii_is_word(word, "none");
+    } else if (ascii_is_word(word, "nulls")) {
+        if (key->has_nulls)
+            return syntax_fault(self, word.data, "the key has a place for nulls already");
+        key->has_nulls = true;
+        spec->nulls_first = syntax_take_word(self, "first");
+        if (!spec->nulls_first && !syntax_take_word(self, "last"))
+            return syntax_fault(self, syntax_place(self), "expected nulls first or nulls last");
+    } else if (ascii_is_word(word, "nocase")) {
+        key->text_option_place = word.data;
+        spec->nocase = true;
+    } else if (ascii_is_word(word, "locale")) {
+        key->text_option_place = word.data;
+        return spec->locale ? syntax_fault(self, word.data, "the key has a locale already")
+                            : parse_locale(self, word.data, spec);
+    } else if (ascii_is_word(word, "group")) {
+        if (spec->rule.kind != RULE_UNGROUPED)
+            return syntax_fault(self, word.data,
+                                "the key has a group already; name the field again for another level");
+        spec->rule.kind = RULE_EACH_VALUE;
+    } else if (ascii_is_word(word, "as")) {
+        key->label_place = word.data;
+        return spec->rule.label ? syntax_fault(self, word.data, "the group has a name already")
+                                : parse_label(self, &spec->rule);
+    } else {
+        return parse_type_or_rule(self, word, key);
+    }
+    return STATUS_OK;
+}
+
+static key_type implied_type(const key_spec *spec)
+{
+    if (spec->rule.kind == RULE_DATE_PART)
+        return TYPE_DATE;
+    if (spec->rule.kind == RULE_STEP)
+        return TYPE_NUMBER;
+    return spec->nocase || spec->locale || spec->fixed_bytes || spec->rule.kind == RULE_SUBSTRING ? TYPE_TEXT
+                                                                                                  : TYPE_OPEN;
+}
+
+static status check_words_agree(key_syntax *self, const key_list *list, const key_draft *key)
+{
+    const key_spec *spec = &key->spec;
+    bool is_number = spec->type == TYPE_NUMBER || spec->type == TYPE_BINARY;
+    if (key->text_option_place && (is_number || spec->type == TYPE_DATE))
+        return syntax_fault(self, key->text_option_place, "this applies to text, not to numbers or dates");
+    if (spec->locale && spec->type == TYPE_LIST)
+        return syntax_fault(self, key->type_place, "a list cannot have a locale");
+    if (spec->type == TYPE_BINARY && key->field.length != spec->binary.bytes)
+        return syntax_fault(self, key->type_place,
+                            "a binary type needs a fixed field of its size, as in @8:i64le");
+    if (spec->rule.kind == RULE_STEP && !is_number)
+        return syntax_fault(self, key->rule_place, "step needs a key of type num");
+    if (spec->rule.kind == RULE_DATE_PART && spec->type != TYPE_DATE)
+        return syntax_fault(self, key->rule_place, "%s needs a key of type date", spec->rule.part->word);
+    if (spec->rule.label && spec->rule.kind == RULE_UNGROUPED)
+        return syntax_fault(self, key->label_place, "as names the label of a group; add the word group");
+    for (size_t i = 0; spec->rule.label && i < key_list_count(list); i++) {
+        const char *taken = key_list_spec(list, i)->rule.label;
+        if (taken && strcmp(taken, spec->rule.label) == 0)
+            return syntax_fault(self, key->label_place, "another group has this name");
+    }
+    return STATUS_OK;
+}
+
+static status parse_key(key_syntax *self, const key_list *list, key_draft *key)
+{
+    key_spec *spec = &key->spec;
+    TRY(parse_field(self, key));
+    while (!strchr(",;", *syntax_place(self)))
+        TRY(parse_word(self, key));
+    if (!spec->declared)
+        spec->type = implied_type(spec);
+    TRY(check_words_agree(self, list, key));
+    if (spec->type == TYPE_LIST)
+        TRY(syntax_index_list(spec, self->err));
+
+    /* The votes may yet settle how a bound is read, so it need only fit one way. */
+    key_spec trial = *spec;
+    trial.mark = spec->mark_declared ? spec->mark : MARK_POINT;
+    trial.order = spec->order_declared ? spec->order : ORDER_DAY_FIRST;
+    status result = group_check(list, &trial, self->err);
+    if (result == STATUS_USAGE && !spec->mark_declared && !spec->order_declared) {
+        trial.mark = MARK_COMMA;
+        trial.order = ORDER_MONTH_FIRST;
+        result = group_check(list, &trial, self->err);
+    }
+    return syntax_mark(self, key->rule_place, result);
+}
+
+status key_list_parse(key_list *self, const char *text, error *err)
+{
+    key_syntax syntax = {(const uint8_t *)text, reader_of(span_of_text(text)), err};
+    if (!syntax_take_word(&syntax, "order") || !syntax_take_word(&syntax, "by"))
+        syntax.in.at = syntax.start;
+    do {
+        key_draft key = {.field.kind = FIELD_NAME};
+        status result = parse_key(&syntax, self, &key);
+        if (result != STATUS_OK) {
+            key_spec_free(&key.spec);
+            return result;
+        }
+        TRY(key_list_append(self, &key.spec, key.field, err));
+    } while (syntax_take(&syntax, ','));
+    syntax_take(&syntax, ';');
+    if (*syntax_place(&syntax))
+        return syntax_fault(&syntax, syntax.in.at,
+                            "nothing can follow the semicolon; keys are separated by commas");
+    return STATUS_OK;
+}
