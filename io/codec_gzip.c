@@ -161,6 +161,6 @@ const member_format gzip_member_format = {
     .stream_begin = gzip_stream_begin,
     .stream_step = gzip_stream_step,
     .most_plain_bytes = BGZF_MOST_PLAIN_BYTES,
-    .packing_bytes = sizeof(gzip_deflater),
+    .packing_bytes = sizeof(gzip_deflater) + 4 * KIB,
     .pack = gzip_pack,
 };

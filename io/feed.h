@@ -17,7 +17,9 @@ typedef struct feed {
 
 static inline span feed_ahead(const feed *self)
 {
-    return (span){self->held.data ? self->held.data + self->start : NULL, self->held.bytes - self->start};
+    if (!self->held.data)
+        return span_of_text("");
+    return (span){self->held.data + self->start, self->held.bytes - self->start};
 }
 
 /* Takes bytes that are ahead. */

@@ -148,10 +148,11 @@ static status append_nameless(scratch *self, size_t worker, const span *parts, s
                               scratch_extent *extent, error *err)
 {
     size_t choices = self->places.choices;
+    size_t lane_in_choice = worker * self->lanes_per_choice / self->places.workers;
+    size_t first_choice = worker % choices;
     for (size_t attempt = 0; attempt < 2 * choices; attempt++) {
-        size_t choice = (worker + attempt) % choices;
-        extent->file = (uint32_t)(choice * self->lanes_per_choice +
-                                  worker * self->lanes_per_choice / self->places.workers);
+        size_t choice = (first_choice + attempt) % choices;
+        extent->file = (uint32_t)(choice * self->lanes_per_choice + lane_in_choice);
         scratch_lane *lane = &self->lanes[extent->file];
         uint64_t epoch = self->epoch;
         if (attempt < choices && lane->full_in_epoch == epoch)

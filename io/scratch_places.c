@@ -83,11 +83,14 @@ static status add_place(scratch_places *self, const char *path, size_t *index, e
     if (!*path)
         return error_set(err, STATUS_USAGE, "-T needs the name of a directory");
 
-    scratch_place *place = &self->places[self->place_count++];
-    place->path = strdup(path);
-    place->existing = strdup(path);
-    if (!place->path || !place->existing)
+    scratch_place *place = &self->places[*index];
+    *place = (scratch_place){.path = strdup(path), .existing = strdup(path)};
+    if (!place->path || !place->existing) {
+        free(place->path);
+        free(place->existing);
         return error_no_memory(err);
+    }
+    self->place_count++;
     /* A job that never spills does not mind a bad default. */
     int code = examine_place(place);
     if (code && !self->is_default)
@@ -97,10 +100,10 @@ static status add_place(scratch_places *self, const char *path, size_t *index, e
 
 status scratch_places_find(scratch_places *self, const scratch_options *options, error *err)
 {
-    self->is_default = options->directory_count == 0;
-    self->choices = size_max(options->directory_count, 1);
-    self->workers = size_max(options->workers, 1);
-    self->chosen_by = "-T";
+    *self = (scratch_places){.choices = size_max(options->directory_count, 1),
+                             .workers = size_max(options->workers, 1),
+                             .chosen_by = "-T",
+                             .is_default = options->directory_count == 0};
     size_t count = self->choices * self->workers;
     self->places = calloc(count, sizeof *self->places);
     self->place_indexes = calloc(count, sizeof *self->place_indexes);

@@ -23,7 +23,7 @@ typedef struct scratch_places {
     size_t *place_indexes; /* By choice, then by worker. */
 } scratch_places;
 
-/* `self` starts as zero. Clear it also after a failure. */
+/* Clear it also after a failure. */
 status scratch_places_find(scratch_places *self, const scratch_options *options, error *err);
 void scratch_places_clear(scratch_places *self);
 

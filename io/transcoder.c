@@ -135,7 +135,7 @@ static UErrorCode convert(transcoder *self, UConverter *from, UConverter *to, sp
     char *write = (char *)data;
     ucnv_convertEx(to, from, &write, write + size_min(capacity, GIB), &read, start + bytes, self->pivot,
                    &self->pivot_read, &self->pivot_write, self->pivot + PIVOT_UNITS, false,
-                   is_last && bytes == input->bytes, &code);
+                   (UBool)(is_last && bytes == input->bytes), &code);
     *input = (span){(const uint8_t *)read, input->bytes - (size_t)(read - start)};
     *got = (size_t)(write - (char *)data);
     return code;
