@@ -109,8 +109,11 @@ status scratch_places_find(scratch_places *self, const scratch_options *options,
     self->place_indexes = calloc(count, sizeof *self->place_indexes);
     if (!self->places || !self->place_indexes)
         return error_no_memory(err);
-    if (self->is_default)
-        return add_place(self, find_default(&self->chosen_by), self->place_indexes, err);
+    if (self->is_default) {
+        const char *chosen_by, *directory = find_default(&chosen_by);
+        self->chosen_by = chosen_by;
+        return add_place(self, directory, self->place_indexes, err);
+    }
 
     buffer path = {0};
     status result = STATUS_OK;
