@@ -100,20 +100,18 @@ static status add_place(scratch_places *self, const char *path, size_t *index, e
 
 status scratch_places_find(scratch_places *self, const scratch_options *options, error *err)
 {
-    *self = (scratch_places){.choices = size_max(options->directory_count, 1),
-                             .workers = size_max(options->workers, 1),
-                             .chosen_by = "-T",
-                             .is_default = options->directory_count == 0};
+    self->choices = size_max(options->directory_count, 1);
+    self->workers = size_max(options->workers, 1);
+    self->chosen_by = "-T";
+    self->is_default = options->directory_count == 0;
+    self->place_count = 0;
     size_t count = self->choices * self->workers;
     self->places = calloc(count, sizeof *self->places);
     self->place_indexes = calloc(count, sizeof *self->place_indexes);
     if (!self->places || !self->place_indexes)
         return error_no_memory(err);
-    if (self->is_default) {
-        const char *chosen_by, *directory = find_default(&chosen_by);
-        self->chosen_by = chosen_by;
-        return add_place(self, directory, self->place_indexes, err);
-    }
+    if (self->is_default)
+        return add_place(self, find_default(&self->chosen_by), self->place_indexes, err);
 
     buffer path = {0};
     status result = STATUS_OK;
