@@ -24,6 +24,9 @@ const uint64_t NUMBER_POWERS[NUMBER_WORD_DIGITS + 1] = {1,
                                                         100000000000000000,
                                                         1000000000000000000};
 
+#define WORD_LIMIT INT64_C(1000000000000000000)
+#define FAR_POWER (4 * WORD_LIMIT)
+
 decimal number_of_digits(span body, size_t whole_digits, bool negative)
 {
     decimal value = {.exponent = (int64_t)whole_digits};
@@ -133,10 +136,16 @@ static bool take_exponent(text_reader *in, decimal *value)
     bool negative = reader_take(in, '-');
     if (!negative)
         reader_take(in, '+');
+    if (!ascii_is_digit(reader_peek(in)))
+        return false;
+    while (reader_take(in, '0')) {
+    }
     span digits = reader_digits(in);
     uint64_t power = digits_value(digits);
-    if (!digits.bytes || power >= NUMBER_POWERS[NUMBER_WORD_DIGITS])
-        return false;
+    if (power >= FAR_POWER) {
+        value->far_power = digits;
+        power = FAR_POWER;
+    }
     value->exponent += negative ? -(int64_t)power : (int64_t)power;
     return true;
 }
@@ -187,6 +196,40 @@ static uint64_t take_word(text_reader *in, size_t count)
     return word * NUMBER_POWERS[count];
 }
 
+/* The count of digits of `digits` + `carry`, above any exponent that stands alone, and then those digits. */
+static void put_carried(key_sink *sink, span digits, int carry)
+{
+    size_t rolled = 0;
+    while (carry && rolled < digits.bytes &&
+           digits.data[digits.bytes - 1 - rolled] == (carry > 0 ? '9' : '0'))
+        rolled++;
+    size_t kept = digits.bytes - rolled;
+    unsigned last = kept ? (unsigned)(digits.data[kept - 1] + carry) : '1';
+    bool has_last = kept > 1 || last != '0';
+    span head = {digits.data, kept ? kept - 1 : 0};
+    sink_big(sink, WORD_LIMIT + head.bytes + has_last + rolled, 8);
+    sink_span(sink, head);
+    if (has_last)
+        sink_byte(sink, last);
+    while (rolled--)
+        sink_byte(sink, carry > 0 ? '0' : '9');
+}
+
+/* The size of an exponent that the tag cannot hold. From 10^18 up, its last 18 digits follow the others. */
+static void put_exponent_size(key_sink *sink, const decimal *value)
+{
+    int64_t size = value->exponent < 0 ? -value->exponent : value->exponent;
+    uint8_t top = (uint8_t)('0' + size / WORD_LIMIT);
+    if (value->far_power.bytes) {
+        span high = {value->far_power.data, value->far_power.bytes - NUMBER_WORD_DIGITS};
+        size += (int64_t)digits_value((span){high.data + high.bytes, NUMBER_WORD_DIGITS}) - FAR_POWER;
+        put_carried(sink, high, (size >= WORD_LIMIT) - (size < 0));
+    } else if (size >= WORD_LIMIT) {
+        put_carried(sink, (span){&top, 1}, 0);
+    }
+    sink_big(sink, (uint64_t)((size + WORD_LIMIT) % WORD_LIMIT), 8);
+}
+
 void number_put(key_sink *sink, const decimal *value)
 {
     size_t start = sink->bytes;
@@ -199,7 +242,9 @@ void number_put(key_sink *sink, const decimal *value)
         sink_byte(sink, (unsigned)tag);
     } else {
         sink_byte(sink, value->exponent < 0 ? NUMBER_TAG_TINY : NUMBER_TAG_HUGE);
-        sink_big(sink, (uint64_t)value->exponent, 8);
+        put_exponent_size(sink, value);
+        if (value->exponent < 0)
+            sink_complement(sink, start + 1);
     }
     text_reader in = reader_of(value->digits);
     do {

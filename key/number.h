@@ -7,7 +7,7 @@
 
 enum {
     NUMBER_TAG_ZERO = 0x80,
-    NUMBER_TAG_TINY = 0x81, /* The exponent follows in 8 bytes, as for NUMBER_TAG_HUGE. */
+    NUMBER_TAG_TINY = 0x81, /* The exponent follows, as for NUMBER_TAG_HUGE. */
     NUMBER_TAG_UNIT = 0xC0, /* Plus the exponent. */
     NUMBER_TAG_HUGE = 0xFD,
     NUMBER_TAG_INFINITE = 0xFE,
@@ -34,6 +34,9 @@ typedef struct decimal {
     bool negative, infinite;
     span digits; /* From the first digit that is not 0 to the last, with any separators. Empty for zero. */
     int64_t exponent;
+    /* The digits of a written exponent that is too long for `exponent`, where a huge stand-in takes its
+     * place. */
+    span far_power;
 } decimal;
 
 extern const uint64_t NUMBER_POWERS[NUMBER_WORD_DIGITS + 1];

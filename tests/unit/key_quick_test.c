@@ -1,0 +1,129 @@
+/* The fast paths give the general path's bytes and refusals, on seeded values, on every vector path. */
+#include "key/encoder.h"
+#include "tests/unit/key_rig.h"
+
+#include <time.h>
+
+enum { ROUNDS = 3000, SEED = 20 };
+
+static unsigned draw(uint64_t *seed, size_t below)
+{
+    *seed = *seed * 6364136223846793005 + 1442695040888963407;
+    return (unsigned)((*seed >> 33) % below);
+}
+
+/* In a shape, 9 is any digit, 2 a digit up to 2, a any letter and ? any byte. Some shapes are cut short, and
+ * the rest stays behind the cell. */
+static span fill_shape(const char *shape, uint64_t *seed, uint8_t *text)
+{
+    size_t bytes = strlen(shape);
+    for (size_t i = 0; i < bytes; i++) {
+        unsigned byte = (uint8_t)shape[i];
+        if (byte == '?' || draw(seed, 100) == 0)
+            byte = draw(seed, 256);
+        else if (byte == '9' || byte == '2')
+            byte = '0' + (draw(seed, 3) ? draw(seed, byte - '0' + 1) : 0);
+        else if (byte == 'a')
+            byte = (draw(seed, 2) ? 'a' : 'A') + draw(seed, 26);
+        text[i] = (uint8_t)byte;
+    }
+    return (span){text, draw(seed, 2) ? bytes : draw(seed, bytes + 1)};
+}
+
+static void assert_paths_agree(const char *by, const char *const *shapes, size_t shape_count)
+{
+    for (vector_path path = 0; path < VECTOR_PATH_COUNT && vector_is_supported(path); path++) {
+        key_rig rig;
+        uint64_t seed = SEED + path;
+        assert_int_equal(rig_open(&rig, by, shapes[0], (key_style){.path = path, .cache_bytes = 8 * KIB}),
+                         STATUS_OK);
+        for (int round = 0; round < ROUNDS; round++) {
+            span cell = fill_shape(shapes[draw(&seed, shape_count)], &seed, (uint8_t *)rig.text);
+            key_batch batch = {rig.rows, &cell, 1, 1, 0, rig.room, rig.room + KIB, 0, 0};
+            key_sink general = {rig.room + 2 * KIB, 0, KIB};
+            status quick_result = key_encode(rig.encoder, &batch, &rig.err);
+            status result = STATUS_OK;
+            for (size_t i = 0; result == STATUS_OK && i < rig.encoder->step_count; i++)
+                result = encoder_run_step(&rig.encoder->steps[i], &general, cell, &rig.err);
+            if (result != quick_result ||
+                (result == STATUS_OK &&
+                 !span_equal((span){rig.room, rig.rows[0].key_bytes}, (span){general.data, general.bytes})))
+                fail_msg("%s: the paths differ on %.*s", by, (int)cell.bytes, (const char *)cell.data);
+        }
+        rig_close(&rig);
+    }
+}
+
+static void numbers_agree(void **state)
+{
+    (void)state;
+    static const char *const SHAPES[] = {"9,9",
+                                         "999999999999999999",
+                                         "-99999999999999999",
+                                         "9.999999999999999",
+                                         "-999.999",
+                                         "999,999",
+                                         "-9.9",
+                                         ".99",
+                                         "99.9.9",
+                                         "  -99",
+                                         "99999999999999.9"};
+    static const char *const KEYS[] = {"x num desc", "x num(comma)", "x group", "x group desc", "-n", "-nr"};
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++) {
+        assert_paths_agree(KEYS[i], SHAPES, COUNT_OF(SHAPES));
+        assert_paths_agree(KEYS[i], SHAPES + 1, COUNT_OF(SHAPES) - 1);
+    }
+}
+
+static void dates_agree(void **state)
+{
+    (void)state;
+    static const char *const SHAPES[] = {"2029-02-22",
+                                         "9999-09-29T29:29:99Z",
+                                         "2999-22-29 22:29:29.999+09:00",
+                                         "29.09.2999",
+                                         "9.9.9999 22:29:29",
+                                         "09/29/2999",
+                                         "9/29/2999",
+                                         "29-9-2999"};
+    static const char *const KEYS[] = {"x date", "x date(dmy) desc", "x date(mdy)", "x group",
+                                       "x desc group iso-week"};
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        assert_paths_agree(KEYS[i], SHAPES, COUNT_OF(SHAPES));
+}
+
+static void texts_agree(void **state)
+{
+    (void)state;
+    static const char *const SHAPES[] = {
+        "aa", "???", "aaaaaaaaaaaaaaa?aaaaaaaaaaaaaaaaaaaa aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa99"};
+    static const char *const KEYS[] = {"x text", "x desc", "x nocase", "x locale(de) desc", "-f", "-r"};
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        assert_paths_agree(KEYS[i], SHAPES, COUNT_OF(SHAPES));
+}
+
+static void calendar_agrees_with_the_c_library(void **state)
+{
+    (void)state;
+    for (int days = calendar_days(0, 1, 1); days <= calendar_days(YEAR_LIMIT, 12, 31); days += 37) {
+        time_t instant = (time_t)days * DAY_SECONDS;
+        struct tm known;
+        civil_time time;
+        gmtime_r(&instant, &known);
+        calendar_set_days(&time, days);
+        assert_true(time.year == known.tm_year + 1900 && time.month == known.tm_mon + 1 &&
+                    time.day == known.tm_mday);
+        assert_int_equal(calendar_weekday(days), (known.tm_wday + 6) % 7);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbers_agree),
+        cmocka_unit_test(dates_agree),
+        cmocka_unit_test(texts_agree),
+        cmocka_unit_test(calendar_agrees_with_the_c_library),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
