@@ -10,10 +10,10 @@ static const struct {
     const char *name;
     const format_methods *methods;
 } KINDS[] = {
-    [FORMAT_CSV] = {"csv", &TABLE_METHODS},     [FORMAT_TSV] = {"tsv", &TABLE_METHODS},
-    [FORMAT_LINES] = {"lines", &LINES_METHODS}, [FORMAT_FIXED] = {"fixed", &FIXED_METHODS},
-    [FORMAT_JSONL] = {"jsonl", NULL},           [FORMAT_XML] = {"xml", NULL},
-    [FORMAT_SQLITE] = {"sqlite", NULL},
+    [FORMAT_CSV] = {"csv", &TABLE_METHODS},        [FORMAT_TSV] = {"tsv", &TABLE_METHODS},
+    [FORMAT_LINES] = {"lines", &LINES_METHODS},    [FORMAT_FIXED] = {"fixed", &FIXED_METHODS},
+    [FORMAT_JSONL] = {"jsonl", &JSONL_METHODS},    [FORMAT_XML] = {"xml", &XML_METHODS},
+    [FORMAT_SQLITE] = {"sqlite", &SQLITE_METHODS},
 };
 
 const char *format_kind_name(format_kind kind)
@@ -122,12 +122,25 @@ status format_refuse_field(const format *self, const key_field *field, const cha
                      show_value(span_of_text(field->name)).text, format_kind_name(self->options.kind), cure);
 }
 
+status format_prepare_paths(format *self, error *err)
+{
+    const format_options *options = &self->options;
+    if (!options->field_count)
+        return error_set(
+            err, STATUS_USAGE,
+            "%s needs --by with a path, such as 'user.id'; to sort plain lines, use --format lines",
+            format_kind_name(options->kind));
+    for (const key_field *field = options->fields; field < options->fields + options->field_count; field++) {
+        if (field->kind != FIELD_NAME && field->kind != FIELD_NUMBER)
+            return format_refuse_field(self, field, "give a path", err);
+    }
+    return path_tree_build(&self->paths, options->fields, options->field_count, err);
+}
+
 status format_create(const format_options *options, format **created, error *err)
 {
     *created = NULL;
     TRY(check_options(options, err));
-    if (!KINDS[options->kind].methods)
-        return error_set(err, STATUS_USAGE, "this build cannot read %s", format_kind_name(options->kind));
     format *self = calloc(1, sizeof *self);
     if (!self)
         return error_no_memory(err);

@@ -33,10 +33,10 @@ void scanner_destroy(scanner *self)
 
 void scanner_start(scanner *self, span block)
 {
-    self->start = self->cursor = block.data;
+    self->start = self->cursor = self->window = block.data;
     self->end = block.bytes ? block.data + block.bytes : block.data;
     self->lines = 0;
-    self->end_count = self->next_end = 0;
+    self->window_bytes = self->end_count = self->next_end = 0;
     self->stalled = false;
 }
 

@@ -79,6 +79,7 @@ struct scanner {
 
     /* The index of one window. */
     const uint8_t *window;
+    size_t window_bytes; /* Of JSON. */
     size_t end_count, next_end;
     bool stalled; /* The record after the indexed ones is odd. */
     bool has_escapes, has_quoted_lines;
@@ -129,6 +130,8 @@ ALWAYS_INLINE uint64_t first_bits(size_t count)
 
 /* Opens `path` unless the input was given. */
 status format_open_source(const format *self, const char *path, format_input *input, error *err);
+/* The `prepare` of documents, whose keys are paths. */
+status format_prepare_paths(format *self, error *err);
 void format_settle(format *self, const format_input *input, bool has_bom);
 status format_refuse_field(const format *self, const key_field *field, const char *cure, error *err);
 

@@ -16,7 +16,8 @@ typedef struct xml_frame {
     uint32_t record_bytes;
     uint64_t lines_before;
     uint8_t scope[SCOPE_BYTES];
-    uint8_t unused[7];
+    bool ends_without_records; /* Then no path can be called a mistake. */
+    uint8_t unused[6];
 } xml_frame;
 
 static inline xml_frame xml_frame_of(const uint8_t *record)
@@ -26,7 +27,15 @@ static inline xml_frame xml_frame_of(const uint8_t *record)
     return frame;
 }
 
-/* Replaces `*document` by a source of its frames, and takes it over, also on failure. */
+/* The names from the root to the records, between slashes. A star stands for any name. */
+static inline const char *xml_record_path(const format *self)
+{
+    const char *path = self->options.xml_record;
+    return path ? path + (*path == '/') : "*/*";
+}
+
+/* Replaces `*document` by a source of its frames, which owns it. On failure what is left there is the
+ * caller's. */
 status xml_open_frames(const format *owner, source **document, error *err);
 
 #endif

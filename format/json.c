@@ -1,0 +1,271 @@
+/* A recursive descent over RFC 8259 that never looks at the text of a string: a bitmap of quotes, backslashes
+ * and control characters, made with vectors, gives each one's end. The LF that ends every line fits no rule,
+ * so no step needs a bound. Each step returns the place behind what it took, or null. */
+#include "format/json.h"
+
+/* A member's name that is longer than this and has escapes matches no path. */
+enum { ESCAPED_NAME_BYTES = 4096 };
+
+ALWAYS_INLINE void mark_specials(vector_path path, span text, uint64_t *bitmap)
+{
+    for (const uint8_t *at = text.data; at < text.data + text.bytes; at += 64)
+        *bitmap++ = lanes_equal(path, at, '"') | lanes_equal(path, at, '\\') | lanes_below(path, at, ' ');
+    *bitmap = 0;
+}
+VECTOR_VARIANTS(void, , mark_specials, (span text, uint64_t *bitmap), text, bitmap);
+
+__attribute__((noinline)) static const uint8_t *find_far_special(scanner *scan, const uint8_t *at)
+{
+    for (;;) {
+        size_t offset = (size_t)(at - scan->window);
+        if (offset >= scan->window_bytes) {
+            scan->window = at;
+            scan->window_bytes = size_min((size_t)(scan->end - at), WINDOW_BYTES);
+            mark_specials_variants[scan->owner->options.path]((span){at, scan->window_bytes}, scan->bitmap);
+            offset = 0;
+        }
+        uint64_t bits = scan->bitmap[offset / 64] >> offset % 64;
+        if (bits)
+            return at + __builtin_ctzll(bits);
+        at += 64 - offset % 64;
+    }
+}
+
+ALWAYS_INLINE const uint8_t *find_special(scanner *scan, const uint8_t *at)
+{
+    size_t offset = (size_t)(at - scan->window);
+    if (LIKELY(offset < scan->window_bytes)) {
+        uint64_t bits = load64((const uint8_t *)scan->bitmap + offset / 8) >> offset % 8;
+        if (LIKELY(bits))
+            return at + __builtin_ctzll(bits);
+    }
+    return find_far_special(scan, at);
+}
+
+static const uint8_t *fail(json_parse *self, const uint8_t *at)
+{
+    self->fault_at = at;
+    return NULL;
+}
+
+/* The value of four hex digits, or -1. */
+static int read_hex4(const uint8_t *at)
+{
+    int value = 0;
+    for (int i = 0; i < 4; i++) {
+        int letter = at[i] | 0x20;
+        if (at[i] >= '0' && at[i] <= '9')
+            value = value << 4 | (at[i] - '0');
+        else if (letter >= 'a' && letter <= 'f')
+            value = value << 4 | (letter - 'a' + 10);
+        else
+            return -1;
+    }
+    return value;
+}
+
+static const uint8_t ESCAPED[256] = {['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+                                     ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t'};
+
+static uint8_t *put_utf8(uint8_t *to, unsigned code)
+{
+    static const uint8_t LEADS[] = {0x00, 0xC0, 0xE0, 0xF0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    *to++ = (uint8_t)(LEADS[more] | code >> (6 * more));
+    while (more--)
+        *to++ = (uint8_t)(0x80 | (code >> (6 * more) & 0x3F));
+    return to;
+}
+
+span json_unescape(span text, uint8_t *room)
+{
+    uint8_t *to = room;
+    for (const uint8_t *at = text.data, *end = at + text.bytes; at < end;) {
+        if (*at != '\\') {
+            *to++ = *at++;
+        } else if (at[1] != 'u') {
+            *to++ = ESCAPED[at[1]];
+            at += 2;
+        } else {
+            unsigned code = (unsigned)read_hex4(at + 2);
+            at += 6;
+            unsigned low = at < end && at[0] == '\\' && at[1] == 'u' ? (unsigned)read_hex4(at + 2) : 0;
+            if (code >> 10 == 0xD800 >> 10 && low >> 10 == 0xDC00 >> 10) {
+                code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
+                at += 6;
+            }
+            to = put_utf8(to, code);
+        }
+    }
+    return span_between(room, to);
+}
+
+/* From a string's first special byte that is no quote, to its closing quote. */
+__attribute__((noinline)) static const uint8_t *pass_escapes(json_parse *self, const uint8_t *at)
+{
+    while (*at != '"') {
+        if (*at != '\\' || !(ESCAPED[at[1]] || (at[1] == 'u' && read_hex4(at + 2) >= 0)))
+            return fail(self, at);
+        at = find_special(self->scan, at + 2);
+    }
+    return at;
+}
+
+ALWAYS_INLINE bool is_digit(uint8_t byte)
+{
+    return (uint8_t)(byte - '0') <= 9;
+}
+
+ALWAYS_INLINE const uint8_t *pass_digits(const uint8_t *at)
+{
+    for (;; at += 16) {
+        uint32_t others = lanes_mask16((bytes16)(*(const bytes16 *)at - '0' > 9));
+        if (LIKELY(others))
+            return at + __builtin_ctz(others);
+    }
+}
+
+ALWAYS_INLINE const uint8_t *parse_number(json_parse *self, const uint8_t *at)
+{
+    const uint8_t *digits = at + (*at == '-');
+    at = pass_digits(digits);
+    if (UNLIKELY((at == digits) | ((*digits == '0') & (at - digits > 1))))
+        return fail(self, digits);
+    if (*at == '.') {
+        if (!is_digit(at[1]))
+            return fail(self, at);
+        at = pass_digits(at + 1);
+    }
+    if ((*at | 0x20) == 'e') {
+        at += 1 + (at[1] == '+' || at[1] == '-');
+        if (!is_digit(*at))
+            return fail(self, at);
+        at = pass_digits(at);
+    }
+    return at;
+}
+
+static const uint8_t *parse_object(json_parse *self, const uint8_t *at, uint32_t node, unsigned depth);
+static const uint8_t *parse_array(json_parse *self, const uint8_t *at, uint32_t node, unsigned depth);
+
+ALWAYS_INLINE const uint8_t *parse_value(json_parse *self, const uint8_t *at, uint32_t node, unsigned depth)
+{
+    uint32_t cell = node == PATH_NONE ? PATH_NO_CELL : path_tree_node(self->paths, node)->cell;
+    const uint8_t *start = at, *end;
+    if (*at == '"') {
+        end = find_special(self->scan, ++start);
+        if (UNLIKELY(*end != '"')) {
+            self->has_escapes |= cell != PATH_NO_CELL;
+            end = pass_escapes(self, end);
+            if (!end)
+                return NULL;
+        }
+        at = end + 1;
+    } else if (*at <= '9') {
+        at = end = parse_number(self, at);
+        if (!end)
+            return NULL;
+    } else if (*at == '{' || *at == '[') {
+        if (cell != PATH_NO_CELL) {
+            self->container_cell = cell;
+            self->container = at;
+            self->scan->seen[cell] = true;
+        }
+        if (depth == NESTING_LIMIT) {
+            self->fault = JSON_TOO_DEEP;
+            return fail(self, at);
+        }
+        return (*at == '{' ? parse_object : parse_array)(self, json_skip_space(at + 1), node, depth + 1);
+    } else if (memcmp(at, "null", 4) == 0) {
+        end = start;
+        at += 4;
+    } else if (memcmp(at, "true", 4) == 0 || memcmp(at, "false", 5) == 0) {
+        at = end = at + 4 + (*at == 'f');
+    } else {
+        return fail(self, at);
+    }
+    if (cell != PATH_NO_CELL) {
+        self->cells[cell] = span_between(start, end);
+        self->scan->seen[cell] = true;
+    }
+    return at;
+}
+
+/* Not inlined, so that its room is not part of every level of the descent. */
+__attribute__((noinline)) static uint32_t follow_escaped(const json_parse *self, uint32_t node, span name)
+{
+    uint8_t room[ESCAPED_NAME_BYTES];
+    return name.bytes > sizeof room ? PATH_NONE
+                                    : path_tree_follow(self->paths, node, json_unescape(name, room));
+}
+
+/* Whether `byte` is next, after any space; if so it is passed. */
+ALWAYS_INLINE bool take(const uint8_t **at, uint8_t byte)
+{
+    if (UNLIKELY(**at != byte)) {
+        *at = json_skip_space(*at);
+        if (**at != byte)
+            return false;
+    }
+    ++*at;
+    return true;
+}
+
+static const uint8_t *parse_object(json_parse *self, const uint8_t *at, uint32_t node, unsigned depth)
+{
+    if (*at == '}')
+        return at + 1;
+    do {
+        if (!take(&at, '"'))
+            return fail(self, at);
+        const uint8_t *end = find_special(self->scan, at);
+        uint32_t child;
+        if (LIKELY(*end == '"')) {
+            child = path_tree_follow(self->paths, node, span_between(at, end));
+        } else {
+            end = pass_escapes(self, end);
+            if (!end)
+                return NULL;
+            child = follow_escaped(self, node, span_between(at, end));
+        }
+        at = end + 1;
+        if (!take(&at, ':'))
+            return fail(self, at);
+        at = parse_value(self, json_skip_space(at), child, depth);
+        if (!at)
+            return NULL;
+    } while (take(&at, ','));
+    return *at == '}' ? at + 1 : fail(self, at);
+}
+
+static uint32_t follow_index(const json_parse *self, uint32_t node, uint32_t index)
+{
+    uint8_t digits[10], *end = digits + sizeof digits, *first = end;
+    do
+        *--first = (uint8_t)('0' + index % 10);
+    while (index /= 10);
+    return path_tree_follow(self->paths, node, span_between(first, end));
+}
+
+static const uint8_t *parse_array(json_parse *self, const uint8_t *at, uint32_t node, unsigned depth)
+{
+    if (*at == ']')
+        return at + 1;
+    uint32_t index = 0;
+    do {
+        uint32_t child = node == PATH_NONE ? node : follow_index(self, node, index++);
+        at = parse_value(self, json_skip_space(at), child, depth);
+        if (!at)
+            return NULL;
+    } while (take(&at, ','));
+    return *at == ']' ? at + 1 : fail(self, at);
+}
+
+const uint8_t *json_parse_line(json_parse *self, const uint8_t *at)
+{
+    at = parse_value(self, at, PATH_ROOT, 0);
+    if (!at)
+        return NULL;
+    at = json_skip_space(at);
+    return *at == '\n' ? at : fail(self, at);
+}

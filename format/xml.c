@@ -1,0 +1,79 @@
+/* Opening an XML document, and scanning the frames that xml_parse.c makes of it. */
+#include "format/xml.h"
+
+#include "base/show.h"
+
+enum { DECLARATION_BYTES = 256 };
+
+static status prepare_xml(format *self, error *err)
+{
+    const char *path = xml_record_path(self), *last = strrchr(path, '/');
+    if (!last || *path == '/' || !last[1] || strstr(path, "//"))
+        return error_set(
+            err, STATUS_USAGE,
+            "--record %s must name each element from the root down to the records, as in 'shop/order'",
+            show_value(span_of_text(self->options.xml_record)).text);
+    return format_prepare_paths(self, err);
+}
+
+static bool declares_narrow_encoding(span start)
+{
+    start.bytes = size_min(start.bytes, DECLARATION_BYTES);
+    start = span_between(start.data, find_byte(start.data, start.data + start.bytes, '>'));
+    return span_starts_with(start, "<?xml") && memmem(start.data, start.bytes, "encoding", 8) &&
+           !memmem(start.data, start.bytes, "UTF-", 4) && !memmem(start.data, start.bytes, "utf-", 4);
+}
+
+static status open_xml(format *self, const char *path, bool is_new, format_input *input, error *err)
+{
+    TRY(format_open_source(self, path, input, err));
+    *input = (format_input){.source = input->source};
+    span start;
+    TRY(source_peek(input->source, DECLARATION_BYTES, &start, err));
+    if (!start.bytes)
+        return STATUS_OK;
+    if (self->settled && is_new)
+        return error_set(err, STATUS_USAGE,
+                         "%s: XML documents cannot be joined into one; sort each on its own",
+                         source_name(input->source));
+    if (start.bytes > 1 && !(start.data[0] && start.data[1]))
+        return error_set(err, STATUS_BAD_INPUT,
+                         "%s: this looks like UTF-16 without a BOM; say --encoding UTF-16LE or UTF-16BE",
+                         source_name(input->source));
+    if (!self->settled) {
+        self->is_narrow = declares_narrow_encoding(start);
+        /* A BOM stays in the text before the first record. */
+        format_settle(self, input, false);
+    }
+    return xml_open_frames(self, &input->source, err);
+}
+
+static status scan_frames(scanner *self, scan_batch *batch, error *err)
+{
+    const size_t field_count = self->owner->cell_count;
+    for (; batch->count < batch->capacity && self->cursor < self->end; batch->count++) {
+        const uint8_t *record = self->cursor + sizeof(xml_frame);
+        xml_frame frame = xml_frame_of(record);
+        row *found = &batch->rows[batch->count];
+        if (frame.record_bytes > self->owner->options.record_limit_bytes)
+            return scanner_refuse_long(self, found, (span){record, frame.record_bytes}, err);
+        found->record = record;
+        found->record_bytes = frame.record_bytes;
+
+        span *cells = batch->cells + batch->count * (field_count + 1);
+        const uint8_t *at = record + frame.record_bytes;
+        bool is_record = frame.scope[SCOPE_BYTES - 1];
+        for (size_t i = 0; i < field_count; i++) {
+            uint32_t bytes = is_record ? load32(at) : XML_CELL_MISSING;
+            at += is_record ? sizeof bytes : 0;
+            self->seen[i] |= bytes != XML_CELL_MISSING || frame.ends_without_records;
+            cells[i] = (span){at, bytes == XML_CELL_MISSING ? 0 : bytes};
+            at += cells[i].bytes;
+        }
+        cells[field_count] = (span){self->cursor + offsetof(xml_frame, scope), SCOPE_BYTES};
+        self->cursor += frame.frame_bytes;
+    }
+    return STATUS_OK;
+}
+
+const format_methods XML_METHODS = {prepare_xml, open_xml, scan_frames};
