@@ -6,24 +6,42 @@
 /* Offsets in a note, and a row's lengths, have 32 bits. */
 #define KEY_LIMIT_BYTES ((size_t)UINT32_MAX - SLACK_BYTES)
 
+/* The rarer dates: with a time, or for a group. Returns the sink's new count, or 0. */
+__attribute__((noinline)) static size_t try_date_and_rest(const key_step *step, key_sink sink, span rest,
+                                                          int year, int month, int day)
+{
+    const group_rule *rule = &step->coder->spec->rule;
+    civil_time time = {.year = year, .month = month, .day = day};
+    if (step->with_spelling || (rest.bytes && !quick_time(rest, &time)))
+        return 0;
+    size_t start = sink.bytes;
+    if (step->puts_group)
+        sink_rank(&sink, group_date_rank(rule, &time), rule->rank_bytes);
+    else
+        date_put(&sink, &time);
+    if (step->flip)
+        sink_complement(&sink, start);
+    return sink.bytes;
+}
+
 ALWAYS_INLINE bool try_date(const key_step *step, key_sink *sink, span cell)
 {
-    const key_spec *spec = step->coder->spec;
     civil_time time;
-    if (!quick_date(cell, spec->order, &time))
+    size_t bytes = quick_date(cell, step->order, &time);
+    if (UNLIKELY(!bytes))
         return false;
-    size_t start = sink->bytes;
-    if (step->kind == STEP_DATE_PART) {
-        sink_rank(sink, group_date_rank(&spec->rule, &time), spec->rule.rank_bytes);
-    } else {
-        if (step->with_spelling && (cell.bytes != ISO_DATE_BYTES || cell.data[4] != '-'))
-            return false;
-        date_put(sink, &time);
-        if (step->with_spelling)
-            sink_byte(sink, text_usual_spelling(ISO_DATE_BYTES));
+    if (bytes < cell.bytes || step->puts_group) {
+        size_t end = try_date_and_rest(step, *sink, (span){cell.data + bytes, cell.bytes - bytes}, time.year,
+                                       time.month, time.day);
+        sink->bytes = end ? end : sink->bytes;
+        return end != 0;
     }
-    if (step->flip)
-        sink_complement(sink, start);
+    if (step->with_spelling && (bytes != ISO_DATE_BYTES || cell.data[4] != '-'))
+        return false;
+    uint64_t midnight = (uint64_t)(DATE_DAY_ZERO + calendar_days(time.year, time.month, time.day)) << 1;
+    store64_big(sink->data + sink->bytes,
+                (midnight << 32 | text_usual_spelling(ISO_DATE_BYTES) << 24) ^ step->flip);
+    sink->bytes += 4 + (size_t)step->with_spelling;
     return true;
 }
 
@@ -44,6 +62,10 @@ ALWAYS_INLINE bool try_step(vector_path path, const key_step *step, key_sink *si
         return quick_text(sink, cell, CASE_LOWER, step->flip);
     case STEP_GNU_FOLDED:
         return quick_text(sink, cell, CASE_UPPER, step->flip);
+    case STEP_NATURAL:
+        return quick_natural(sink, cell, CASE_KEPT, step->flip);
+    case STEP_NATURAL_NOCASE:
+        return quick_natural(sink, cell, CASE_LOWER, step->flip);
     case STEP_COLLATED:
         return try_collated(step, sink, cell);
     case STEP_BYTES:
@@ -97,78 +119,92 @@ ALWAYS_INLINE void put_reversed_line(key_sink *sink, span line)
 }
 
 /* Writes all of a key but its tail. */
-ALWAYS_INLINE status put_steps(vector_path path, key_encoder *self, key_sink *sink, const span *cells,
-                               uint64_t serial, error *err)
+ALWAYS_INLINE status put_steps(vector_path path, bool is_plain, key_encoder *self, key_sink *sink,
+                               const span *cells, bool *may_be_all_null, error *err)
 {
-    size_t general_steps = 0, step_count = self->step_count;
-    bool has_null_texts = self->has_null_texts;
-    for (key_step *step = self->steps, *end = step + step_count; step < end; step++) {
+    for (key_step *step = self->steps, *end = step + self->step_count; step < end; step++) {
         span cell = cells[step->cell];
         bool may_be_quick = cell.bytes && sink_fits(sink, 0) &&
-                            !(UNLIKELY(has_null_texts) && key_list_is_null(self->tools.list, cell));
-        if (UNLIKELY(!may_be_quick || !try_step(path, step, sink, cell))) {
+                            (is_plain || !self->has_null_texts || !key_list_is_null(self->tools.list, cell));
+        if (LIKELY(may_be_quick && try_step(path, step, sink, cell))) {
+            *may_be_all_null = false;
+        } else {
             key_sink copy = *sink;
             TRY(encoder_run_step(step, &copy, cell, err));
             sink->bytes = copy.bytes;
-            general_steps++;
         }
-        step->end = sink->bytes;
+        if (!is_plain)
+            step->end = sink->bytes;
     }
-    /* No fast path takes a null. */
-    if (UNLIKELY(general_steps == step_count) && self->numbers_null_rows && is_all_null(self, cells))
-        sink_big(sink, serial, sizeof serial);
     return STATUS_OK;
 }
 
-ALWAYS_INLINE status encode_rows(vector_path path, key_encoder *self, key_batch *batch, error *err)
+/* `is_plain` is a constant that promises no note, no serial number and no --null text. */
+ALWAYS_INLINE status encode_row(vector_path path, bool is_plain, key_tail tail, key_encoder *self,
+                                const key_batch *batch, row *encoded, const span *cells, key_sink *sink,
+                                error *err)
 {
-    const key_tail tail = self->style.tail;
-    const size_t prefix_bytes = self->style.prefix_bytes, count = batch->count, stride = batch->cell_stride;
-    const bool has_note = self->layout.present;
-    uint8_t *room = batch->room, *const room_end = batch->room_end;
-    row *const rows = batch->rows;
-    const span *cells = batch->cells;
-    status result = STATUS_OK;
-    size_t done = 0;
-    for (; done < count; done++, cells = stride ? cells + stride : cells) {
-        row *encoded = &rows[done];
-        key_sink sink = {room, prefix_bytes, (size_t)(room_end - room)};
-        result = put_steps(path, self, &sink, cells, batch->serial + done, err);
-        if (UNLIKELY(result != STATUS_OK))
-            break;
+    bool may_be_all_null = true;
+    TRY(put_steps(path, is_plain, self, sink, cells, &may_be_all_null, err));
+    if (!is_plain && may_be_all_null && self->numbers_null_rows && is_all_null(self, cells))
+        sink_big(sink, batch->serial + (uint64_t)(encoded - batch->rows), sizeof batch->serial);
 
-        size_t tail_at = sink.bytes, key_bytes = sink.bytes;
-        if (tail != TAIL_NONE) {
-            span record = {encoded->record, encoded->record_bytes};
-            size_t last_byte = record.bytes > 0;
-            if (tail == TAIL_LINE_REVERSED)
-                put_reversed_line(&sink, (span){record.data, record.bytes - last_byte});
-            else
-                put_record(&sink,
-                           tail == TAIL_RECORD && self->style.line_ends ? without_line_end(record) : record);
-            key_bytes = sink.bytes - (tail == TAIL_LINE ? last_byte : 0);
-        }
-        if (has_note) {
-            key_sink copy = sink;
-            result = encoder_put_note(self, &copy, cells, err);
-            sink.bytes = copy.bytes;
-        }
-        if (UNLIKELY(result == STATUS_OK && sink.bytes > KEY_LIMIT_BYTES))
-            result =
-                error_set(err, STATUS_BAD_INPUT, "the keys of this record take more than 4 GiB; use fewer");
+    size_t tail_at = sink->bytes, key_bytes = sink->bytes;
+    if (tail != TAIL_NONE) {
+        span record = {encoded->record, encoded->record_bytes};
+        size_t last_byte = record.bytes > 0;
+        if (tail == TAIL_LINE_REVERSED)
+            put_reversed_line(sink, (span){record.data, record.bytes - last_byte});
+        else
+            put_record(sink,
+                       tail == TAIL_RECORD && self->style.line_ends ? without_line_end(record) : record);
+        key_bytes = sink->bytes - (tail == TAIL_LINE ? last_byte : 0);
+    }
+    if (!is_plain && self->layout.present) {
+        key_sink copy = *sink;
+        TRY(encoder_put_note(self, &copy, cells, err));
+        sink->bytes = copy.bytes;
+    }
+    if (LIKELY(sink_fits(sink, 0))) {
+        encoded->key = sink->data;
+        encoded->key_bytes = (uint32_t)key_bytes;
+        if (tail == TAIL_LINE)
+            encoded->record = sink->data + tail_at;
+    }
+    return STATUS_OK;
+}
+
+ALWAYS_INLINE status encode_rows_as(vector_path path, bool is_plain, key_tail tail, key_encoder *self,
+                                    key_batch *batch, error *err)
+{
+    key_sink sink = {batch->room, 0, size_min((size_t)(batch->room_end - batch->room), KEY_LIMIT_BYTES)};
+    row *encoded = batch->rows, *const end = encoded + batch->count;
+    status result = STATUS_OK;
+    for (size_t first_cell = 0; encoded < end; encoded++, first_cell += batch->cell_stride) {
+        sink.bytes = self->style.prefix_bytes;
+        const span *cells = first_cell ? batch->cells + first_cell : batch->cells;
+        result = encode_row(path, is_plain, tail, self, batch, encoded, cells, &sink, err);
         if (UNLIKELY(result != STATUS_OK || !sink_fits(&sink, 0))) {
             batch->wanted_bytes = sink.bytes;
             break;
         }
-        encoded->key = room;
-        encoded->key_bytes = (uint32_t)key_bytes;
-        if (tail == TAIL_LINE)
-            encoded->record = room + tail_at;
-        room += sink.bytes;
+        sink.data += sink.bytes;
+        sink.capacity -= sink.bytes;
     }
-    batch->room = room;
-    batch->done = done;
+    batch->room = sink.data;
+    batch->done = (size_t)(encoded - batch->rows);
     return result;
+}
+
+/* The commonest styles get loops of their own, with little to test for each row. */
+ALWAYS_INLINE status encode_rows(vector_path path, key_encoder *self, key_batch *batch, error *err)
+{
+    bool is_plain = !self->layout.present && !self->numbers_null_rows && !self->has_null_texts;
+    if (is_plain && self->style.tail == TAIL_NONE)
+        return encode_rows_as(path, true, TAIL_NONE, self, batch, err);
+    if (is_plain && self->style.tail == TAIL_LINE)
+        return encode_rows_as(path, true, TAIL_LINE, self, batch, err);
+    return encode_rows_as(path, false, self->style.tail, self, batch, err);
 }
 
 VECTOR_VARIANTS(status, return, encode_rows, (key_encoder * self, key_batch *batch, error *err), self, batch,
@@ -176,6 +212,10 @@ VECTOR_VARIANTS(status, return, encode_rows, (key_encoder * self, key_batch *bat
 
 status key_encode(key_encoder *self, key_batch *batch, error *err)
 {
-    batch->wanted_bytes = 0;
-    return encode_rows_variants[self->style.path](self, batch, err);
+    batch->wanted_bytes = batch->done = 0;
+    if (batch->count)
+        TRY(encode_rows_variants[self->style.path](self, batch, err));
+    if (batch->wanted_bytes > KEY_LIMIT_BYTES)
+        return error_set(err, STATUS_BAD_INPUT, "the keys of this record take more than 4 GiB; use fewer");
+    return STATUS_OK;
 }

@@ -45,6 +45,8 @@ static step_kind choose_kind(const key_spec *spec, const key_step *step)
     case TYPE_OPEN:
     case TYPE_TEXT:
         return step->is_raw ? STEP_BYTES : spec->nocase ? STEP_NOCASE : STEP_TEXT;
+    case TYPE_NATURAL:
+        return spec->nocase ? STEP_NATURAL_NOCASE : STEP_NATURAL;
     case TYPE_NUMBER:
         return step->with_spelling ? STEP_SPELLED_NUMBER : STEP_NUMBER;
     case TYPE_DATE:
@@ -58,7 +60,7 @@ static step_kind choose_kind(const key_spec *spec, const key_step *step)
 
 static key_step plan_step(const key_encoder *self, size_t key, bool puts_group)
 {
-    const key_spec *spec = self->coders[key].spec;
+    const key_spec *spec = key_list_spec(self->tools.list, key);
     key_step step = {
         .puts_group = puts_group,
         .with_spelling = !puts_group && key_spec_keeps_spelling(spec, self->style.unique),
@@ -68,6 +70,7 @@ static key_step plan_step(const key_encoder *self, size_t key, bool puts_group)
                 : spec->mark == MARK_DOUBTFUL ? '0'
                                               : '.',
         .flip = spec->descending ? UINT64_MAX : 0,
+        .order = spec->order,
         .cell = key,
         .coder = &self->coders[key],
     };

@@ -11,6 +11,8 @@ typedef enum step_kind {
     STEP_GENERAL,
     STEP_TEXT,
     STEP_NOCASE,
+    STEP_NATURAL,
+    STEP_NATURAL_NOCASE,
     STEP_COLLATED,
     STEP_BYTES,
     STEP_NUMBER,
@@ -28,6 +30,7 @@ typedef struct key_step {
     bool is_raw;   /* The cell's bytes are the key, since all cells are of one length. */
     uint8_t mark;  /* The decimal mark that is certain, or a digit if none is. */
     uint64_t flip; /* All ones if descending. */
+    day_order order;
     size_t cell;
     size_t end; /* Where its bytes end in the key at hand. */
     value_coder *coder;

@@ -7,8 +7,6 @@
 #include "key/date.h"
 #include "key/text.h"
 
-typedef int8_t signed16 __attribute__((vector_size(16)));
-
 typedef enum quick_case { CASE_KEPT, CASE_LOWER, CASE_UPPER } quick_case;
 
 /* `flip` is all ones for a descending key. CASE_LOWER is Unicode's folding, so it declines all but ASCII. */
@@ -43,6 +41,42 @@ ALWAYS_INLINE bool quick_text(key_sink *sink, span cell, quick_case folding, uin
     }
     to[cell.bytes] = (uint8_t)(TEXT_END ^ flip);
     sink->bytes += cell.bytes + 1;
+    return true;
+}
+
+/* Up to 32 bytes. Each stretch of digits or of other bytes is one move. */
+ALWAYS_INLINE bool quick_natural(key_sink *sink, span cell, quick_case folding, uint64_t flip)
+{
+    uint8_t text[64] = {0};
+    uint64_t odd = quick_text16(text, cell.data, folding, flip) |
+                   quick_text16(text + 16, cell.data + 16, folding, flip) << 16;
+    if (cell.bytes > 32 || (odd & (((uint64_t)1 << cell.bytes) - 1)) || !sink_fits(sink, 2 * cell.bytes))
+        return false;
+    const bytes16 *lanes = (const bytes16 *)cell.data;
+    uint64_t end = (uint64_t)1 << cell.bytes;
+    uint64_t digits = (lanes_mask16((bytes16)((bytes16)(lanes[0] - '0') <= 9)) |
+                       lanes_mask16((bytes16)((bytes16)(lanes[1] - '0') <= 9)) << 16) &
+                      (end - 1);
+    uint64_t zeros =
+        (lanes_mask16((bytes16)(lanes[0] == '0')) | lanes_mask16((bytes16)(lanes[1] == '0')) << 16) & digits;
+    uint8_t *to = sink->data + sink->bytes;
+    for (size_t at = 0;;) {
+        size_t others = (size_t)__builtin_ctzll((digits | end) >> at);
+        memcpy(to, text + at, 32);
+        to += others;
+        at += others;
+        if (at == cell.bytes)
+            break;
+        at += (size_t)__builtin_ctzll(~zeros >> at);
+        size_t count = (size_t)__builtin_ctzll(~digits >> at);
+        to[0] = (uint8_t)('0' ^ flip);
+        to[1] = (uint8_t)(count ^ flip);
+        memcpy(to + 2, text + at, 32);
+        to += 2 + count;
+        at += count;
+    }
+    *to = (uint8_t)(TEXT_END ^ flip);
+    sink->bytes = (size_t)(to + 1 - sink->data);
     return true;
 }
 
@@ -176,8 +210,8 @@ ALWAYS_INLINE size_t quick_day_and_month(span cell, day_order order, uint64_t *d
     return first_bytes + second_bytes + 6;
 }
 
-/* A date with a four-digit year, and maybe a time with seconds. */
-ALWAYS_INLINE bool quick_date(span cell, day_order order, civil_time *time)
+/* The date that starts a cell, if its year has four digits. Returns its length, or 0. */
+ALWAYS_INLINE size_t quick_date(span cell, day_order order, civil_time *time)
 {
     uint64_t head = load64(cell.data), digits = 0, pairs;
     size_t bytes = ISO_DATE_BYTES;
@@ -186,11 +220,10 @@ ALWAYS_INLINE bool quick_date(span cell, day_order order, civil_time *time)
     else
         bytes = quick_day_and_month(cell, order, &digits);
     if (UNLIKELY(cell.bytes < bytes || !quick_pairs(digits, &pairs)))
-        return false;
+        return 0;
     int year = (uint8_t)pairs * 100 + (uint8_t)(pairs >> 16);
     *time = (civil_time){.year = year, .month = (uint8_t)(pairs >> 32), .day = (uint8_t)(pairs >> 48)};
-    return calendar_has(time->year, time->month, time->day) &&
-           (cell.bytes == bytes || quick_time((span){cell.data + bytes, cell.bytes - bytes}, time));
+    return calendar_has(time->year, time->month, time->day) ? bytes : 0;
 }
 
 #endif

@@ -60,8 +60,8 @@ typedef struct date_part {
     const char *word;
     date_unit unit;
     int first, last;
-    const char *const *names; /* Null where the label is the number. */
     int name_bytes;
+    const char *const *names; /* Null where the label is the number. */
 } date_part;
 
 enum { ACCEPTS_BELOW = 1, ACCEPTS_EQUAL = 2, ACCEPTS_ABOVE = 4 };

@@ -96,8 +96,11 @@ static void texts_agree(void **state)
 {
     (void)state;
     static const char *const SHAPES[] = {
-        "aa", "???", "aaaaaaaaaaaaaaa?aaaaaaaaaaaaaaaaaaaa aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa99"};
-    static const char *const KEYS[] = {"x text", "x desc", "x nocase", "x locale(de) desc", "-f", "-r"};
+        "aa", "???", "a99 2222a?999aaaaaaa9aaaaa2999999999", "9a9a9a9a9a9a9a9a9a9a9a9a9a9a9a99",
+        "aaaaaaaaaaaaaaa?aaaaaaaaaaaaaaaaaaaa aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa99"};
+    static const char *const KEYS[] = {
+        "x text", "x desc", "x nocase", "x natural", "x natural nocase desc", "x locale(de) desc",
+        "-f",     "-r"};
     for (size_t i = 0; i < COUNT_OF(KEYS); i++)
         assert_paths_agree(KEYS[i], SHAPES, COUNT_OF(SHAPES));
 }
