@@ -29,8 +29,14 @@ static bool is_xml_name(const char *name)
     return *name != '\0';
 }
 
+/* Of a document's members and attributes, only those in the keys are known. */
 static bool has_column(const format *self, const char *name)
 {
+    for (size_t i = 0; self->paths.twins.bytes && i < self->options.field_count; i++) {
+        const char *path = self->options.fields[i].name;
+        if (strcmp(path + (format_has_scopes(self) && *path == '@'), name) == 0)
+            return true;
+    }
     for (size_t i = 0; i < BUFFER_COUNT(&self->names, span); i++) {
         if (span_equal(format_column_name(self, i), span_of_text(name)))
             return true;

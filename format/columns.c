@@ -1,57 +1,65 @@
 /* Matching keys to the columns of a table, by name or by number. */
 #include "base/show.h"
 #include "format/table.h"
+#include "key/ascii.h"
+#include "key/date.h"
+#include "key/number.h"
+#include "key/unicode.h"
 
 #include <stdlib.h>
 
 /* Two lists and their sentence fit one message. */
 enum { LISTED_BYTES = 700 };
 
-static span trim_spaces(span name)
-{
-    while (name.bytes && (name.data[0] == ' ' || name.data[0] == '\t'))
-        name = (span){name.data + 1, name.bytes - 1};
-    while (name.bytes && (name.data[name.bytes - 1] == ' ' || name.data[name.bytes - 1] == '\t'))
-        name.bytes--;
-    return name;
-}
-
 static span bare_name(span name)
 {
-    name = trim_spaces(name);
+    name = ascii_trim(name);
     if (name.bytes > 1 && name.data[0] == '#')
-        name = trim_spaces((span){name.data + 1, name.bytes - 1});
+        name = ascii_trim((span){name.data + 1, name.bytes - 1});
     /* In `a, "b"` the space has made the quotes ordinary characters. */
     if (name.bytes > 2 && name.data[0] == '"' && name.data[name.bytes - 1] == '"')
         name = (span){name.data + 1, name.bytes - 2};
     return name;
 }
 
-static uint8_t lower_ascii(uint8_t byte)
+typedef struct fold_reader {
+    span rest;
+    folded_character character;
+    size_t taken;
+} fold_reader;
+
+/* The next byte of the case-folded text, or -1 at its end. */
+static int next_folded(fold_reader *self)
 {
-    return byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte;
+    while (self->taken == self->character.bytes) {
+        if (!self->rest.bytes)
+            return -1;
+        self->character = unicode_fold(self->rest);
+        self->rest.data += self->character.source_bytes;
+        self->rest.bytes -= self->character.source_bytes;
+        self->taken = 0;
+    }
+    return self->character.text[self->taken++];
 }
 
 bool column_names_resemble(span a, span b)
 {
-    a = bare_name(a);
-    b = bare_name(b);
-    size_t same = 0;
-    while (same < a.bytes && same < b.bytes && lower_ascii(a.data[same]) == lower_ascii(b.data[same]))
-        same++;
-    return same == a.bytes && same == b.bytes;
+    fold_reader left = {.rest = bare_name(a)}, right = {.rest = bare_name(b)};
+    for (int byte; (byte = next_folded(&left)) == next_folded(&right);) {
+        if (byte < 0)
+            return true;
+    }
+    return false;
 }
 
 bool value_is_number_or_date(span value)
 {
-    value = trim_spaces(value);
+    /* A column may well be called `inf`. */
     bool has_digit = false;
-    for (size_t i = 0; i < value.bytes; i++) {
-        has_digit |= value.data[i] >= '0' && value.data[i] <= '9';
-        if (!strchr("0123456789+-.,/: ", value.data[i]))
-            return false;
-    }
-    return has_digit;
+    for (size_t i = 0; i < value.bytes; i++)
+        has_digit |= ascii_is_digit(value.data[i]);
+    return has_digit && (number_read(value, MARK_OPEN, &(decimal){0}) != READING_FAILED ||
+                         date_read(value, ORDER_OPEN, &(civil_time){0}) != READING_FAILED);
 }
 
 size_t column_find(const buffer *names, const char *name, size_t *column)

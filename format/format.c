@@ -1,6 +1,7 @@
 /* Choosing a format, checking its options, and what is known of it once an input has been opened. */
 #include "base/show.h"
 #include "format/state.h"
+#include "key/ascii.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -21,17 +22,12 @@ const char *format_kind_name(format_kind kind)
     return KINDS[kind].name;
 }
 
-/* Takes `suffix`, which is in lower case, off the first `bytes` of `text` if it is there in any case. */
+/* Takes `suffix` off the first `bytes` of `text` if it is there in any case. */
 static bool take_suffix(const char *text, size_t *bytes, const char *suffix)
 {
     size_t length = strlen(suffix);
-    if (length > *bytes)
+    if (length > *bytes || !ascii_is_word((span){(const uint8_t *)text + *bytes - length, length}, suffix))
         return false;
-    for (size_t i = 0; i < length; i++) {
-        char letter = text[*bytes - length + i];
-        if ((letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter) != suffix[i])
-            return false;
-    }
     *bytes -= length;
     return true;
 }
@@ -39,8 +35,7 @@ static bool take_suffix(const char *text, size_t *bytes, const char *suffix)
 bool format_kind_parse(const char *name, format_kind *kind)
 {
     for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
-        size_t bytes = strlen(name);
-        if (take_suffix(name, &bytes, KINDS[i].name) && bytes == 0) {
+        if (ascii_is_word(span_of_text(name), KINDS[i].name)) {
             *kind = (format_kind)i;
             return true;
         }

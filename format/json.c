@@ -3,6 +3,8 @@
  * so no step needs a bound. Each step returns the place behind what it took, or null. */
 #include "format/json.h"
 
+#include "key/ascii.h"
+
 /* A member's name that is longer than this and has escapes matches no path. */
 enum { ESCAPED_NAME_BYTES = 4096 };
 
@@ -111,11 +113,6 @@ __attribute__((noinline)) static const uint8_t *pass_escapes(json_parse *self, c
     return at;
 }
 
-ALWAYS_INLINE bool is_digit(uint8_t byte)
-{
-    return (uint8_t)(byte - '0') <= 9;
-}
-
 ALWAYS_INLINE const uint8_t *pass_digits(const uint8_t *at)
 {
     for (;; at += 16) {
@@ -132,13 +129,13 @@ ALWAYS_INLINE const uint8_t *parse_number(json_parse *self, const uint8_t *at)
     if (UNLIKELY((at == digits) | ((*digits == '0') & (at - digits > 1))))
         return fail(self, digits);
     if (*at == '.') {
-        if (!is_digit(at[1]))
+        if (!ascii_is_digit(at[1]))
             return fail(self, at);
         at = pass_digits(at + 1);
     }
     if ((*at | 0x20) == 'e') {
         at += 1 + (at[1] == '+' || at[1] == '-');
-        if (!is_digit(*at))
+        if (!ascii_is_digit(*at))
             return fail(self, at);
         at = pass_digits(at);
     }

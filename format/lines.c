@@ -1,7 +1,8 @@
 /* Lines, with the fields of GNU sort's -k or of --by. Fields are counted in masks of 64 bytes, so a short
  * line costs the same few steps wherever its blanks fall. */
 #include "base/lanes.h"
-#include "format/table.h"
+#include "format/state.h"
+#include "key/ascii.h"
 
 /* Keys from --by treat a BOM and a CR before the LF as the file's; to GNU sort they are text. */
 static bool has_by(const format *self)
@@ -13,8 +14,7 @@ static status prepare_lines(format *self, error *err)
 {
     for (size_t i = 0; i < self->options.field_count; i++) {
         const key_field *field = &self->options.fields[i];
-        bool is_line = field->kind == FIELD_NAME &&
-                       column_names_resemble(span_of_text(field->name), span_of_text("line"));
+        bool is_line = field->kind == FIELD_NAME && ascii_is_word(span_of_text(field->name), "line");
         if (!is_line && field->kind != FIELD_GNU && (field->kind != FIELD_NUMBER || !field->number))
             return format_refuse_field(
                 self, field, "give a field's number or 'line', or use --format csv for named columns", err);

@@ -289,9 +289,9 @@ static status release_text(xml_parse *self, error *err)
     if (!self->keys.depth && parsed > 0) {
         if (is_in_parent(self))
             pass_between_children(self, (uint64_t)parsed);
-        /* The last byte is held back, so that there is always a frame to end the document. */
-        TRY(write_text(self, size_min(is_in_parent(self) ? self->lead : (uint64_t)parsed, held_end - 1),
-                       err));
+        /* Until there is a record a byte is held back, so that a last frame can say that there was none. */
+        uint64_t end = is_in_parent(self) ? self->lead : (uint64_t)parsed;
+        TRY(write_text(self, size_min(end, held_end - !self->has_records), err));
     }
     if (held_end - self->framed <= 2 * self->owner->options.record_limit_bytes + FEED_BYTES)
         return STATUS_OK;

@@ -1,0 +1,135 @@
+/* JSON Lines, XML and SQLite. */
+#include "format_rig.h"
+
+#include <unistd.h>
+
+#define JSONL(...) OPTIONS(.kind = FORMAT_JSONL, __VA_ARGS__)
+#define XML(...) OPTIONS(.kind = FORMAT_XML, __VA_ARGS__)
+#define QUERY(sql) OPTIONS(.kind = FORMAT_SQLITE, .sql_query = (sql))
+#define K KEYS(NAMED("k"))
+
+static const char *repeat(buffer *text, const char *piece, size_t count)
+{
+    while (count--)
+        buffer_append_text(text, piece);
+    return buffer_text(text);
+}
+
+static void json_finds_paths(void **state)
+{
+    (void)state;
+    expect_cells(
+        JSONL(KEYS(NAMED("u.id"), NAMED("t.1"), NAMED("u.id"))),
+        "{\"id\":1, \"u\" : {\"x\":\"}\\\"\",\"id\":-1.5e+3},\"t\":[[0],true]}\r\n \r\n{\"u.id\":\"a\"}\n"
+        "{\"u\":{\"id\":null}}\n7",
+        "[-1.5e+3|true|-1.5e+3][a||a][||][||]");
+    expect_cells(JSONL(K), "\xEF\xBB\xBF{\"\\u006b\":\"\\t\\u00e9\\ud83d\\ude00\xFF\"}",
+                 "\xEF\xBB\xBF[\té😀\xFF]");
+    expect_cells(JSONL(KEYS(NAMED("0"))), "[1]\n[2]\n", "[1][2]");
+    expect_records(JSONL(K), "{\"k\":1} \r\n{ }\n", "a\"",
+                   "{\"k\":1,\"g\":\"a\\\"\"} \r\n{\"g\":\"a\\\"\" }\n");
+
+    buffer text = {0}, wanted = {0};
+    for (size_t bytes = 1; bytes < 200000; bytes *= 3) {
+        repeat(&text, "{\"k\":\"\\\\", 1);
+        repeat(&text, "x", bytes);
+        repeat(&text, "\"}\n", 1);
+        repeat(&wanted, "[\\", 1);
+        repeat(&wanted, "x", bytes);
+        repeat(&wanted, "]", 1);
+    }
+    expect_cells(JSONL(K), buffer_text(&text), buffer_text(&wanted));
+    buffer_free(&text);
+    buffer_free(&wanted);
+}
+
+static void json_refuses_faults(void **state)
+{
+    (void)state;
+    static const char *const BAD[] = {
+        "01",     "1.",   "-",       "1e",         "+1", "tru", "\"a", "\"\\x\"", "\"\\u12g4\"",
+        "\"\t\"", "[1,]", "{\"a\"}", "{\"a\":1,}", "1}", "",    "NaN", "\"\\"};
+    buffer text = {0};
+    for (size_t i = 0; i < COUNT_OF(BAD); i++, text.bytes = 0) {
+        buffer_printf(&text, "{\"k\":1}\n{\"v\":%s}\n{\"k\":2}", BAD[i]);
+        expect_fault(JSONL(K), buffer_text(&text), "[1]<2: malformed JSON");
+        expect_fault(JSONL(K), buffer_text(&text), ">[2]");
+    }
+    repeat(&text, "{\"v\":", 1001);
+    expect_fault(JSONL(K), buffer_text(&text), "1,000 levels");
+    buffer_free(&text);
+    expect_fault(JSONL(K), "{\"k\":[1]}", "an object or an array");
+    expect_fault(JSONL(K), "{\"K\":1}", "no record has the path 'k'");
+    expect_fault(JSONL(K), "[\n{\"k\":1}\n]\n", "one JSON array");
+    expect_fault(JSONL(K), "[{\"k\":1}]\n", "one JSON array");
+}
+
+static void xml_scopes_records(void **state)
+{
+    (void)state;
+    const char *nested =
+        "<r><o><h/> <i k='1'/><x/>t <!--<i>--> <i k='2'></i></o><o><i k='&#122;'/></o></r>\n";
+    expect_cells(XML(K, .xml_record = "r/o/i"), nested, "1 2[1]3 2[2]4 5[z]6 ");
+    expect_records(XML(K, .xml_record = "r/o/i"), nested, NULL, nested);
+    expect_cells(XML(KEYS(NAMED("a.v"), NAMED("a.@v"))),
+                 "<r><i><a v='1'><v>\n x<![CDATA[<]]>\n</v><v>3</v></a></i></r>", "1 2[x<|1]3 ");
+    expect_cells(XML(K), "<?xml version='1.0' encoding='windows-1252'?><r><i k='\x80'/></r>", "1 2[€]3 ");
+    expect_cells(XML(K), "<!DOCTYPE r [<!ENTITY e SYSTEM 'absent'>]><r><i><k>a&e;</k></i></r>", "1 2[a]3 ");
+    expect_cells(XML(K), "<r/>", "1 ");
+    expect_records(XML(K), "<r><!--'>--><i k='/>'/></r>", "<\"",
+                   "<r><!--'>--><i k='/>' g=\"&lt;&quot;\"/></r>");
+
+    buffer text = {0};
+    repeat(&text, "<r><![CDATA[", 1);
+    repeat(&text, "<a> ", 50000);
+    repeat(&text, "]]>", 1);
+    repeat(&text, "\n <!-- c --><i><k>é</k></i>t", 9000);
+    repeat(&text, "</r>", 1);
+    expect_records(XML(K, .record_limit_bytes = 4096), buffer_text(&text), NULL, buffer_text(&text));
+    buffer_free(&text);
+}
+
+static void xml_refuses_faults(void **state)
+{
+    (void)state;
+    expect_fault(XML(K), "<r>\n<i k='1'>\n</r>", "in: line 3: malformed XML");
+    expect_fault(XML(K), "<r><i/></r>", "no record has the path 'k'");
+    expect_fault(XML(K, .xml_record = "o/i"), "<r><o><i/></o></r>", "no element has the path 'o/i'");
+    buffer text = {0};
+    expect_fault(XML(K), repeat(&text, "<a>", 1001), "1,000 levels");
+    text.bytes = 0;
+    repeat(&text, "<!DOCTYPE r [<!ENTITY e0 'aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa'>", 1);
+    for (int i = 0; i < 40; i++)
+        buffer_printf(&text, "<!ENTITY e%d '&e%d;&e%d;'>", i + 1, i, i);
+    expect_fault(XML(K), repeat(&text, "]><r>&e40;</r>", 1), "amplification");
+    buffer_free(&text);
+}
+
+static void sqlite_writes_values_without_loss(void **state)
+{
+    (void)state;
+    char path[] = "format_test_XXXXXX";
+    assert_int_equal(close(mkstemp(path)), 0);
+    expect_records(
+        QUERY("select -9223372036854775807 - 1, 0, 10000, 0.1 + 0.2, -0.05, 5.0, 1e300, 9e999, x'00ff', "
+              "null, '', 'a\"b'; -- done"),
+        path, NULL,
+        "-9223372036854775808,0,10000,0.30000000000000004,-0.05,5.0,1e+300,Inf,\\x00ff,,\"\",\"a\"\"b\"\n");
+    expect_cells(OPTIONS(.kind = FORMAT_SQLITE, .sql_query = "select 1 \"a,b\", 'x,y' k", K), path,
+                 "\"a,b\",k\n[x,y]");
+    expect_cells(QUERY("select null k union all select 1"), path, "k\n]]");
+    expect_fault(QUERY("create table t(a)"), path, "read-only");
+    expect_fault(QUERY("attach ':memory:' as b"), path, "read-only");
+    expect_fault(QUERY("select 1; select 2"), path, "one statement");
+    expect_fault(OPTIONS(.kind = FORMAT_SQLITE, .sql_table = "a\" b"), path, "no such table: a\" b");
+    assert_int_equal(unlink(path), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(json_finds_paths), cmocka_unit_test(json_refuses_faults),
+        cmocka_unit_test(xml_scopes_records), cmocka_unit_test(xml_refuses_faults),
+        cmocka_unit_test(sqlite_writes_values_without_loss)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

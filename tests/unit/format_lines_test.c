@@ -1,0 +1,74 @@
+/* Lines and fixed records. */
+#include "format_rig.h"
+
+#define LINES(...) OPTIONS(.kind = FORMAT_LINES, __VA_ARGS__)
+#define GNU(...)                                     \
+    {                                                \
+        .kind = FIELD_GNU, .name = "-k", __VA_ARGS__ \
+    }
+#define BYTES(from, count)                                                    \
+    {                                                                         \
+        .kind = FIELD_BYTES, .name = "@", .offset = (from), .length = (count) \
+    }
+#define TWENTY "x x x x x x x x x x x x x x x x x x x x "
+
+static void cuts_as_gnu_sort_does(void **state)
+{
+    (void)state;
+    expect_cells(LINES(KEYS(GNU(.start = {1, 1}))), "\xEF\xBB\xBFz\r\n\nb", "[\xEF\xBB\xBFz\r][][b]");
+    expect_cells(LINES(KEYS(GNU(.start = {2, 1}, .end = {2, 0}), GNU(.start = {2, 2, true}))),
+                 " a  bc\td\na\n", "[  bc|c\td][|]");
+    expect_cells(LINES(KEYS(GNU(.start = {2, 2}, .end = {3, 1}), GNU(.start = {3, 1}, .end = {1, 0}),
+                            GNU(.start = {1, 3}, .end = {1, 4})),
+                       .delimiter = ':'),
+                 "a:bc:de\n:\n", "[c:d||bc][||]");
+    expect_cells(LINES(KEYS(GNU(.start = {41, 1}, .end = {41, 0}), GNU(.start = {33, 1}, .end = {33, 0}))),
+                 TWENTY TWENTY "y z\n" TWENTY "\n", "[ y| x][|]");
+    expect_cells(LINES(KEYS(GNU(.start = {2, 1})), .zero_terminated = true), "a\nb", "[\nb]");
+}
+
+static void splits_for_by(void **state)
+{
+    (void)state;
+    expect_cells(LINES(KEYS(NUMBERED(2), NAMED("line"))), "\xEF\xBB\xBF a  b\r\nc\r\n",
+                 "\xEF\xBB\xBF[b| a  b][|c]");
+    expect_both(LINES(KEYS(NUMBERED(1)), .keep_header_lines = 1, .keep_comments = "#"), "h\n#a\n1\n#2\n",
+                "h\n#b\n3", "h\n#a\n#b\n[1][#2][3]");
+    expect_fault(LINES(KEYS(NAMED("city"))), "a\n", "--format csv");
+    expect_fault(LINES(.record_limit_bytes = 4), "abc\nabcd\n", "<2: a record is longer");
+}
+
+static void reads_fixed_records(void **state)
+{
+    (void)state;
+    format_options options = OPTIONS(.kind = FORMAT_FIXED, .fixed_bytes = 3, KEYS(BYTES(1, 2)));
+    expect_cells(options, "abc\n\"f", "[bc][\"f]");
+    expect_fault(options, "abcd", "only 1 of 3 bytes");
+    expect_fault(OPTIONS(.kind = FORMAT_FIXED, .fixed_bytes = 3, KEYS(BYTES(2, 2))), "abc", "ends past");
+
+    rig run = {0};
+    rig_run(&run, options, "abc", NULL);
+    cutter position = {0};
+    const size_t wanted[] = {0, 1, 2, 0};
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+        assert_int_equal(format_cut(run.format, &position, &(cut_survey){0}, span_of_text("ab")), wanted[i]);
+    rig_free(&run);
+}
+
+static void tells_formats_by_extension(void **state)
+{
+    (void)state;
+    format_kind kind;
+    assert_true(format_kind_of_path("a.NDJSON.Gz", false, &kind) && kind == FORMAT_JSONL);
+    assert_true(format_kind_of_path("a.bed", true, &kind) && kind == FORMAT_TSV);
+    assert_false(format_kind_of_path("a.bed", false, &kind));
+    assert_false(format_kind_of_path("a.csv/b", true, &kind));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(cuts_as_gnu_sort_does),
+                                       cmocka_unit_test(splits_for_by), cmocka_unit_test(reads_fixed_records),
+                                       cmocka_unit_test(tells_formats_by_extension)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,165 @@
+/* Seeded csv, sound and damaged, through the cutter and each vector path, against a parser that reads a byte
+ * at a time. */
+#include "format_rig.h"
+
+enum { MOST_COLUMNS = 300, KEY_COUNT = 3 };
+
+typedef struct table {
+    size_t columns;
+    key_field keys[KEY_COUNT];
+    buffer text, cells, ends;
+    uint64_t lines;
+} table;
+
+/* Reads one field into `value`, and says whether it is sound. */
+static bool naive_field(span text, size_t *at, buffer *value)
+{
+    bool quoted = text.data[*at] == '"';
+    for (*at += quoted; quoted; ++*at) {
+        if (*at == text.bytes)
+            return false;
+        if (text.data[*at] == '"' && text.data[++*at] != '"')
+            break;
+        buffer_append_byte(value, text.data[*at]);
+    }
+    size_t quoted_bytes = value->bytes;
+    for (; text.data[*at] != ',' && text.data[*at] != '\n'; ++*at) {
+        if (text.data[*at] != '\r' || text.data[*at + 1] != '\n')
+            buffer_append_byte(value, text.data[*at]);
+    }
+    return !quoted || value->bytes == quoted_bytes;
+}
+
+static void naive_parse(table *self)
+{
+    span text = buffer_span(&self->text);
+    buffer value = {0}, cells[KEY_COUNT] = {{0}};
+    for (size_t at = 0; at < text.bytes;) {
+        size_t start = at;
+        bool sound = true, ended = false;
+        for (size_t column = 1; !ended && at < text.bytes; column++) {
+            value.bytes = 0;
+            sound &= naive_field(text, &at, &value) && (column <= self->columns || !value.bytes);
+            for (size_t i = 0; i < KEY_COUNT; i++) {
+                cells[i].bytes = column == 1 ? 0 : cells[i].bytes;
+                if (self->keys[i].number == column)
+                    buffer_append(&cells[i], value.data, value.bytes);
+            }
+            ended = at < text.bytes && text.data[at++] == '\n';
+        }
+        if (ended)
+            buffer_append(&self->ends, &at, sizeof at);
+        bool blank = at - start == 1 || (at - start == 2 && text.data[start] == '\r');
+        if (!sound)
+            buffer_printf(&self->cells, "<%d>", (int)self->lines + 1);
+        else if (!blank || self->columns == 1)
+            buffer_printf(&self->cells, "[%s|%s|%s]", buffer_text(&cells[0]), buffer_text(&cells[1]),
+                          buffer_text(&cells[2]));
+        for (; start < at; start++)
+            self->lines += text.data[start] == '\n';
+    }
+    buffer_free(&value);
+    for (size_t i = 0; i < KEY_COUNT; i++)
+        buffer_free(&cells[i]);
+}
+
+static void make_table(table *self, uint64_t seed, size_t bytes)
+{
+    static const char *const PLAIN[] = {"",   "a",    "bc",  "1234567", "a rather longer piece of text, ",
+                                        "\n", "\"\"", "\r\n"};
+    static const char *const DAMAGE[] = {"\"", "\"\"", ",", "\n", "\r", ",\"", "\",", "x"};
+    self->columns = 1 + rig_random(&seed, rig_random(&seed, 4) ? 12 : MOST_COLUMNS);
+    for (size_t i = 0; i < KEY_COUNT; i++)
+        self->keys[i] = (key_field){FIELD_NUMBER, "n",
+                                    .number = i ? 1 + rig_random(&seed, self->columns) : self->columns};
+    size_t damage = (size_t)1 << rig_random(&seed, 14), quoting = 1 + rig_random(&seed, 10);
+    size_t choices = 5 + rig_random(&seed, 4);
+    const char *line_end = rig_random(&seed, 2) ? "\n" : "\r\n";
+    while (self->text.bytes < bytes) {
+        for (size_t column = 1; column <= self->columns; column++) {
+            bool quoted = !rig_random(&seed, quoting);
+            buffer_append_text(&self->text, quoted ? "\"" : "");
+            for (size_t n = rig_random(&seed, rig_random(&seed, 3000) ? 4 : 12000); n; n--)
+                buffer_append_text(&self->text, PLAIN[rig_random(&seed, quoted ? choices : 4)]);
+            buffer_append_text(&self->text, quoted ? "\"" : "");
+            while (!rig_random(&seed, damage + 1))
+                buffer_append_text(&self->text, DAMAGE[rig_random(&seed, COUNT_OF(DAMAGE))]);
+            buffer_append_text(&self->text, column < self->columns ? "," : line_end);
+        }
+    }
+    naive_parse(self);
+}
+
+static void open_table(rig *run, const table *from, vector_path path)
+{
+    char header[2 * MOST_COLUMNS + 1] = "";
+    for (size_t i = 0; i < from->columns; i++) {
+        header[2 * i] = 'h';
+        header[2 * i + 1] = i + 1 < from->columns ? ',' : '\n';
+    }
+    rig_run(run,
+            OPTIONS(.path = path, .fields = from->keys, .field_count = KEY_COUNT, .header = HEADER_PRESENT),
+            header, NULL);
+    assert_string_equal(buffer_text(&run->cells), header);
+    run->cells.bytes = 0;
+}
+
+static void free_table(table *self)
+{
+    buffer_free(&self->text);
+    buffer_free(&self->cells);
+    buffer_free(&self->ends);
+}
+
+static void scanner_agrees(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 300; seed++) {
+        table sample = {0};
+        make_table(&sample, seed, seed % 10 ? 2000 : 150000);
+        for (vector_path path = 0; path < VECTOR_PATH_COUNT && vector_is_supported(path); path++) {
+            rig run = {0};
+            open_table(&run, &sample, path);
+            assert_int_equal(rig_scan(&run, buffer_span(&sample.text), 0, seed % 3 ? 2000 : 3, false),
+                             sample.lines);
+            assert_string_equal(buffer_text(&run.cells), buffer_text(&sample.cells));
+            rig_free(&run);
+        }
+        free_table(&sample);
+    }
+}
+
+static void cutter_agrees(void **state)
+{
+    (void)state;
+    for (uint64_t round = 0, seed = 1; round < 1000; round++) {
+        table sample = {0};
+        rig run = {0};
+        make_table(&sample, round, 1000);
+        open_table(&run, &sample, VECTOR_PORTABLE);
+        const size_t *ends = BUFFER_ITEMS(&sample.ends, size_t), count = BUFFER_COUNT(&sample.ends, size_t);
+        cutter position = {0};
+        for (size_t at = 0, next = 0; at < sample.text.bytes;) {
+            size_t bytes = 1 + rig_random(&seed, (size_t)1 << round % 10), first = 0, last = 0;
+            span stretch = {sample.text.data + at, size_min(bytes, sample.text.bytes - at)};
+            for (; next < count && ends[next] <= at + stretch.bytes; next++) {
+                last = ends[next] - at;
+                first = first ? first : last;
+            }
+            cutter walked = position;
+            assert_int_equal(format_cut_first(run.format, &walked, stretch), first);
+            cut_survey survey = format_survey(run.format, stretch);
+            assert_int_equal(format_cut(run.format, &position, &survey, stretch), last);
+            assert_int_equal(walked.state, first ? 0 : position.state);
+            at += stretch.bytes;
+        }
+        rig_free(&run);
+        free_table(&sample);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(scanner_agrees), cmocka_unit_test(cutter_agrees)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
