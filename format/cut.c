@@ -119,7 +119,7 @@ static size_t cut_frames(cutter *position, span stretch, bool stop_at_first)
             end = at;
         }
     }
-    position->state = (uint64_t)known << 32 | left;
+    position->state = known * ((uint64_t)1 << 32) + left;
     return end;
 }
 

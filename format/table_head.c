@@ -1,70 +1,7 @@
-/* Finding a table's line ends, header and delimiter. Each leading record is read once and tried with every
- * delimiter, so the search is linear and looks no further than the header. */
+/* Opening a table. The first input that is not empty settles line ends, delimiter and columns; later ones are
+ * read the same way and then held to it. */
 #include "base/show.h"
-#include "format/table.h"
-
-#include <inttypes.h>
-
-enum { TITLE_LIMIT = 100, DELIMITER_CHOICES = 4 };
-
-typedef struct extent {
-    size_t start, end;
-} extent;
-
-typedef struct header_search {
-    format *owner;
-    head_reader head;
-    bool quotes;
-    uint8_t delimiters[DELIMITER_CHOICES]; /* Those still possible, the best first. */
-    size_t delimiter_count;
-    extent titles[TITLE_LIMIT + 1]; /* The records passed over that could have been the header. */
-    size_t title_count;
-    extent last_comment;
-    buffer text, values; /* The record last split. */
-} header_search;
-
-static table_dialect dialect_of(const header_search *self, uint8_t delimiter)
-{
-    return (table_dialect){delimiter, self->head.terminator, self->quotes};
-}
-
-static span text_of(const header_search *self, extent record)
-{
-    return head_span(&self->head, record.start, record.end);
-}
-
-static span body_of(const header_search *self, extent record)
-{
-    return line_body(text_of(self, record), self->head.terminator);
-}
-
-static status split(header_search *self, extent record, uint8_t delimiter, error *err)
-{
-    return table_split(dialect_of(self, delimiter), text_of(self, record), &self->text, &self->values, err);
-}
-
-static size_t filled_count(const header_search *self)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < BUFFER_COUNT(&self->values, span); i++)
-        count += BUFFER_ITEMS(&self->values, span)[i].bytes != 0;
-    return count;
-}
-
-static void choose_delimiter(header_search *self, uint8_t delimiter)
-{
-    self->delimiters[0] = delimiter;
-    self->delimiter_count = 1;
-}
-
-/* Names the input, and the line of `record`, in a message that is already worded. */
-static status place(const header_search *self, extent record, status code, error *err)
-{
-    if (code != STATUS_OK && code != STATUS_NO_MEMORY)
-        error_prepend(err, "%s: line %" PRIu64 ": ", source_name(self->head.source),
-                      head_lines_before(&self->head, record.start) + 1);
-    return code;
-}
+#include "format/header_search.h"
 
 /* Files whose lines end in CR may still have an LF inside a quoted cell. */
 static status find_terminator(header_search *self, error *err)
@@ -85,226 +22,6 @@ static status find_terminator(header_search *self, error *err)
     }
     if (has_cr)
         head->terminator = '\r';
-    return STATUS_OK;
-}
-
-/* The record at `at`. Until the delimiter is known, a quote may open after any that it could be. */
-static status read_record(header_search *self, size_t at, extent *record, error *err)
-{
-    quote_state state = QUOTE_MAY_OPEN;
-    *record = (extent){at, at};
-    do {
-        at = record->end;
-        TRY(head_line(&self->head, at, &record->end, err));
-        span line = text_of(self, (extent){at, record->end});
-        for (size_t i = 0; self->quotes && i < line.bytes; i++)
-            state = quote_step(state, line.data[i],
-                               memchr(self->delimiters, line.data[i], self->delimiter_count));
-    } while (state == QUOTE_INSIDE && record->end > at);
-    return STATUS_OK;
-}
-
-/* The first record at or after `at` that is not blank; empty at the end of the input. */
-static status read_filled_record(header_search *self, size_t at, extent *record, error *err)
-{
-    do {
-        TRY(read_record(self, at, record, err));
-        at = record->end;
-    } while (record->end > record->start && !body_of(self, *record).bytes);
-    return STATUS_OK;
-}
-
-/* Passes a spreadsheet's `sep=;` line, which names the delimiter unless that is known. */
-static status pass_separator_line(header_search *self, size_t *at, error *err)
-{
-    size_t end;
-    TRY(head_line(&self->head, *at, &end, err));
-    span body = body_of(self, (extent){*at, end});
-    if (body.bytes == 7 && body.data[0] == '"' && body.data[6] == '"')
-        body = (span){body.data + 1, 5};
-    if (body.bytes == 5 && column_names_resemble((span){body.data, 4}, span_of_text("sep=")) &&
-        body.data[4] != '"') {
-        if (self->delimiter_count > 1)
-            choose_delimiter(self, body.data[4]);
-        *at = end;
-    }
-    return STATUS_OK;
-}
-
-/* The first named key that the record last split lacks, or null. */
-static const char *missing_key(const header_search *self)
-{
-    const format_options *options = &self->owner->options;
-    for (size_t i = 0, column; i < options->field_count; i++) {
-        const key_field *field = &options->fields[i];
-        if (field->kind == FIELD_NAME && !column_find(&self->values, field->name, &column))
-            return field->name;
-    }
-    return NULL;
-}
-
-static status try_header(header_search *self, extent record, bool *holds_keys, error *err)
-{
-    *holds_keys = false;
-    for (size_t i = 0; i < self->delimiter_count && !*holds_keys; i++) {
-        TRY(split(self, record, self->delimiters[i], err));
-        *holds_keys = !missing_key(self);
-        if (*holds_keys)
-            choose_delimiter(self, self->delimiters[i]);
-    }
-    return STATUS_OK;
-}
-
-/* No record holds the keys. The likeliest header, the first of the fullest, is the one to list. */
-static status refuse_unknown_key(header_search *self, error *err)
-{
-    extent best = self->last_comment;
-    uint8_t best_delimiter = self->delimiters[0];
-    size_t most = 0;
-    for (size_t i = 0; i <= self->title_count; i++) {
-        extent record = i ? self->titles[i - 1] : self->last_comment;
-        for (size_t j = 0; j < self->delimiter_count; j++) {
-            TRY(split(self, record, self->delimiters[j], err));
-            size_t width = BUFFER_COUNT(&self->values, span), filled = filled_count(self);
-            size_t score = 2 * filled > width ? width : filled;
-            if (score > most) {
-                most = score;
-                best = record;
-                best_delimiter = self->delimiters[j];
-            }
-        }
-    }
-    TRY(split(self, best, best_delimiter, err));
-    const char *name = missing_key(self);
-    return place(self, best, column_refuse_unknown(name ? name : "", &self->values, err), err);
-}
-
-/* A full line above the match suggests that a mistyped name has matched a value. */
-static status check_titles(header_search *self, extent header, error *err)
-{
-    size_t filled = filled_count(self);
-    for (size_t i = 0; i < self->title_count; i++) {
-        TRY(split(self, self->titles[i], self->delimiters[0], err));
-        if (filled_count(self) < filled)
-            continue;
-        uint64_t line = head_lines_before(&self->head, header.start) + 1;
-        status result = column_refuse_unknown(missing_key(self), &self->values, err);
-        error_append(err,
-                     "; line %" PRIu64 " has that name, so if it is the header use --header-line %" PRIu64,
-                     line, line);
-        return place(self, self->titles[i], result, err);
-    }
-    return STATUS_OK;
-}
-
-/* Leaves `header` empty if the input holds only blank lines. */
-static status find_named_header(header_search *self, size_t at, extent *header, error *err)
-{
-    size_t kept_end = at;
-    TRY(head_pass_kept(&self->head, &kept_end, err));
-    for (size_t others = 0; others <= TITLE_LIMIT; at = header->end) {
-        *header = (extent){at, at};
-        TRY(head_line(&self->head, at, &header->end, err));
-        if (header->end == at)
-            break;
-        bool is_comment = at < kept_end || self->head.ahead.data[at] == '#', holds_keys;
-        if (!is_comment)
-            TRY(read_record(self, at, header, err));
-        others += !is_comment;
-        if (!body_of(self, *header).bytes)
-            continue;
-        TRY(try_header(self, *header, &holds_keys, err));
-        if (holds_keys) {
-            TRY(check_titles(self, *header, err));
-            return read_record(self, at, header, err);
-        }
-        if (is_comment)
-            self->last_comment = *header;
-        else
-            self->titles[self->title_count++] = *header;
-    }
-    bool is_empty = header->end == header->start && !self->title_count && !self->last_comment.end;
-    return is_empty ? STATUS_OK : refuse_unknown_key(self, err);
-}
-
-static status find_only_delimiter(header_search *self, extent record, error *err)
-{
-    bool occurs[256] = {false};
-    span text = text_of(self, record);
-    quote_state state = QUOTE_MAY_OPEN;
-    for (size_t i = 0; i < text.bytes; i++) {
-        state =
-            quote_step(state, text.data[i], memchr(self->delimiters, text.data[i], self->delimiter_count));
-        occurs[text.data[i]] |= state != QUOTE_INSIDE;
-    }
-    uint8_t found[DELIMITER_CHOICES] = {self->delimiters[0]};
-    size_t count = 0;
-    for (size_t i = 0; i < self->delimiter_count; i++) {
-        if (occurs[self->delimiters[i]])
-            found[count++] = self->delimiters[i];
-    }
-    if (count > 1)
-        return place(self, record,
-                     error_set(err, STATUS_USAGE, "the delimiter could be %s or %s; name it with -t",
-                               show_value((span){found, 1}).text, show_value((span){found + 1, 1}).text),
-                     err);
-    choose_delimiter(self, found[0]);
-    return STATUS_OK;
-}
-
-static status find_header_by_line(header_search *self, size_t at, bool has_names, extent *header, error *err)
-{
-    uint64_t wanted = self->owner->options.header_line;
-    for (uint64_t line = 1 + head_lines_before(&self->head, at); line < wanted; line++) {
-        size_t start = at;
-        TRY(head_line(&self->head, start, &at, err));
-        if (at == start)
-            break;
-    }
-    TRY(read_record(self, at, header, err));
-    if (!body_of(self, *header).bytes)
-        return error_set(err, STATUS_USAGE,
-                         "%s: --header-line %" PRIu64 " names a line that is blank or missing",
-                         source_name(self->head.source), wanted);
-    if (!has_names)
-        return find_only_delimiter(self, *header, err);
-    bool holds_keys;
-    TRY(try_header(self, *header, &holds_keys, err));
-    self->titles[self->title_count++] = *header;
-    return holds_keys ? STATUS_OK : refuse_unknown_key(self, err);
-}
-
-/* With no name to look for, the first record is the header or the options say that there is none. */
-static status find_first_record(header_search *self, size_t at, bool has_header, extent *record, error *err)
-{
-    const format_options *options = &self->owner->options;
-    if (!has_header)
-        TRY(head_pass_kept(&self->head, &at, err));
-    for (bool is_comment = true; is_comment;) {
-        TRY(head_is_comment(&self->head, at, &is_comment, err));
-        if (is_comment)
-            TRY(head_line(&self->head, at, &at, err));
-    }
-    TRY(read_filled_record(self, at, record, err));
-    TRY(find_only_delimiter(self, *record, err));
-    if (!has_header || options->header == HEADER_PRESENT || self->owner->settled ||
-        record->start == record->end)
-        return STATUS_OK;
-
-    static const char QUESTION[] = "say with --header or --no-header whether it names the columns";
-    if (options->field_count)
-        return place(self, *record,
-                     error_set(err, STATUS_USAGE, "the keys are numbers, so this may be data; %s", QUESTION),
-                     err);
-    TRY(split(self, *record, self->delimiters[0], err));
-    for (size_t i = 0; i < BUFFER_COUNT(&self->values, span); i++) {
-        span value = BUFFER_ITEMS(&self->values, span)[i];
-        if (value_is_number_or_date(value))
-            return place(self, *record,
-                         error_set(err, STATUS_USAGE, "the first record holds %s, so it may be data; %s",
-                                   show_value(value).text, QUESTION),
-                         err);
-    }
     return STATUS_OK;
 }
 
@@ -361,19 +78,9 @@ static status agree_on_columns(header_search *self, extent record, bool has_head
                              BUFFER_COUNT(&self->values, span), err);
 }
 
-static bool has_named_key(const format_options *options)
-{
-    for (size_t i = 0; i < options->field_count; i++) {
-        if (options->fields[i].kind == FIELD_NAME)
-            return true;
-    }
-    return false;
-}
-
 static status read_head(header_search *self, bool is_new, format_input *input, error *err)
 {
     format *owner = self->owner;
-    const format_options *options = &owner->options;
     head_reader *head = &self->head;
     size_t bom;
     TRY(head_bom(head, &bom, err));
@@ -382,19 +89,9 @@ static status read_head(header_search *self, bool is_new, format_input *input, e
     if (head->ahead.bytes == bom)
         return head_finish(head, bom, input, err);
     size_t at = bom;
-    TRY(pass_separator_line(self, &at, err));
-
-    bool has_names = has_named_key(options);
-    bool has_header = has_names || options->header_line || options->header == HEADER_PRESENT ||
-                      (options->header == HEADER_AUTO && !options->keep_header_lines);
-    extent record = {at, at};
-    if (options->header_line)
-        TRY(find_header_by_line(self, at, has_names, &record, err));
-    else if (has_names)
-        TRY(find_named_header(self, at, &record, err));
-    else
-        TRY(find_first_record(self, at, has_header, &record, err));
-    has_header &= record.end > record.start;
+    extent record;
+    bool has_header;
+    TRY(header_search_run(self, &at, &record, &has_header, err));
 
     size_t end = has_header ? record.end : at;
     TRY(head_pass_kept(head, &end, err));

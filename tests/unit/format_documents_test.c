@@ -75,7 +75,7 @@ static void xml_scopes_records(void **state)
                  "<r><i><a v='1'><v>\n x<![CDATA[<]]>\n</v><v>3</v></a></i></r>", "1 2[x<|1]3 ");
     expect_cells(XML(K), "<?xml version='1.0' encoding='windows-1252'?><r><i k='\x80'/></r>", "1 2[€]3 ");
     expect_cells(XML(K), "<!DOCTYPE r [<!ENTITY e SYSTEM 'absent'>]><r><i><k>a&e;</k></i></r>", "1 2[a]3 ");
-    expect_cells(XML(K), "<r/>", "1 ");
+    expect_cells(XML(K), "<r/>", "1 2 ");
     expect_records(XML(K), "<r><!--'>--><i k='/>'/></r>", "<\"",
                    "<r><!--'>--><i k='/>' g=\"&lt;&quot;\"/></r>");
 

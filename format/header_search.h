@@ -1,0 +1,61 @@
+/* The state of the search for one input's header, which table_head.c starts and then acts on. */
+#ifndef FORMAT_HEADER_SEARCH_H
+#define FORMAT_HEADER_SEARCH_H
+
+#include "format/table.h"
+
+#include <inttypes.h>
+
+enum { TITLE_LIMIT = 100, DELIMITER_CHOICES = 4 };
+
+typedef struct extent {
+    size_t start, end;
+} extent;
+
+typedef struct header_search {
+    format *owner;
+    head_reader head;
+    bool quotes;
+    uint8_t delimiters[DELIMITER_CHOICES]; /* Those still possible, the best first. */
+    size_t delimiter_count;
+    extent titles[TITLE_LIMIT + 1]; /* The records passed over that could have been the header. */
+    size_t title_count;
+    extent last_comment;
+    buffer text, values; /* The record last split. */
+} header_search;
+
+static inline table_dialect dialect_of(const header_search *self, uint8_t delimiter)
+{
+    return (table_dialect){delimiter, self->head.terminator, self->quotes};
+}
+
+static inline span text_of(const header_search *self, extent record)
+{
+    return head_span(&self->head, record.start, record.end);
+}
+
+static inline status split(header_search *self, extent record, uint8_t delimiter, error *err)
+{
+    return table_split(dialect_of(self, delimiter), text_of(self, record), &self->text, &self->values, err);
+}
+
+static inline void choose_delimiter(header_search *self, uint8_t delimiter)
+{
+    self->delimiters[0] = delimiter;
+    self->delimiter_count = 1;
+}
+
+/* Names the input, and the line of `record`, in a message that is already worded. */
+static inline status place(const header_search *self, extent record, status code, error *err)
+{
+    if (code != STATUS_OK && code != STATUS_NO_MEMORY)
+        error_prepend(err, "%s: line %" PRIu64 ": ", source_name(self->head.source),
+                      head_lines_before(&self->head, record.start) + 1);
+    return code;
+}
+
+/* Moves `at` past a `sep=` line, leaves one delimiter, and finds the header or else the first record. That is
+ * empty if the input has none. */
+status header_search_run(header_search *self, size_t *at, extent *record, bool *has_header, error *err);
+
+#endif
