@@ -15,16 +15,18 @@
 static void cuts_as_gnu_sort_does(void **state)
 {
     (void)state;
-    expect_cells(LINES(KEYS(GNU(.start = {1, 1}))), "\xEF\xBB\xBFz\r\n\nb", "[\xEF\xBB\xBFz\r][][b]");
-    expect_cells(LINES(KEYS(GNU(.start = {2, 1}, .end = {2, 0}), GNU(.start = {2, 2, true}))),
+    expect_cells(LINES(KEYS(GNU(.start = {1, 1, false}))), "\xEF\xBB\xBFz\r\n\nb", "[\xEF\xBB\xBFz\r][][b]");
+    expect_cells(LINES(KEYS(GNU(.start = {2, 1, false}, .end = {2, 0, false}), GNU(.start = {2, 2, true}))),
                  " a  bc\td\na\n", "[  bc|c\td][|]");
-    expect_cells(LINES(KEYS(GNU(.start = {2, 2}, .end = {3, 1}), GNU(.start = {3, 1}, .end = {1, 0}),
-                            GNU(.start = {1, 3}, .end = {1, 4})),
+    expect_cells(LINES(KEYS(GNU(.start = {2, 2, false}, .end = {3, 1, false}),
+                            GNU(.start = {3, 1, false}, .end = {1, 0, false}),
+                            GNU(.start = {1, 3, false}, .end = {1, 4, false})),
                        .delimiter = ':'),
                  "a:bc:de\n:\n", "[c:d||bc][||]");
-    expect_cells(LINES(KEYS(GNU(.start = {41, 1}, .end = {41, 0}), GNU(.start = {33, 1}, .end = {33, 0}))),
+    expect_cells(LINES(KEYS(GNU(.start = {41, 1, false}, .end = {41, 0, false}),
+                            GNU(.start = {33, 1, false}, .end = {33, 0, false}))),
                  TWENTY TWENTY "y z\n" TWENTY "\n", "[ y| x][|]");
-    expect_cells(LINES(KEYS(GNU(.start = {2, 1})), .zero_terminated = true), "a\nb", "[\nb]");
+    expect_cells(LINES(KEYS(GNU(.start = {2, 1, false})), .zero_terminated = true), "a\nb", "[\nb]");
 }
 
 static void splits_for_by(void **state)
