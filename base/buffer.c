@@ -65,6 +65,15 @@ const char *buffer_text(buffer *self)
     return (const char *)self->data;
 }
 
+void buffer_shrink(buffer *self)
+{
+    uint8_t *shrunk = self->data ? realloc(self->data, self->bytes + SLACK_BYTES) : NULL;
+    if (shrunk) {
+        self->data = shrunk;
+        self->capacity = self->bytes;
+    }
+}
+
 status buffer_status(const buffer *self, error *err)
 {
     return self->failed ? error_no_memory(err) : STATUS_OK;

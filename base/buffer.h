@@ -21,6 +21,8 @@ void buffer_append_text(buffer *self, const char *text);
 PRINTF_LIKE(2, 3) void buffer_printf(buffer *self, const char *text, ...);
 /* The contents as a C string, valid until the next change. */
 const char *buffer_text(buffer *self);
+/* Gives back the capacity that is not in use, if it can. */
+void buffer_shrink(buffer *self);
 status buffer_status(const buffer *self, error *err);
 void buffer_free(buffer *self);
 

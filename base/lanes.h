@@ -136,17 +136,17 @@ ALWAYS_INLINE uint64_t bits_extract(vector_path path, uint64_t bits, uint64_t ma
 /* Copies whole vectors, so it touches up to SLACK_BYTES past both ends. */
 ALWAYS_INLINE void lanes_copy(uint8_t *to, const uint8_t *from, size_t bytes)
 {
-    const bytes32 *source = (const bytes32 *)from;
+    const bytes32 *origin = (const bytes32 *)from;
     bytes32 *target = (bytes32 *)to;
-    target[0] = source[0];
+    target[0] = origin[0];
     if (bytes <= 32)
         return;
-    target[1] = source[1];
-    target[2] = source[2];
-    target[3] = source[3];
+    target[1] = origin[1];
+    target[2] = origin[2];
+    target[3] = origin[3];
     for (size_t i = 4; i * 32 < bytes; i += 2) {
-        target[i] = source[i];
-        target[i + 1] = source[i + 1];
+        target[i] = origin[i];
+        target[i + 1] = origin[i + 1];
     }
 }
 

@@ -10,6 +10,9 @@ typedef enum codec { CODEC_NONE, CODEC_LZ4, CODEC_ZSTD, CODEC_GZIP } codec;
 /* By extension, in any case. `stem_bytes`, if not null, is the length of the path without that extension. */
 codec codec_of_path(const char *path, size_t *stem_bytes);
 
+/* The CRC-32 of gzip and of the Sort Benchmark. */
+uint32_t codec_crc32(span data);
+
 /* One thread's contexts, made on first use. Together they take at most BLOCK_CODER_BYTES. */
 typedef struct block_coder block_coder;
 #define BLOCK_CODER_BYTES (768 * KIB)

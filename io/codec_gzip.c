@@ -164,3 +164,8 @@ const member_format gzip_member_format = {
     .packing_bytes = sizeof(gzip_deflater) + 4 * KIB,
     .pack = gzip_pack,
 };
+
+uint32_t codec_crc32(span data)
+{
+    return libdeflate_crc32(0, data.data, data.bytes);
+}

@@ -240,6 +240,15 @@ void scratch_release(scratch *self, scratch_extent extent)
     }
 }
 
+void scratch_release_part(scratch *self, scratch_extent part)
+{
+    uint64_t start = size_round_up(part.offset, TEMP_BLOCK_BYTES);
+    uint64_t end = (part.offset + part.bytes) / TEMP_BLOCK_BYTES * TEMP_BLOCK_BYTES;
+    if (part.file < self->lane_count && start < end &&
+        temp_file_release(&self->lanes[part.file].file, (scratch_extent){start, end - start, part.file}))
+        atomic_fetch_add(&self->epoch, 1);
+}
+
 status scratch_keep_begin(scratch *self, const char *path, error *err)
 {
     uint32_t file;

@@ -40,6 +40,8 @@ status scratch_read(scratch *self, scratch_extent extent, uint8_t *data, error *
 void scratch_prefetch(scratch *self, scratch_extent extent);
 /* Gives an extent's space back to the file system, where that can be done. Kept files are left whole. */
 void scratch_release(scratch *self, scratch_extent extent);
+/* The same for the whole disk blocks inside a part of an extent, which is still to be released itself. */
+void scratch_release_part(scratch *self, scratch_extent part);
 
 /* Kept files outlive the process, for checkpoints. Between scratch_keep_begin and scratch_keep_end, all
  * appends go to the new private file at `path`; the end closes and reopens it, so that a network file system

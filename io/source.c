@@ -13,10 +13,10 @@ struct source {
     source_producer producer; /* The caller's, if there is one. */
     unpacker unpacker;
     transcoder *converter;
-    feed stored;
-    feed decompressed;
-    feed converted;
-    feed *last;
+    lookahead stored;
+    lookahead decompressed;
+    lookahead converted;
+    lookahead *last;
     bool eager;
     char name[];
 };
@@ -51,7 +51,7 @@ static bool is_positional(const source *self)
 /* Drops the peeked copy too: reading those bytes again is parallel, and copying them would not be. */
 static void move_to(source *self, uint64_t position)
 {
-    feed_clear(&self->stored);
+    lookahead_clear(&self->stored);
     self->stored.position = self->origin.offset = position;
     self->stored.ended = false;
 }
@@ -137,9 +137,9 @@ void source_destroy(source *self)
     origin_close(&self->origin);
     unpacker_clear(&self->unpacker);
     transcoder_destroy(self->converter);
-    feed_clear(&self->stored);
-    feed_clear(&self->decompressed);
-    feed_clear(&self->converted);
+    lookahead_clear(&self->stored);
+    lookahead_clear(&self->decompressed);
+    lookahead_clear(&self->converted);
     free(self);
 }
 
@@ -151,6 +151,11 @@ const char *source_name(const source *self)
 const char *source_encoding(const source *self)
 {
     return self->converter ? transcoder_encoding(self->converter) : NULL;
+}
+
+bool source_is_decoded(const source *self)
+{
+    return self->last != &self->stored;
 }
 
 bool source_can_reopen(const source *self)
@@ -176,31 +181,31 @@ uint64_t source_stored_position(const source *self)
 
 status source_peek(source *self, size_t bytes, span *ahead, error *err)
 {
-    TRY(feed_want(self->last, bytes, err));
+    TRY(lookahead_want(self->last, bytes, err));
     /* Even an empty view has its slack, and that holds no stale bytes for a memory checker to find. */
     uint8_t *end = buffer_reserve(&self->last->held, 0);
     if (!end)
         return error_no_memory(err);
     memset(end, 0, SLACK_BYTES);
-    *ahead = feed_ahead(self->last);
+    *ahead = lookahead_ahead(self->last);
     return STATUS_OK;
 }
 
 status source_skip(source *self, uint64_t bytes, error *err)
 {
-    feed *last = self->last;
-    if (is_positional(self) && bytes > feed_ahead(last).bytes) {
+    lookahead *last = self->last;
+    if (is_positional(self) && bytes > lookahead_ahead(last).bytes) {
         uint64_t step = size_min(bytes, self->origin.end - last->position);
         move_to(self, last->position + step);
         bytes -= step;
     }
     for (size_t step; bytes; bytes -= step) {
-        feed_pace(last, bytes);
-        TRY(feed_want(last, 1, err));
-        step = size_min(bytes, feed_ahead(last).bytes);
+        lookahead_pace(last, bytes);
+        TRY(lookahead_want(last, 1, err));
+        step = size_min(bytes, lookahead_ahead(last).bytes);
         if (step == 0)
             return error_set(err, STATUS_BAD_INPUT, "%s is shorter than expected", self->name);
-        feed_drop(last, step);
+        lookahead_drop(last, step);
     }
     return STATUS_OK;
 }
@@ -232,18 +237,18 @@ size_t source_reader_bytes(size_t capacity)
 static status claim_stream(source *self, source_reader *reader, uint8_t *data, size_t capacity, size_t *bytes,
                            error *err)
 {
-    feed *last = self->last;
+    lookahead *last = self->last;
     size_t got;
     do {
         /* Setting members aside means waiting for whole ones, which an eager source must not do. */
-        if (last == &self->decompressed && !self->eager && feed_ahead(last).bytes == 0) {
+        if (last == &self->decompressed && !self->eager && lookahead_ahead(last).bytes == 0) {
             size_t before = *bytes;
-            feed_clear(last);
+            lookahead_clear(last);
             TRY(unpacker_claim(&self->unpacker, &reader->batch, data, capacity, bytes, err));
             last->position += *bytes - before;
             break;
         }
-        TRY(feed_read(last, data + *bytes, capacity - *bytes, &got, err));
+        TRY(lookahead_read(last, data + *bytes, capacity - *bytes, &got, err));
         *bytes += got;
     } while (got && *bytes < capacity && !self->eager);
     return STATUS_OK;

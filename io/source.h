@@ -42,6 +42,8 @@ void source_destroy(source *self);
 const char *source_name(const source *self);
 /* The name that output_options needs to convert back, byte order included; null if nothing is converted. */
 const char *source_encoding(const source *self);
+/* Whether it is decompressed or converted, and so holds a decoder. */
+bool source_is_decoded(const source *self);
 /* Whether opening the path again gives the same bytes: a named regular file, compressed or not. */
 bool source_can_reopen(const source *self);
 /* All its bytes, if that is known and claims are filled by position; else SOURCE_SIZE_UNKNOWN. */

@@ -11,9 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Extents share no disk block, so that punching one out frees all of it. */
-#define EXTENT_UNIT_BYTES (4 * KIB)
-
 static int open_nameless(const char *directory)
 {
     int fd = system_open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_NOFOLLOW, 0600, NULL);
@@ -89,7 +86,7 @@ status temp_write_parts(int fd, const char *name, const span *parts, size_t part
 status temp_file_append(temp_file *self, const span *parts, size_t part_count, scratch_extent *extent,
                         error *err)
 {
-    uint64_t reserved_bytes = size_round_up(extent->bytes, EXTENT_UNIT_BYTES);
+    uint64_t reserved_bytes = size_round_up(extent->bytes, TEMP_BLOCK_BYTES);
     extent->offset = atomic_fetch_add(&self->end, reserved_bytes);
     status result = temp_write_parts(self->fd, self->directory, parts, part_count, extent->offset, err);
     if (result != STATUS_OK) {
@@ -103,5 +100,5 @@ status temp_file_append(temp_file *self, const span *parts, size_t part_count, s
 bool temp_file_release(temp_file *self, scratch_extent extent)
 {
     return fallocate(self->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)extent.offset,
-                     (off_t)size_round_up(extent.bytes, EXTENT_UNIT_BYTES)) == 0;
+                     (off_t)size_round_up(extent.bytes, TEMP_BLOCK_BYTES)) == 0;
 }

@@ -11,7 +11,7 @@ enum { PIVOT_UNITS = 4096 };
 struct transcoder {
     UConverter *foreign;
     UConverter *utf8;
-    feed *input;
+    lookahead *input;
     const char *name;
     bool drained; /* The converters hold no output back. */
     bool flushed;
@@ -54,18 +54,18 @@ static status open_converter(const char *encoding, UConverter **opened, error *e
 }
 
 /* Waits for no byte past the first that differs. */
-static status starts_with(feed *input, const byte_order_mark *known, bool *found, error *err)
+static status starts_with(lookahead *input, const byte_order_mark *known, bool *found, error *err)
 {
     *found = true;
     for (size_t i = 0; *found && i < known->bytes; i++) {
-        TRY(feed_want(input, i + 1, err));
-        span ahead = feed_ahead(input);
+        TRY(lookahead_want(input, i + 1, err));
+        span ahead = lookahead_ahead(input);
         *found = i < ahead.bytes && ahead.data[i] == known->mark[i];
     }
     return STATUS_OK;
 }
 
-status transcoder_choose(feed *input, const char *asked, const char **chosen, error *err)
+status transcoder_choose(lookahead *input, const char *asked, const char **chosen, error *err)
 {
     const byte_order_mark *named = NULL;
     *chosen = NULL;
@@ -156,14 +156,14 @@ static status invalid_input(const transcoder *self, error *err)
 static status read_decoded(void *context, uint8_t *data, size_t capacity, size_t *got, error *err)
 {
     transcoder *self = context;
-    feed_pace(self->input, capacity);
+    lookahead_pace(self->input, capacity);
     for (*got = 0; *got == 0 && !self->flushed;) {
         if (self->drained)
-            TRY(feed_want(self->input, 1, err));
-        span ahead = feed_ahead(self->input), rest = ahead;
+            TRY(lookahead_want(self->input, 1, err));
+        span ahead = lookahead_ahead(self->input), rest = ahead;
         bool is_last = self->input->ended && ahead.bytes == 0;
         UErrorCode code = convert(self, self->foreign, self->utf8, &rest, is_last, data, capacity, got);
-        feed_drop(self->input, ahead.bytes - rest.bytes);
+        lookahead_drop(self->input, ahead.bytes - rest.bytes);
         self->drained = code != U_BUFFER_OVERFLOW_ERROR;
         if (self->drained && U_FAILURE(code))
             return invalid_input(self, err);
@@ -172,7 +172,7 @@ static status read_decoded(void *context, uint8_t *data, size_t capacity, size_t
     return STATUS_OK;
 }
 
-source_producer transcoder_decode(transcoder *self, feed *input, const char *name)
+source_producer transcoder_decode(transcoder *self, lookahead *input, const char *name)
 {
     self->input = input;
     self->name = name;

@@ -3,7 +3,7 @@
 #ifndef IO_TRANSCODER_H
 #define IO_TRANSCODER_H
 
-#include "io/feed.h"
+#include "io/lookahead.h"
 
 typedef struct transcoder transcoder;
 
@@ -12,14 +12,14 @@ typedef struct transcoder transcoder;
 
 /* Settles the input's encoding from `asked`, which may be null, and from a BOM. `chosen` is `asked` or a
  * constant, or null if there is nothing to convert. */
-status transcoder_choose(feed *input, const char *asked, const char **chosen, error *err);
+status transcoder_choose(lookahead *input, const char *asked, const char **chosen, error *err);
 
 status transcoder_create(const char *encoding, transcoder **created, error *err);
 void transcoder_destroy(transcoder *self);
 const char *transcoder_encoding(const transcoder *self);
 
 /* Delivers `input` as UTF-8. The arguments outlive the producer. */
-source_producer transcoder_decode(transcoder *self, feed *input, const char *name);
+source_producer transcoder_decode(transcoder *self, lookahead *input, const char *name);
 /* Appends UTF-8 `text` in the encoding, ending in its initial shift state. */
 status transcoder_encode(transcoder *self, span text, buffer *encoded, error *err);
 

@@ -40,20 +40,20 @@ static const signature *find_magic(span ahead)
 }
 
 /* Reads on for as long as what has come could still be a signature. */
-static status await_signature(feed *stored, error *err)
+static status await_signature(lookahead *stored, error *err)
 {
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         for (size_t count = 0;
-             count < signatures[i].bytes && count_matching(&signatures[i], feed_ahead(stored)) >= count;
+             count < signatures[i].bytes && count_matching(&signatures[i], lookahead_ahead(stored)) >= count;
              count++)
-            TRY(feed_want(stored, count + 1, err));
+            TRY(lookahead_want(stored, count + 1, err));
     return STATUS_OK;
 }
 
-status unpacker_recognise(feed *stored, bool named_so, bool *is_compressed, error *err)
+status unpacker_recognise(lookahead *stored, bool named_so, bool *is_compressed, error *err)
 {
     TRY(await_signature(stored, err));
-    span ahead = feed_ahead(stored);
+    span ahead = lookahead_ahead(stored);
     const signature *found = find_magic(ahead);
     *is_compressed =
         found && (named_so || count_matching(found, ahead) == size_min(found->bytes, ahead.bytes));
@@ -80,16 +80,16 @@ static status cut_short(const unpacker *self, error *err)
 static status skip_frame(unpacker *self, error *err)
 {
     const size_t header_bytes = 8;
-    TRY(feed_want(self->stored, header_bytes, err));
-    span ahead = feed_ahead(self->stored);
+    TRY(lookahead_want(self->stored, header_bytes, err));
+    span ahead = lookahead_ahead(self->stored);
     if (ahead.bytes < header_bytes)
         return cut_short(self, err);
     for (size_t left = header_bytes + load32(ahead.data + 4), step; left; left -= step) {
-        TRY(feed_want(self->stored, 1, err));
-        step = size_min(left, feed_ahead(self->stored).bytes);
+        TRY(lookahead_want(self->stored, 1, err));
+        step = size_min(left, lookahead_ahead(self->stored).bytes);
         if (step == 0)
             return cut_short(self, err);
-        feed_drop(self->stored, step);
+        lookahead_drop(self->stored, step);
     }
     return STATUS_OK;
 }
@@ -103,7 +103,7 @@ static status reach_end(unpacker *self, error *err)
             "through gzip -dc",
             self->name);
     unpacker_clear(self);
-    feed_clear(self->stored);
+    lookahead_clear(self->stored);
     return STATUS_OK;
 }
 
@@ -112,7 +112,7 @@ static status find_member(unpacker *self, codec *kind, error *err)
 {
     for (*kind = CODEC_NONE;;) {
         TRY(await_signature(self->stored, err));
-        span ahead = feed_ahead(self->stored);
+        span ahead = lookahead_ahead(self->stored);
         if (ahead.bytes == 0)
             return reach_end(self, err);
         const signature *found = find_magic(ahead);
@@ -144,8 +144,8 @@ static size_t most_packed_bytes(size_t capacity)
 static status load_member(unpacker *self, codec kind, size_t capacity, member_size *size, error *err)
 {
     for (size_t wanted = MEMBER_HEADER_BYTES;; wanted = size->packed_bytes) {
-        TRY(feed_want(self->stored, wanted, err));
-        span ahead = feed_ahead(self->stored);
+        TRY(lookahead_want(self->stored, wanted, err));
+        span ahead = lookahead_ahead(self->stored);
         *size = member_format_of(kind)->measure(ahead);
         if (ahead.bytes < wanted || size->plain_bytes > capacity ||
             size->packed_bytes > most_packed_bytes(capacity))
@@ -178,14 +178,14 @@ static status stream_some(unpacker *self, uint8_t *data, size_t capacity, size_t
     member_step step = {.capacity = capacity};
     step.plain = data;
     while (step.got == 0 && !step.ended) {
-        span ahead = step.packed = feed_ahead(self->stored);
+        span ahead = step.packed = lookahead_ahead(self->stored);
         TRY(name_failure(format->stream_step(self->coder.states[self->streaming], &step, err), self->name,
                          err));
-        feed_drop(self->stored, ahead.bytes - step.packed.bytes);
+        lookahead_drop(self->stored, ahead.bytes - step.packed.bytes);
         if (step.got == 0 && !step.ended && step.packed.bytes == ahead.bytes) {
             if (self->stored->ended)
                 return cut_short(self, err);
-            TRY(feed_want(self->stored, ahead.bytes + 1, err));
+            TRY(lookahead_want(self->stored, ahead.bytes + 1, err));
         }
     }
     *got = step.got;
@@ -197,7 +197,7 @@ static status stream_some(unpacker *self, uint8_t *data, size_t capacity, size_t
 status unpacker_read(void *context, uint8_t *data, size_t capacity, size_t *got, error *err)
 {
     unpacker *self = context;
-    feed_pace(self->stored, capacity);
+    lookahead_pace(self->stored, capacity);
     for (*got = 0; *got == 0;) {
         if (self->streaming == CODEC_NONE) {
             codec kind;
@@ -217,8 +217,8 @@ static status set_aside(unpacker *self, codec kind, member_size size, member_bat
     /* All at once, since growing by steps would overshoot what member_batch_bytes promises. */
     if (batch->packed.bytes == 0)
         buffer_reserve(&batch->packed, most_packed_bytes(capacity));
-    buffer_append(&batch->packed, feed_ahead(self->stored).data, size.packed_bytes);
-    feed_drop(self->stored, size.packed_bytes);
+    buffer_append(&batch->packed, lookahead_ahead(self->stored).data, size.packed_bytes);
+    lookahead_drop(self->stored, size.packed_bytes);
     self->must_go_on = kind == CODEC_GZIP;
     return buffer_status(&batch->packed, err);
 }
@@ -226,7 +226,7 @@ static status set_aside(unpacker *self, codec kind, member_size size, member_bat
 status unpacker_claim(unpacker *self, member_batch *batch, uint8_t *data, size_t capacity, size_t *bytes,
                       error *err)
 {
-    feed_pace(self->stored, capacity);
+    lookahead_pace(self->stored, capacity);
     while (*bytes < capacity) {
         if (self->streaming != CODEC_NONE) {
             size_t got;

@@ -3,12 +3,12 @@
 #ifndef IO_UNPACKER_H
 #define IO_UNPACKER_H
 
-#include "io/feed.h"
+#include "io/lookahead.h"
 #include "io/member.h"
 
 /* Set the first three; the rest starts as zero. */
 typedef struct unpacker {
-    feed *stored;
+    lookahead *stored;
     const char *name;
     size_t window_bytes;
     block_coder coder;
@@ -24,7 +24,7 @@ typedef struct member_batch {
 
 /* Tells compressed data by its first bytes, and waits for no byte that cannot matter. Where the file's name
  * says that it is compressed, the magic number alone decides. */
-status unpacker_recognise(feed *stored, bool named_so, bool *is_compressed, error *err);
+status unpacker_recognise(lookahead *stored, bool named_so, bool *is_compressed, error *err);
 void unpacker_clear(unpacker *self);
 
 /* A source_producer's read. */

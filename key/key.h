@@ -38,6 +38,7 @@ size_t key_list_count(const key_list *self);
 const key_field *key_list_fields(const key_list *self);
 /* One key as --by would say it in full, with what was inferred marked so. For --explain and messages. */
 void key_list_describe(const key_list *self, size_t index, buffer *text);
+bool key_list_collates(const key_list *self);      /* Some key has a locale. */
 bool key_list_has_unordered(const key_list *self); /* Some key has direction `none`. */
 
 /* Groups. */

@@ -186,6 +186,14 @@ static void append_collation(const key_spec *spec, buffer *text)
     collator_close(collation);
 }
 
+bool key_list_collates(const key_list *self)
+{
+    for (size_t i = 0; i < key_list_count(self); i++)
+        if (key_list_spec(self, i)->locale)
+            return true;
+    return false;
+}
+
 void key_list_fingerprint(const key_list *self, buffer *text)
 {
     buffer_printf(text, "keys %d", ENCODING_VERSION);

@@ -187,3 +187,17 @@ status collator_put(collator *self, key_sink *sink, span value, error *err)
         free(text);
     return written ? STATUS_OK : error_no_memory(err);
 }
+
+int unicode_take_columns(span *text)
+{
+    int32_t taken = 0, bytes = (int32_t)size_min(text->bytes, U8_MAX_LENGTH);
+    UChar32 character = 0;
+    U8_NEXT(text->data, taken, bytes, character);
+    *text = (span){text->data + taken, text->bytes - (size_t)taken};
+    if (character < 0 || u_charType(character) == U_CONTROL_CHAR)
+        return -1;
+    if (U_GET_GC_MASK(character) & (U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK))
+        return 0;
+    int32_t width = u_getIntPropertyValue(character, UCHAR_EAST_ASIAN_WIDTH);
+    return width == U_EA_WIDE || width == U_EA_FULLWIDTH ? 2 : 1;
+}

@@ -30,4 +30,8 @@ void collator_close(collator *self);
 void collator_append_version(const collator *self, buffer *text);
 status collator_put(collator *self, key_sink *sink, span value, error *err);
 
+/* Takes the first character off UTF-8 text, and returns the columns that it fills on a terminal, or -1 if it
+ * is invalid or a control. */
+int unicode_take_columns(span *text);
+
 #endif

@@ -1,21 +1,21 @@
 /* A producer with look-ahead. Each stage of a source (stored, decompressed, converted) is read through one,
  * so sniffing, peeking and decoding share one buffer logic, and bytes that nobody looked at are not copied.
  */
-#ifndef IO_FEED_H
-#define IO_FEED_H
+#ifndef IO_LOOKAHEAD_H
+#define IO_LOOKAHEAD_H
 
 #include "io/source.h"
 
-typedef struct feed {
+typedef struct lookahead {
     source_producer from; /* Borrowed. */
     buffer held;
     size_t start;      /* Where the bytes not yet taken begin in `held`. */
     size_t step_bytes; /* How much to read ahead at a time; a page if less. */
     uint64_t position; /* The bytes taken so far. */
     bool ended;        /* The producer has no more. */
-} feed;
+} lookahead;
 
-static inline span feed_ahead(const feed *self)
+static inline span lookahead_ahead(const lookahead *self)
 {
     if (!self->held.data)
         return span_of_text("");
@@ -23,19 +23,19 @@ static inline span feed_ahead(const feed *self)
 }
 
 /* Takes bytes that are ahead. */
-static inline void feed_drop(feed *self, size_t bytes)
+static inline void lookahead_drop(lookahead *self, size_t bytes)
 {
     self->start += bytes;
     self->position += bytes;
 }
 
 /* Reads until `bytes` are ahead, or the end. */
-status feed_want(feed *self, size_t bytes, error *err);
+status lookahead_want(lookahead *self, size_t bytes, error *err);
 /* Reads ahead in proportion to the reads of this capacity that it serves. */
-void feed_pace(feed *self, size_t capacity);
+void lookahead_pace(lookahead *self, size_t capacity);
 /* Takes what is ahead or, if nothing is, reads once. `got` is 0 only at the end. */
-status feed_read(feed *self, uint8_t *data, size_t capacity, size_t *got, error *err);
+status lookahead_read(lookahead *self, uint8_t *data, size_t capacity, size_t *got, error *err);
 /* Forgets what is ahead, and frees it. */
-void feed_clear(feed *self);
+void lookahead_clear(lookahead *self);
 
 #endif

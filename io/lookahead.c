@@ -1,9 +1,9 @@
-#include "io/feed.h"
+#include "io/lookahead.h"
 
 #define LEAST_STEP_BYTES (4 * KIB)
 #define MOST_STEP_BYTES (256 * KIB)
 
-static status produce(feed *self, uint8_t *data, size_t capacity, size_t *got, error *err)
+static status produce(lookahead *self, uint8_t *data, size_t capacity, size_t *got, error *err)
 {
     *got = 0;
     if (self->ended)
@@ -14,9 +14,9 @@ static status produce(feed *self, uint8_t *data, size_t capacity, size_t *got, e
 }
 
 /* Only once as much was taken as is left, which keeps a long run of peeks and skips linear. */
-static void move_to_front(feed *self)
+static void move_to_front(lookahead *self)
 {
-    span ahead = feed_ahead(self);
+    span ahead = lookahead_ahead(self);
     if (self->start == 0 || self->start < ahead.bytes)
         return;
     memmove(self->held.data, ahead.data, ahead.bytes);
@@ -24,9 +24,9 @@ static void move_to_front(feed *self)
     self->start = 0;
 }
 
-status feed_want(feed *self, size_t bytes, error *err)
+status lookahead_want(lookahead *self, size_t bytes, error *err)
 {
-    for (size_t have; (have = feed_ahead(self).bytes) < bytes && !self->ended;) {
+    for (size_t have; (have = lookahead_ahead(self).bytes) < bytes && !self->ended;) {
         move_to_front(self);
         /* At most doubling, so that a long look at a short input stays small. */
         size_t step_bytes =
@@ -44,14 +44,14 @@ status feed_want(feed *self, size_t bytes, error *err)
     return STATUS_OK;
 }
 
-void feed_pace(feed *self, size_t capacity)
+void lookahead_pace(lookahead *self, size_t capacity)
 {
     self->step_bytes = size_min(capacity / 4, MOST_STEP_BYTES);
 }
 
-status feed_read(feed *self, uint8_t *data, size_t capacity, size_t *got, error *err)
+status lookahead_read(lookahead *self, uint8_t *data, size_t capacity, size_t *got, error *err)
 {
-    span ahead = feed_ahead(self);
+    span ahead = lookahead_ahead(self);
     if (ahead.bytes) {
         *got = size_min(ahead.bytes, capacity);
         memcpy(data, ahead.data, *got);
@@ -61,11 +61,11 @@ status feed_read(feed *self, uint8_t *data, size_t capacity, size_t *got, error 
     }
     self->position += *got;
     if (self->start == self->held.bytes)
-        feed_clear(self);
+        lookahead_clear(self);
     return STATUS_OK;
 }
 
-void feed_clear(feed *self)
+void lookahead_clear(lookahead *self)
 {
     buffer_free(&self->held);
     self->start = 0;

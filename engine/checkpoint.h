@@ -1,0 +1,24 @@
+/* Keeps a job's spilled runs in a directory, and takes them up again.
+ *
+ * Nothing is flushed to the disk: a killed process loses nothing by that, and after a crash of the host the
+ * checksums, which resuming verifies, tell how much is still good. */
+#ifndef ENGINE_CHECKPOINT_H
+#define ENGINE_CHECKPOINT_H
+
+#include "engine/session.h"
+
+/* Resumes what the directory holds: its runs go to the store, and the feed and the ledger move past them. */
+status checkpoint_open(session *owner, checkpoint **opened, error *err);
+/* These three accept null. Destroying leaves the directory for the next run. */
+void checkpoint_destroy(checkpoint *self);
+void checkpoint_remove(checkpoint *self);
+void checkpoint_mark_seen(const checkpoint *self, bool *seen);
+
+status checkpoint_add_rejects(checkpoint *self, span records, error *err);
+/* Between phases: spills all that was read since the last commit, and records it. */
+status checkpoint_commit(checkpoint *self, error *err);
+
+/* identity.c: the manifest's first lines, which say whose it is. */
+status checkpoint_describe_job(const session *owner, buffer *job, buffer *state, error *err);
+
+#endif

@@ -1,0 +1,83 @@
+/* What a checkpoint must have in common with a job to serve it. */
+#include "engine/checkpoint.h"
+#include "engine/manifest.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+/* The other options change where and how fast runs are made, but not what they hold. */
+static bool shapes_runs(option_id id)
+{
+    bool is_about_running = id >= OPTION_THREADS && id <= OPTION_STATS;
+    return !is_about_running && id < OPTION_INPUT && id != OPTION_OUTPUT && id != OPTION_NO_SYNC &&
+           id != OPTION_JOB && id != OPTION_FILES0_FROM;
+}
+
+static void add_line(buffer *text, const char *name, buffer *value)
+{
+    text->failed |= value->failed;
+    manifest_add_line(text, name, buffer_span(value));
+    value->bytes = 0;
+}
+
+static void describe_options(const settings *given, buffer *text, buffer *value)
+{
+    for (option_id id = OPTION_BY; id < OPTION_INPUT; id++) {
+        for (size_t i = 0; shapes_runs(id) && i < settings_count(given); i++) {
+            const setting *next = settings_at(given, i);
+            if (next->id != id)
+                continue;
+            buffer_printf(value, "%zu %s=", next->section, option_name(id));
+            manifest_escape(value, next->value && id != OPTION_REJECT ? next->value : "");
+            add_line(text, "option", value);
+        }
+    }
+}
+
+static status describe_input(const char *path, buffer *job, buffer *state, buffer *value, error *err)
+{
+    struct stat file;
+    bool is_named = strcmp(path, "-") != 0 && strcmp(path, "/dev/stdin") != 0;
+    if (is_named && stat(path, &file) != 0)
+        return error_system(err, errno, "cannot read %s", path);
+    if (!is_named || !S_ISREG(file.st_mode))
+        return error_set(err, STATUS_USAGE, "--checkpoint needs input files, and %s is a pipe or a device",
+                         strcmp(path, "-") == 0 ? "standard input" : path);
+    manifest_escape(value, path);
+    add_line(job, "input", value);
+    /* The change time tells of an edit even if the modification time was put back. */
+    buffer_printf(value, "%jd %jd.%09ld %jd.%09ld", (intmax_t)file.st_size, (intmax_t)file.st_mtim.tv_sec,
+                  file.st_mtim.tv_nsec, (intmax_t)file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+    add_line(state, "file", value);
+    return STATUS_OK;
+}
+
+status checkpoint_describe_job(const session *owner, buffer *job, buffer *state, error *err)
+{
+    const plan *wanted = &owner->wanted;
+    buffer value = {0}, plain = {0};
+    status result = STATUS_OK;
+    describe_options(wanted->given, job, &value);
+    for (size_t i = 0; result == STATUS_OK && i < plan_input_count(wanted); i++)
+        result = describe_input(plan_paths(wanted)[i], job, state, &value, err);
+
+    key_list_save_types(wanted->keys, &plain);
+    manifest_escape(&value, buffer_text(&plain));
+    add_line(state, "types", &value);
+    plain.bytes = 0;
+    key_list_fingerprint(wanted->keys, &plain);
+    if (wanted->hashed_keys)
+        key_list_fingerprint(wanted->hashed_keys, &plain);
+    manifest_escape(&value, buffer_text(&plain));
+    add_line(state, "keys", &value);
+    entry_layout layout = owner->runs.context.layout;
+    buffer_printf(&value, "%d %d", layout.overlap_mask != 0, layout.has_note);
+    add_line(state, "layout", &value);
+
+    if (result == STATUS_OK && (job->failed || state->failed || plain.failed))
+        result = error_no_memory(err);
+    buffer_free(&value);
+    buffer_free(&plain);
+    return result;
+}

@@ -1,0 +1,230 @@
+/* Everything that is decided before a worker starts. */
+#include "engine/session.h"
+
+#include "partition/sample.h"
+
+#include <stdlib.h>
+
+/* What the process may still touch of its libraries, stack and heap. */
+#define PROCESS_GROWTH_BYTES (3 * MIB)
+#define LIBRARY_BYTES MIB
+/* ICU's tables, expat's buffers or SQLite's cache. */
+#define PARSER_BYTES (4 * MIB)
+#define DECODER_WINDOW_BYTES (8 * MIB)
+
+enum {
+    MOST_OPEN_INPUTS = 4,
+    /* For outputs, the checkpoint, and what libraries open in passing. */
+    SPARE_DESCRIPTORS = 12,
+    INPUT_STATE_BYTES = 128,
+};
+
+static status probe_inputs(session *self, error *err)
+{
+    if (self->ends.input) {
+        self->input_bytes = source_size(self->ends.input);
+        return STATUS_OK;
+    }
+    for (size_t i = 0; i < plan_input_count(&self->wanted); i++) {
+        uint64_t bytes = 0;
+        TRY(source_probe(plan_paths(&self->wanted)[i], &bytes, err));
+        self->decodes_input |= codec_of_path(plan_paths(&self->wanted)[i], NULL) != CODEC_NONE;
+        bool is_unknown = bytes == SOURCE_SIZE_UNKNOWN || self->input_bytes == SOURCE_SIZE_UNKNOWN;
+        self->input_bytes = is_unknown ? SOURCE_SIZE_UNKNOWN : self->input_bytes + bytes;
+    }
+    return STATUS_OK;
+}
+
+static status settle_format(session *self, error *err)
+{
+    const plan *wanted = &self->wanted;
+    TRY(format_create(&wanted->reading, &self->records, err));
+    bool is_single_file = plan_input_count(wanted) == 1 || wanted->limits.memory_bytes < 256 * MIB;
+    feed_options options = {self->records,
+                            plan_paths(wanted),
+                            plan_input_count(wanted),
+                            self->ends.input,
+                            wanted->reading.record_limit_bytes,
+                            self->decodes_input && is_single_file ? 1 : MOST_OPEN_INPUTS,
+                            &self->job->counts,
+                            &self->job->stop};
+    self->ends.input = NULL;
+    TRY(feed_create(&options, &self->inputs, err));
+
+    for (; self->first_input < options.path_count; self->first_input++) {
+        const format_input *input = NULL;
+        TRY(feed_open(self->inputs, self->first_input, &input, err));
+        self->decodes_input |= source_is_decoded(input->source);
+        if (format_is_settled(self->records))
+            break;
+        feed_put_aside(self->inputs, self->first_input);
+    }
+    return STATUS_OK;
+}
+
+typedef struct election {
+    key_votes *votes[2]; /* For the keys, and for those of --partition-by. */
+    size_t key_count;
+    uint64_t left_rows;
+    bool has_votes;
+} election;
+
+static bool wants_votes(const election *self)
+{
+    return self->left_rows &&
+           (key_votes_want_more(self->votes[0]) || (self->votes[1] && key_votes_want_more(self->votes[1])));
+}
+
+static bool take_vote(void *context, const row *record, const span *cells)
+{
+    (void)record;
+    election *self = context;
+    key_votes_add(self->votes[0], cells);
+    if (self->votes[1])
+        key_votes_add(self->votes[1], cells + self->key_count);
+    self->left_rows--;
+    self->has_votes = true;
+    return wants_votes(self);
+}
+
+static status hold_election(session *self, election *vote, error *err)
+{
+    const plan *wanted = &self->wanted;
+    bool semicolons = format_delimiter(self->records) == ';';
+    TRY(key_votes_create(wanted->keys, semicolons, &vote->votes[0], err));
+    if (wanted->hashed_keys)
+        TRY(key_votes_create(wanted->hashed_keys, semicolons, &vote->votes[1], err));
+    sample_result sampled = {0};
+    if (wants_votes(vote))
+        TRY(sample_inputs(self->inputs, self->records, self->first_input, plan_input_count(wanted),
+                          (sample_visitor){vote, take_vote, wanted->window_rows != 0}, &sampled, err));
+    self->held_bytes = sampled.held_bytes;
+    /* With no good record in sight, the workers will find what is wrong with the input. */
+    bool goes_on = sampled.input_goes_on && vote->has_votes;
+    for (size_t i = 0; i < COUNT_OF(vote->votes) && vote->votes[i]; i++)
+        TRY(key_votes_settle(vote->votes[i], goes_on, err));
+    return STATUS_OK;
+}
+
+static status settle_keys(session *self, error *err)
+{
+    plan *wanted = &self->wanted;
+    for (size_t i = 0; wanted->keys_are_columns && i < format_column_count(self->records); i++)
+        TRY(key_list_add_column(wanted->keys, i + 1, format_column_name(self->records, i), err));
+    if (wanted->keys_are_columns && session_has(self, OPTION_REVERSE))
+        key_list_reverse(wanted->keys);
+    buffer *types = self->ends.types;
+    if (types && types->bytes)
+        return key_list_load_types(wanted->keys, buffer_text(types), err);
+
+    election vote = {.key_count = key_list_count(wanted->keys),
+                     .left_rows = wanted->window_rows ? wanted->window_rows : UINT64_MAX};
+    status result = hold_election(self, &vote, err);
+    key_votes_destroy(vote.votes[0]);
+    key_votes_destroy(vote.votes[1]);
+    if (result != STATUS_OK || !types)
+        return result;
+    key_list_save_types(wanted->keys, types);
+    return buffer_status(types, err);
+}
+
+static void size_job(session *self)
+{
+    plan *wanted = &self->wanted;
+    const plan_limits *limits = &wanted->limits;
+    format_kind kind = wanted->reading.kind;
+    sizing_request request = {
+        /* A limit above all that the host has cannot be used. */
+        .memory_bytes = limits->memory_bytes > limits->host.total_bytes && !session_has(self, OPTION_EXPLAIN)
+                            ? size_max(limits->host.total_bytes / 4 * 3, 32 * MIB)
+                            : limits->memory_bytes,
+        .taken_bytes =
+            self->job->limits_process ? limits_resident_bytes() + PROCESS_GROWTH_BYTES : LIBRARY_BYTES,
+        .threads = limits->threads,
+        .input_bytes = self->share_bytes,
+        .run_rows = limits->run_rows,
+        .forced_block_bytes = limits->forced_block_bytes,
+        .decodes_input = self->decodes_input,
+        .sieves = pruning_is_set(&wanted->prune) && !wanted->window_rows && wanted->check == CHECK_NONE &&
+                  wanted->deal != DEAL_ROUND_ROBIN,
+        .collates = key_list_collates(wanted->keys),
+        .output_encoding = format_is_settled(self->records) ? format_encoding(self->records) : NULL,
+    };
+    /* What sampling holds is resident now, but counts against the pool. */
+    if (self->job->limits_process)
+        request.taken_bytes -= size_min(self->held_bytes, request.taken_bytes - PROCESS_GROWTH_BYTES);
+    request.taken_bytes += plan_input_count(wanted) * INPUT_STATE_BYTES;
+    if (request.collates || kind == FORMAT_XML || kind == FORMAT_SQLITE)
+        request.taken_bytes += PARSER_BYTES;
+    if (self->decodes_input)
+        request.taken_bytes +=
+            size_max(DECODER_WINDOW_BYTES / 2, size_min(wanted->reading.source.memory_bytes, 128 * MIB));
+    for (size_t i = 0; i < plan_output_count(wanted); i++) {
+        codec compression =
+            plan_output(wanted, i)->path ? codec_of_path(plan_output(wanted, i)->path, NULL) : CODEC_NONE;
+        if (packer_bytes(compression, NULL) > packer_bytes(request.output_compression, NULL))
+            request.output_compression = compression;
+    }
+    self->sizes = sizing_make(&request);
+    wanted->style.cache_bytes = self->sizes.key_cache_bytes;
+}
+
+status session_prepare(session *self, error *err)
+{
+    TRY(probe_inputs(self, err));
+    TRY(settle_format(self, err));
+    self->share_bytes = self->input_bytes;
+    if (format_is_settled(self->records)) {
+        TRY(settle_keys(self, err));
+        TRY(plan_settle(&self->wanted, self->records, err));
+        if (ranks_are_several(&self->peers))
+            TRY(session_take_share(self, err));
+    }
+    self->job->input_bytes =
+        self->share_bytes == SOURCE_SIZE_UNKNOWN || self->wanted.reading.kind == FORMAT_SQLITE
+            ? 0
+            : self->share_bytes;
+    if (self->wanted.reading.kind == FORMAT_SQLITE && self->wanted.reading.sql_query)
+        self->share_bytes = SOURCE_SIZE_UNKNOWN;
+    if (self->decodes_input)
+        self->share_bytes = SOURCE_SIZE_UNKNOWN;
+    size_job(self);
+    return STATUS_OK;
+}
+
+static status open_scratch(session *self, error *err)
+{
+    buffer directories = {0};
+    settings_collect(&self->job->given, OPTION_TEMP, &directories);
+    int *nodes = calloc(self->sizes.workers, sizeof *nodes);
+    for (size_t i = 0; nodes && i < self->sizes.workers; i++)
+        nodes[i] = team_system_node(self->workers, team_node_of(self->workers, i));
+    size_t descriptors = self->wanted.limits.host.descriptors;
+    scratch_options options = {
+        BUFFER_ITEMS(&directories, const char *), BUFFER_COUNT(&directories, char *), self->sizes.workers,
+        nodes, size_max((descriptors - size_min(descriptors, SPARE_DESCRIPTORS + MOST_OPEN_INPUTS)) / 2, 4)};
+    status result =
+        nodes && !directories.failed ? scratch_create(&options, &self->temp, err) : error_no_memory(err);
+    free(nodes);
+    buffer_free(&directories);
+    return result;
+}
+
+status session_equip(session *self, error *err)
+{
+    job_state *job = self->job;
+    bool explains = session_has(self, OPTION_EXPLAIN);
+    team_options workers = {self->sizes.workers,
+                            self->wanted.limits.pins && (!self->sizes.is_small || explains),
+                            job->transport.host_rank, size_max(job->transport.host_ranks, 1)};
+    self->totals = calloc(self->sizes.workers, sizeof *self->totals);
+    if (!self->totals)
+        return error_no_memory(err);
+    TRY(team_create(&workers, &self->workers, err));
+    TRY(open_scratch(self, err));
+    if (!explains)
+        scratch_sweep(self->temp);
+    store_options runs = {&self->wanted, &self->sizes, self->share_bytes, self->workers,
+                          job->pages,    self->temp,   &job->counts,      &job->stop};
+    return store_open(&self->runs, &runs, err);
+}

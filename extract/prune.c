@@ -1,0 +1,91 @@
+#include "extract/prune.h"
+
+static bool can_trim(const grouping *groups, const extraction *wanted)
+{
+    if (!wanted || !extraction_is_set(wanted) || wanted->top.kind > AMOUNT_ROWS ||
+        wanted->bottom.kind > AMOUNT_ROWS)
+        return false;
+    bool after_all = false;
+    for (size_t i = 0; i < groups->levels; i++) {
+        key_level level = key_list_level(groups->keys, i);
+        /* These depend on rows that trimming would drop. */
+        if (level.kind == LEVEL_COUNT || level.kind == LEVEL_NEIGHBOURS ||
+            (level.label && level.label_may_vary && wanted->bottom.kind != AMOUNT_NONE))
+            return false;
+        if (after_all && level.kind == LEVEL_ORDERED && i < wanted->level)
+            return false;
+        after_all |= level.kind == LEVEL_ALL;
+    }
+    return true;
+}
+
+pruning pruning_plan(const grouping *groups, unique_mode unique, const extraction *wanted)
+{
+    if (!can_trim(groups, wanted))
+        return (pruning){.groups = *groups, .unique = unique};
+    return (pruning){*groups,          unique, true, wanted->level, wanted->top.value, wanted->bottom.value,
+                     wanted->with_ties};
+}
+
+static size_t drop_duplicates(const pruning *self, row *rows, size_t count, uint64_t *counts)
+{
+    bool counted = self->groups.note.counts, keeps_last = self->unique == UNIQUE_LAST;
+    size_t last = 0;
+    if (counted)
+        counts[0] = note_count(&rows[0]);
+    for (size_t i = 1; i < count; i++) {
+        bool fresh = !order_equal(VECTOR_PORTABLE, row_key(&rows[i - 1]), row_key(&rows[i]));
+        last += fresh;
+        rows[last] = rows[fresh | keeps_last ? i : last];
+        if (counted)
+            counts[last] = (fresh ? 0 : counts[last]) + note_count(&rows[i]);
+    }
+    return last + 1;
+}
+
+static bool are_tied(const pruning *self, const row *a, const row *b)
+{
+    return self->with_ties && span_equal(note_ties(&self->groups.note, a), note_ties(&self->groups.note, b));
+}
+
+static size_t keep(row *rows, uint64_t *counts, size_t kept, size_t start, size_t end)
+{
+    memmove(rows + kept, rows + start, (end - start) * sizeof *rows);
+    if (counts)
+        memmove(counts + kept, counts + start, (end - start) * sizeof *counts);
+    return kept + end - start;
+}
+
+static size_t trim_groups(const pruning *self, row *rows, size_t count, uint64_t *counts)
+{
+    size_t kept = 0, depths = self->level + 1;
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        for (end++; end < count && grouping_break(&self->groups, &rows[start], &rows[end], depths) >= depths;)
+            end++;
+        size_t top_end = start + size_min(self->top_rows, end - start);
+        if (grouping_is_filler(&self->groups, &rows[start]))
+            top_end = end;
+        while (top_end > start && top_end < end && are_tied(self, &rows[top_end - 1], &rows[top_end]))
+            top_end++;
+        size_t bottom_start = end - size_min(self->bottom_rows, end - top_end);
+        while (bottom_start > top_end && bottom_start < end &&
+               are_tied(self, &rows[bottom_start - 1], &rows[bottom_start]))
+            bottom_start--;
+        kept = keep(rows, counts, kept, start, top_end);
+        kept = keep(rows, counts, kept, bottom_start, end);
+    }
+    return kept;
+}
+
+size_t prune_rows(const pruning *self, row *rows, size_t count, uint64_t *counts)
+{
+    if (count && self->unique != UNIQUE_NONE)
+        count = drop_duplicates(self, rows, count, counts);
+    return self->trims ? trim_groups(self, rows, count, self->groups.note.counts ? counts : NULL) : count;
+}
+
+void prune_store_counts(const pruning *self, const row *rows, size_t count, const uint64_t *counts)
+{
+    for (size_t i = 0; self->groups.note.counts && i < count; i++)
+        store64((uint8_t *)note_of(&rows[i]) + NOTE_COUNT_AT, counts[i]);
+}

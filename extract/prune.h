@@ -1,0 +1,32 @@
+/* Drops, from any sorted rows, those that cannot be in the answer. It runs on every new run and every slice
+ * of every merge, so each run holds a key once under --unique, and a slice must hold all rows of a key. */
+#ifndef EXTRACT_PRUNE_H
+#define EXTRACT_PRUNE_H
+
+#include "extract/rule.h"
+
+typedef enum unique_mode { UNIQUE_NONE, UNIQUE_FIRST, UNIQUE_LAST } unique_mode;
+
+typedef struct pruning {
+    grouping groups;
+    unique_mode unique;
+    bool trims; /* Groups at `level` lose all but their ends. */
+    size_t level;
+    uint64_t top_rows, bottom_rows;
+    bool with_ties;
+} pruning;
+
+/* `wanted` may be null, and is used only where a part of the stream can tell what the whole keeps. */
+pruning pruning_plan(const grouping *groups, unique_mode unique, const extraction *wanted);
+
+static inline bool pruning_is_set(const pruning *self)
+{
+    return self->unique != UNIQUE_NONE || self->trims;
+}
+
+/* Returns how many rows are left. If notes hold counts, `counts` receives each kept row's total. */
+size_t prune_rows(const pruning *self, row *rows, size_t count, uint64_t *counts);
+/* Writes those totals into the notes. Only for rows that will not be merged again where they lie. */
+void prune_store_counts(const pruning *self, const row *rows, size_t count, const uint64_t *counts);
+
+#endif

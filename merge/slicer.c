@@ -1,0 +1,261 @@
+/* The bound comes from a pilot run: its row a little way ahead, at a distance learned from the last slice. If
+ * any run reaches its share of the slice's room, or the end of its windows, first, its last row becomes the
+ * bound and the runs before it give back their excess. So a slice always fits, whatever the keys. */
+#include "merge/slicer.h"
+
+enum {
+    /* Rows are compared with the bound only once in this many. */
+    STRIDE_ROWS = 8,
+    /* With fewer from each run, the time goes to changing runs. */
+    LEAST_ROWS_PER_RUN = 32,
+    CACHE_LINE_BYTES = 64,
+};
+
+struct lane {
+    cursor reading;
+    uint64_t rows_left;
+    size_t first_fence, end_fence;
+    size_t first, count; /* Its rows in the slice being gathered. */
+    size_t count_in_now; /* Those of them in the cursor's first window. */
+};
+
+typedef struct bound {
+    const lane *owner; /* Null if there is no bound yet. */
+    span key;
+} bound;
+
+size_t slicer_lane_bytes(run *const *runs, size_t count)
+{
+    size_t bytes = count * (sizeof(lane) + sizeof(lane *));
+    for (size_t i = 0; i < count; i++)
+        bytes += cursor_buffer_bytes(runs[i]);
+    return bytes;
+}
+
+size_t slicer_capacity(size_t most_slice_rows, size_t run_count)
+{
+    return 2 * most_slice_rows + run_count;
+}
+
+void slicer_open(slicer *self, const merge_range *range, uint8_t *lane_memory)
+{
+    self->lanes = (lane *)(void *)lane_memory;
+    self->active = (lane **)(self->lanes + range->run_count);
+    self->lane_count = range->run_count;
+    uint8_t *buffers = (uint8_t *)(self->active + range->run_count);
+    for (size_t i = 0; i < range->run_count; i++) {
+        cursor_open(&self->lanes[i].reading, range->runs[i], buffers, &self->decoder);
+        buffers += cursor_buffer_bytes(range->runs[i]);
+    }
+}
+
+void slicer_close(slicer *self)
+{
+    for (size_t i = 0; i < self->lane_count; i++)
+        cursor_close(&self->lanes[i].reading);
+    self->lane_count = 0;
+    segment_decoder_free(&self->decoder);
+}
+
+status slicer_seek(slicer *self, const merge_cut *first, const merge_cut *end, run_position *before,
+                   run_position *size, error *err)
+{
+    *before = *size = (run_position){0, 0};
+    self->active_count = 0;
+    for (size_t i = 0; i < self->lane_count; i++) {
+        lane *next = &self->lanes[i];
+        run_piece piece;
+        TRY(merge_seek_piece(&next->reading, i, first, end, &piece, err));
+        run_position from = piece.first, to = piece.end;
+        next->first_fence = piece.first_fence;
+        next->end_fence = piece.end_fence;
+        next->rows_left = to.rows - from.rows;
+        if (next->rows_left)
+            self->active[self->active_count++] = next;
+        before->rows += from.rows;
+        before->record_bytes += from.record_bytes;
+        size->rows += next->rows_left;
+        size->record_bytes += to.record_bytes - from.record_bytes;
+    }
+    self->rows_left = size->rows;
+    self->pilot = NULL;
+    size_t cached_rows = self->slice_bytes / (merge_weight(*size) / size_max(size->rows, 1) + 1);
+    self->target_rows =
+        size_min(size_max(cached_rows, LEAST_ROWS_PER_RUN * self->active_count), self->most_slice_rows);
+    self->pilot_rows = size_max(1, self->target_rows / size_max(self->active_count, 1));
+    return STATUS_OK;
+}
+
+void slicer_release(const slicer *self)
+{
+    for (const lane *done = self->lanes; done < self->lanes + self->lane_count; done++)
+        run_release(done->reading.source, done->first_fence + 1, done->end_fence);
+}
+
+/* A row of this lane is within the bound if it compares below this. Ties go to the earlier run. */
+ALWAYS_INLINE int tie_limit(const slicer *self, const lane *own, bound limit)
+{
+    return self->keeps_keys_whole || own <= limit.owner;
+}
+
+/* How many rows are within the bound, given that those before `low` are. */
+ALWAYS_INLINE size_t count_within(vector_path path, const row *rows, size_t low, size_t high, span key,
+                                  int ties)
+{
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        bool within = order_compare(path, row_key(&rows[middle]), key) < ties;
+        low = within ? middle + 1 : low;
+        high = within ? high : middle;
+    }
+    return low;
+}
+
+/* Reads a window's rows into the lane's part of the slice, up to `most` in all. True if it met the bound.
+ * `ahead` is where a later lane will read: fetching it now hides the wait for memory. */
+ALWAYS_INLINE bool take_window(vector_path path, const slicer *self, lane *own, window shown, size_t most,
+                               bound limit, const uint8_t *ahead)
+{
+    entry_layout layout = self->context->layout;
+    row *rows = self->kernel.rows + own->first;
+    int ties = tie_limit(self, own, limit);
+    size_t count = own->count;
+    const uint8_t *at = shown.at;
+    uintptr_t fetch_distance = (uintptr_t)ahead - (uintptr_t)at;
+    bool met = false;
+    while (!met && count < most && at < shown.end) {
+        size_t start = count;
+        for (size_t stop = size_min(count + STRIDE_ROWS, most); count < stop && at < shown.end; count++) {
+            // NOLINTBEGIN(performance-no-int-to-ptr)
+            __builtin_prefetch((const void *)((uintptr_t)at + fetch_distance));
+            __builtin_prefetch((const void *)((uintptr_t)at + fetch_distance + CACHE_LINE_BYTES));
+            // NOLINTEND(performance-no-int-to-ptr)
+            at = entry_read(layout, at, &rows[count]);
+        }
+        met = limit.owner && order_compare(path, row_key(&rows[count - 1]), limit.key) >= ties;
+        if (met)
+            count = count_within(path, rows, start, count - 1, limit.key, ties);
+    }
+    own->count = count;
+    return met;
+}
+
+/* Gathers one lane, and lowers the bound to its last row if it cannot reach it. */
+ALWAYS_INLINE status take_lane(vector_path path, const slicer *self, lane *own, size_t most, bound *limit,
+                               const uint8_t *ahead, error *err)
+{
+    cursor *reading = &own->reading;
+    most = size_min(most, own->rows_left);
+    own->count = 0;
+    bool met = take_window(path, self, own, reading->now, most, *limit, ahead);
+    own->count_in_now = own->count;
+    if (!met && own->count < most) {
+        TRY(cursor_look_ahead(reading, err));
+        met = take_window(path, self, own, reading->next, most, *limit, reading->next.at);
+    }
+    if (!met && own->count < own->rows_left)
+        *limit = (bound){own, row_key(&self->kernel.rows[own->first + own->count - 1])};
+    return STATUS_OK;
+}
+
+ALWAYS_INLINE lane *lowest_lane(vector_path path, const slicer *self)
+{
+    lane *lowest = NULL;
+    row least = {0};
+    for (size_t i = 0; i < self->active_count; i++) {
+        row head;
+        entry_read(self->context->layout, self->active[i]->reading.now.at, &head);
+        if (!lowest || order_compare(path, row_key(&head), row_key(&least)) < 0) {
+            lowest = self->active[i];
+            least = head;
+        }
+    }
+    return lowest;
+}
+
+/* Moves each lane past the rows that it gave, and drops those that are spent. */
+static void advance_lanes(slicer *self)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < self->active_count; i++) {
+        lane *own = self->active[i];
+        if (own->count) {
+            const row *last = &self->kernel.rows[own->first + own->count - 1];
+            cursor *reading = &own->reading;
+            bool reached_next = own->count > own->count_in_now;
+            reading->now.at = reached_next ? reading->now.end : last->record + last->record_bytes;
+            if (reached_next)
+                reading->next.at = last->record + last->record_bytes;
+            own->rows_left -= own->count;
+        }
+        if (own->rows_left)
+            self->active[kept++] = own;
+    }
+    self->active_count = kept;
+}
+
+/* Leaves the slice's rows in the kernel, in run order. */
+ALWAYS_INLINE status gather(vector_path path, slicer *self, size_t *count, size_t *contributors, error *err)
+{
+    bound limit = {0};
+    if (self->rows_left > self->target_rows && self->active_count > 1) {
+        if (!self->pilot || !self->pilot->rows_left)
+            self->pilot = lowest_lane(path, self);
+        self->pilot->first = 0;
+        TRY(take_lane(path, self, self->pilot, self->pilot_rows, &limit, self->pilot->reading.now.at, err));
+        limit = (bound){self->pilot, row_key(&self->kernel.rows[self->pilot->count - 1])};
+        self->pilot_rows = self->pilot->count;
+    }
+
+    size_t used = 0, room = 2 * self->most_slice_rows, settled_from = 0;
+    for (size_t i = 0; i < self->active_count; i++) {
+        lane *own = self->active[i];
+        size_t most = size_clamp((room - size_min(used, room)) / 2, 1, self->target_rows);
+        bound earlier = limit;
+        own->first = used;
+        TRY(take_lane(path, self, own, own == limit.owner ? size_min(most, self->pilot_rows) : most, &limit,
+                      self->active[size_min(i + 2, self->active_count - 1)]->reading.now.at, err));
+        settled_from = limit.key.data != earlier.key.data ? i : settled_from;
+        used += own->count;
+    }
+
+    *count = *contributors = 0;
+    for (size_t i = 0; i < self->active_count; i++) {
+        lane *own = self->active[i];
+        row *rows = self->kernel.rows + own->first;
+        if (i < settled_from)
+            own->count = count_within(path, rows, 0, own->count, limit.key, tie_limit(self, own, limit));
+        if (own->first != *count)
+            memmove(self->kernel.rows + *count, rows, own->count * sizeof *rows);
+        own->first = *count;
+        *count += own->count;
+        *contributors += own->count != 0;
+    }
+    if (limit.owner) {
+        self->pilot = self->lanes + (limit.owner - self->lanes);
+        size_t scaled = self->pilot->count * self->target_rows / *count;
+        /* Go only part of the way, since one slice is a noisy sample. */
+        self->pilot_rows = size_clamp((self->pilot->count + scaled + 1) / 2, 1, self->target_rows);
+    }
+    return STATUS_OK;
+}
+VECTOR_VARIANTS(status, return, gather, (slicer * self, size_t *count, size_t *contributors, error *err),
+                self, count, contributors, err);
+
+status slicer_next(slicer *self, row **rows, size_t *count, error *err)
+{
+    *count = 0;
+    if (!self->rows_left)
+        return STATUS_OK;
+    for (size_t i = 0; i < self->active_count; i++) {
+        cursor *reading = &self->active[i]->reading;
+        if (reading->now.at == reading->now.end)
+            TRY(cursor_fill(reading, err));
+    }
+    size_t contributors = 0;
+    TRY(gather_variants[self->context->path](self, count, &contributors, err));
+    advance_lanes(self);
+    self->rows_left -= *count;
+    *rows = contributors > 1 ? sorter_sort(&self->kernel, *count) : self->kernel.rows;
+    return STATUS_OK;
+}

@@ -1,0 +1,127 @@
+/* A sorted run: entries in stretches of memory or of temp files, and fences, a sparse index into them.
+ *
+ * A run always holds one unbroken stretch of the input. Runs are kept in input order, so ties between them
+ * need no position stored: the earlier run wins. A finished run is immutable, and any thread may read it. */
+#ifndef RUN_RUN_H
+#define RUN_RUN_H
+
+#include "base/tally.h"
+#include "io/codec.h"
+#include "io/scratch.h"
+#include "numa/pool.h"
+#include "run/entry.h"
+
+/* What all runs of a job share. It changes only between phases. */
+typedef struct run_context {
+    entry_layout layout;
+    vector_path path;
+    pool *memory;
+    scratch *temp;
+    tally *counts;
+    codec compression;
+    size_t segment_bytes;                        /* The unit of checksums, compression and reads. */
+    size_t write_bytes;                          /* Segments are gathered into writes of this size. */
+    size_t memory_fence_bytes, disk_fence_bytes; /* Between fences. */
+} run_context;
+
+/* In memory a stretch is whole entries; on disk, whole segments. */
+typedef struct stretch {
+    const uint8_t *data; /* Null on disk. */
+    region *owner;
+    scratch_extent extent; /* In memory, only its size counts. */
+} stretch;
+
+/* A fence on disk keeps a copy of at most this much of its key. */
+enum { FENCE_KEY_BYTES = 1024 };
+
+typedef struct run_position {
+    uint64_t rows;
+    uint64_t record_bytes;
+} run_position;
+
+typedef struct fence {
+    run_position before;
+    uint32_t stretch, offset;
+    uint32_t key_at, key_bytes;
+} fence;
+
+typedef struct run {
+    const run_context *context;
+    buffer stretches, fences, fence_keys;
+    run_position size;
+    uint64_t memory_bytes, disk_bytes;
+    size_t largest_entry_bytes;   /* Of those larger than a segment; else 0. */
+    size_t largest_segment_bytes; /* Of those on disk that are larger than the context's; else 0. */
+    size_t index_bytes;           /* Charged to the pool. */
+} run;
+
+status run_create(const run_context *context, run **created, error *err);
+/* Gives back its memory and its temp space. */
+void run_destroy(run *self);
+
+/* Adds a fence at the run's present end. `key` is copied if the fence is on disk. */
+void run_add_fence(run *self, size_t stretch_index, size_t offset, const span *key);
+/* Moves all of `later` to the end of `self`, and destroys it, also on failure. */
+status run_append(run *self, run *later, error *err);
+/* Reports an allocation that failed while the run grew, and charges its index to the pool. */
+status run_seal(run *self, error *err);
+/* Drops every other fence on disk. */
+void run_thin(run *self);
+/* Gives back the temp space between two fences. */
+void run_release(const run *self, size_t first_fence, size_t end_fence);
+
+static inline size_t run_fence_count(const run *self)
+{
+    return BUFFER_COUNT(&self->fences, fence);
+}
+
+static inline const fence *run_fence(const run *self, size_t index)
+{
+    return &BUFFER_ITEMS(&self->fences, const fence)[index];
+}
+
+static inline size_t run_stretch_count(const run *self)
+{
+    return BUFFER_COUNT(&self->stretches, stretch);
+}
+
+static inline const stretch *run_stretch(const run *self, size_t index)
+{
+    return &BUFFER_ITEMS(&self->stretches, const stretch)[index];
+}
+
+/* The key at a fence. On disk, one of FENCE_KEY_BYTES may be only its start. */
+ALWAYS_INLINE span run_fence_key(const run *self, const fence *at)
+{
+    const uint8_t *data = run_stretch(self, at->stretch)->data;
+    if (!data)
+        return (span){self->fence_keys.data + at->key_at, at->key_bytes};
+    row first;
+    entry_read(self->context->layout, data + at->offset, &first);
+    return row_key(&first);
+}
+
+/* Runs in input order. All zero is empty. */
+typedef struct run_list {
+    buffer items;
+} run_list;
+
+static inline size_t run_list_count(const run_list *self)
+{
+    return BUFFER_COUNT(&self->items, run *);
+}
+
+static inline run **run_list_runs(const run_list *self)
+{
+    return BUFFER_ITEMS(&self->items, run *);
+}
+
+/* Takes over the run, also on failure. An empty one is dropped. */
+status run_list_add(run_list *self, run *added, error *err);
+/* Moves all of `later` to the end. On failure they stay where they are. */
+status run_list_take(run_list *self, run_list *later, error *err);
+/* Destroys `count` runs, at least one, and puts `merged` in their place. */
+void run_list_replace(run_list *self, size_t first, size_t count, run *merged);
+void run_list_clear(run_list *self);
+
+#endif

@@ -1,0 +1,29 @@
+/* The sort kernel: a stable sort of as many rows as fit in cache. Both blocks and merge slices go through it.
+ */
+#ifndef RUN_SORT_H
+#define RUN_SORT_H
+
+#include "base/row.h"
+#include "base/vector.h"
+
+/* The caller fills `rows`; everything else is the kernel's. */
+typedef struct sorter {
+    vector_path path;
+    size_t capacity;
+    row *rows;
+    row *sorted;
+    uint64_t *items, *spare;
+    uint32_t *counts;
+} sorter;
+
+#define SORTER_MOST_ROWS ((size_t)1 << 24)
+
+size_t sorter_bytes(size_t capacity);
+/* `memory` holds sorter_bytes(capacity), aligned for a pointer, and stays the caller's. */
+sorter sorter_at(uint8_t *memory, size_t capacity, vector_path path);
+/* Returns the first `count` rows in order: `rows` itself if they already were, else `sorted`. */
+row *sorter_sort(const sorter *self, size_t count);
+/* The index of the first row that sorts before its predecessor (if `strict`: not after it), or `count`. */
+size_t sort_find_disorder(vector_path path, const row *rows, size_t count, bool strict);
+
+#endif

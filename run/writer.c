@@ -1,0 +1,331 @@
+#include "run/writer.h"
+
+#include "run/segment.h"
+
+#include <stdlib.h>
+
+enum {
+    /* Writes that end on a disk block follow each other in the file, and so join into one stretch. */
+    BLOCK_ALIGNMENT = 4096,
+    LEAST_PADDED_BYTES = 16 * BLOCK_ALIGNMENT,
+    /* Far enough ahead to hide a miss to the last-level cache. */
+    PREFETCH_ROWS = 12,
+};
+#define MOST_STRETCH_BYTES GIB
+
+struct run_writer {
+    const run_context *context;
+    size_t worker, node;
+    run *current;
+    size_t unfenced_bytes; /* Written since the last fence. */
+    double disk_seconds;
+
+    workspace staging;    /* Closed segments, the open one, and at its end room to compress one. */
+    size_t closed_bytes;  /* Where the open segment's header goes. */
+    size_t open_bytes;    /* The open segment's entries. */
+    size_t staged_fences; /* The last fences, whose stretch is still to be written. */
+    block_coder *coder;
+};
+
+static size_t staging_bytes(size_t segment_bytes, size_t write_bytes)
+{
+    return write_bytes + 2 * (sizeof(segment_header) + segment_bytes + SLACK_BYTES) + BLOCK_ALIGNMENT;
+}
+
+size_t run_writer_bytes(size_t segment_bytes, size_t write_bytes)
+{
+    return staging_bytes(segment_bytes, write_bytes) +
+           size_min(BLOCK_CODER_BYTES, 4 * segment_bytes + 128 * KIB);
+}
+
+status run_writer_create(const run_context *context, size_t worker, size_t node, run_writer **created,
+                         error *err)
+{
+    *created = malloc(sizeof **created);
+    if (!*created)
+        return error_no_memory(err);
+    **created = (run_writer){.context = context, .worker = worker, .node = node};
+    return STATUS_OK;
+}
+
+void run_writer_destroy(run_writer *self)
+{
+    if (!self)
+        return;
+    run_destroy(self->current);
+    pool_give_workspace(self->context->memory, &self->staging);
+    block_coder_destroy(self->coder);
+    free(self);
+}
+
+/* Copies the rows that fit in `room`, adds them to `size`, and returns how many they were. */
+ALWAYS_INLINE size_t copy_rows(vector_path path, entry_layout layout, const row *rows, size_t count,
+                               uint8_t *to, size_t *room, run_position *size)
+{
+    (void)path;
+    size_t left = *room, done = 0;
+    uint64_t record_bytes = 0;
+    for (; done < count; done++) {
+        const row *ahead = &rows[size_min(done + PREFETCH_ROWS, count - 1)];
+        __builtin_prefetch(ahead->key);
+        __builtin_prefetch(ahead->record);
+        __builtin_prefetch(ahead->record + 64);
+        __builtin_prefetch(ahead->record + 127);
+        row next = rows[done];
+        size_t bytes = entry_bytes(layout, &next);
+        if (bytes > left)
+            break;
+        entry_write(layout, &next, to);
+        to += bytes;
+        left -= bytes;
+        record_bytes += next.record_bytes;
+    }
+    *room = left;
+    size->rows += done;
+    size->record_bytes += record_bytes;
+    return done;
+}
+VECTOR_VARIANTS(size_t, return, copy_rows,
+                (entry_layout layout, const row *rows, size_t count, uint8_t *to, size_t *room,
+                 run_position *size),
+                layout, rows, count, to, room, size);
+
+/* Copies rows into at most `room` bytes, which it sets to the bytes written. */
+static size_t copy_into(run_writer *self, const row *rows, size_t count, uint8_t *to, size_t *room)
+{
+    const run_context *context = self->context;
+    size_t left = *room;
+    size_t done =
+        copy_rows_variants[context->path](context->layout, rows, count, to, &left, &self->current->size);
+    *room -= left;
+    return done;
+}
+
+/* Fills one share of the pool, a fence at a time. */
+static size_t fill_share(run_writer *self, const row *rows, size_t count, pool_share share,
+                         size_t *used_bytes)
+{
+    const run_context *context = self->context;
+    run *current = self->current;
+    size_t done = 0, used = 0;
+    while (done < count) {
+        size_t first_bytes = entry_bytes(context->layout, &rows[done]);
+        if (first_bytes > share.bytes - used)
+            break;
+        if (first_bytes > context->segment_bytes)
+            current->largest_entry_bytes = size_max(current->largest_entry_bytes, first_bytes);
+        run_add_fence(current, run_stretch_count(current), used, NULL);
+        size_t bytes = size_clamp(context->memory_fence_bytes, first_bytes, share.bytes - used);
+        done += copy_into(self, rows + done, count - done, share.data + used, &bytes);
+        used += bytes;
+    }
+    stretch filled = {share.data, share.owner, {.bytes = used}};
+    buffer_append(&current->stretches, &filled, sizeof filled);
+    current->memory_bytes += used;
+    self->unfenced_bytes = SIZE_MAX / 2;
+    *used_bytes = used;
+    return done;
+}
+
+static status add_to_memory(run_writer *self, const row *rows, size_t count, size_t *done, error *err)
+{
+    const run_context *context = self->context;
+    size_t left_bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        left_bytes += entry_bytes(context->layout, &rows[i]);
+    size_t fences = size_min(count, left_bytes / context->memory_fence_bytes * 33 / 32 + 4);
+    buffer_reserve(&self->current->fences, fences * sizeof(fence));
+
+    while (*done < count) {
+        size_t least = entry_bytes(context->layout, &rows[*done]);
+        pool_share share;
+        if (!buffer_reserve(&self->current->stretches, sizeof(stretch)))
+            return error_no_memory(err);
+        TRY(pool_take(context->memory, self->node, least,
+                      size_max(least, size_min(left_bytes, MOST_STRETCH_BYTES)), &share, err));
+        if (!share.data)
+            break;
+        size_t used_bytes = 0;
+        *done += fill_share(self, rows + *done, count - *done, share, &used_bytes);
+        left_bytes -= used_bytes;
+    }
+    return STATUS_OK;
+}
+
+/* Writes whole segments, and tells the fences that wait for them where they went. */
+static status write_segments(run_writer *self, const span *parts, size_t part_count, error *err)
+{
+    run *current = self->current;
+    if (!buffer_reserve(&current->stretches, sizeof(stretch)) || current->fences.failed)
+        return error_no_memory(err);
+    stretch written = {0};
+    double started = system_seconds();
+    TRY(scratch_append(self->context->temp, self->worker, parts, part_count, &written.extent, err));
+    self->disk_seconds += system_seconds() - started;
+    current->disk_bytes += written.extent.bytes;
+    self->context->counts->bytes_spilled += written.extent.bytes;
+
+    size_t count = run_stretch_count(current);
+    stretch *last = count ? &BUFFER_ITEMS(&current->stretches, stretch)[count - 1] : NULL;
+    uint64_t base = 0;
+    if (last && !last->data && last->extent.file == written.extent.file &&
+        last->extent.offset + last->extent.bytes == written.extent.offset &&
+        last->extent.bytes < MOST_STRETCH_BYTES) {
+        base = last->extent.bytes;
+        last->extent.bytes += written.extent.bytes;
+    } else {
+        buffer_append(&current->stretches, &written, sizeof written);
+    }
+    for (; self->staged_fences; self->staged_fences--) {
+        fence *staged =
+            &BUFFER_ITEMS(&current->fences, fence)[run_fence_count(current) - self->staged_fences];
+        staged->stretch = (uint32_t)(run_stretch_count(current) - 1);
+        staged->offset += (uint32_t)base;
+    }
+    return STATUS_OK;
+}
+
+static void stamp_segment(run_writer *self, size_t at, segment_header header)
+{
+    span stored = {self->staging.data + at + sizeof header, header.stored_bytes};
+    header.checksum = segment_checksum(&header, &stored, 1);
+    memcpy(self->staging.data + at, &header, sizeof header);
+}
+
+/* Closes the open segment, and writes all that are staged if they are enough, or if `flushes`. */
+static status close_segment(run_writer *self, bool flushes, error *err)
+{
+    const run_context *context = self->context;
+    if (self->open_bytes) {
+        span plain = {self->staging.data + self->closed_bytes + sizeof(segment_header), self->open_bytes};
+        segment_header header = {.stored_bytes = (uint32_t)plain.bytes, .plain_bytes = (uint32_t)plain.bytes};
+        if (context->compression != CODEC_NONE) {
+            uint8_t *packed = self->staging.data + self->staging.bytes - context->segment_bytes;
+            size_t packed_bytes = 0;
+            if (!self->coder)
+                TRY(block_coder_create(&self->coder, err));
+            TRY(block_compress(self->coder, context->compression, plain, packed, plain.bytes - 1,
+                               &packed_bytes, err));
+            if (packed_bytes) {
+                memcpy(self->staging.data + self->closed_bytes + sizeof header, packed, packed_bytes);
+                header.stored_bytes = (uint32_t)packed_bytes;
+                header.codec = (uint16_t)context->compression;
+            }
+        }
+        size_t end = self->closed_bytes + segment_span_bytes(&header);
+        if ((flushes || end >= context->write_bytes) && end >= LEAST_PADDED_BYTES) {
+            header.padding_bytes = (uint16_t)(size_round_up(end, BLOCK_ALIGNMENT) - end);
+            memset(self->staging.data + end, 0, header.padding_bytes);
+        }
+        stamp_segment(self, self->closed_bytes, header);
+        self->closed_bytes += segment_span_bytes(&header);
+        self->open_bytes = 0;
+    }
+    if (!self->closed_bytes || (!flushes && self->closed_bytes < context->write_bytes))
+        return STATUS_OK;
+    span staged = {self->staging.data, self->closed_bytes};
+    self->closed_bytes = 0;
+    return write_segments(self, &staged, 1, err);
+}
+
+static void fence_segment(run_writer *self, const row *first)
+{
+    if (run_fence_count(self->current) && self->unfenced_bytes < self->context->disk_fence_bytes)
+        return;
+    span key = row_key(first);
+    run_add_fence(self->current, 0, self->closed_bytes, &key);
+    self->staged_fences++;
+    self->unfenced_bytes = 0;
+}
+
+/* An entry larger than a segment is one by itself, written from where it lies. */
+static status write_lone_entry(run_writer *self, const row *lone, error *err)
+{
+    entry_layout layout = self->context->layout;
+    run *current = self->current;
+    TRY(close_segment(self, true, err));
+    fence_segment(self, lone);
+
+    uint8_t start[SEGMENT_LONE_START_BYTES];
+    size_t start_bytes = (size_t)(entry_write_header(layout, lone, start) - start);
+    size_t front_bytes = entry_front_bytes(layout, lone), bytes = entry_bytes(layout, lone);
+    segment_header header = {.stored_bytes = (uint32_t)bytes,
+                             .plain_bytes = (uint32_t)bytes,
+                             .front_bytes = (uint32_t)(start_bytes + front_bytes)};
+    span parts[] = {{(const uint8_t *)&header, sizeof header},
+                    {start, start_bytes},
+                    {lone->key, front_bytes},
+                    row_record(lone)};
+    header.checksum = segment_checksum(&header, parts + 1, COUNT_OF(parts) - 1);
+
+    current->size.rows++;
+    current->size.record_bytes += lone->record_bytes;
+    current->largest_entry_bytes = size_max(current->largest_entry_bytes, bytes);
+    current->largest_segment_bytes = size_max(current->largest_segment_bytes, bytes);
+    self->unfenced_bytes += bytes;
+    return write_segments(self, parts, COUNT_OF(parts), err);
+}
+
+static status add_to_disk(run_writer *self, const row *rows, size_t count, error *err)
+{
+    const run_context *context = self->context;
+    if (!self->staging.data)
+        TRY(pool_take_workspace(context->memory, self->node,
+                                staging_bytes(context->segment_bytes, context->write_bytes), &self->staging,
+                                err));
+    for (size_t done = 0; done < count;) {
+        size_t next_bytes = entry_bytes(context->layout, &rows[done]);
+        if (next_bytes > context->segment_bytes) {
+            TRY(write_lone_entry(self, &rows[done++], err));
+            continue;
+        }
+        if (self->open_bytes + next_bytes > context->segment_bytes)
+            TRY(close_segment(self, false, err));
+        if (!self->open_bytes)
+            fence_segment(self, &rows[done]);
+        uint8_t *to = self->staging.data + self->closed_bytes + sizeof(segment_header) + self->open_bytes;
+        size_t bytes = context->segment_bytes - self->open_bytes;
+        done += copy_into(self, rows + done, count - done, to, &bytes);
+        self->open_bytes += bytes;
+        self->unfenced_bytes += bytes;
+    }
+    return STATUS_OK;
+}
+
+status run_writer_add(run_writer *self, const row *rows, size_t count, run_place place, error *err)
+{
+    if (!count)
+        return STATUS_OK;
+    if (!self->current)
+        TRY(run_create(self->context, &self->current, err));
+    size_t done = 0;
+    bool on_disk = self->current->disk_bytes || self->closed_bytes || self->open_bytes;
+    if (place != PLACE_DISK && !on_disk)
+        TRY(add_to_memory(self, rows, count, &done, err));
+    if (done == count)
+        return STATUS_OK;
+    if (place == PLACE_MEMORY_ONLY)
+        return error_set(
+            err, STATUS_NO_MEMORY,
+            "the input does not fit in the memory limit, and --spill is never; raise -S or allow "
+            "spilling");
+    return add_to_disk(self, rows + done, count - done, err);
+}
+
+status run_writer_finish(run_writer *self, run **finished, error *err)
+{
+    if (self->current) {
+        TRY(close_segment(self, true, err));
+        TRY(run_seal(self->current, err));
+    }
+    *finished = self->current;
+    self->current = NULL;
+    return STATUS_OK;
+}
+
+double run_writer_take_disk_seconds(run_writer *self)
+{
+    double seconds = self->disk_seconds;
+    self->disk_seconds = 0;
+    return seconds;
+}

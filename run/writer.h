@@ -1,0 +1,28 @@
+/* Turns sorted rows into runs. Each worker has one writer, for its own node and its own temp directory. */
+#ifndef RUN_WRITER_H
+#define RUN_WRITER_H
+
+#include "run/run.h"
+
+typedef enum run_place {
+    PLACE_MEMORY, /* As far as the pool allows; the rest goes to disk. */
+    PLACE_DISK,
+    PLACE_MEMORY_ONLY, /* It is an error if the pool is full. */
+} run_place;
+
+typedef struct run_writer run_writer;
+
+/* What a writer holds at most, once it has written to disk. */
+size_t run_writer_bytes(size_t segment_bytes, size_t write_bytes);
+status run_writer_create(const run_context *context, size_t worker, size_t node, run_writer **created,
+                         error *err);
+void run_writer_destroy(run_writer *self);
+
+/* Copies rows to the end of the run being written. */
+status run_writer_add(run_writer *self, const row *rows, size_t count, run_place place, error *err);
+/* Hands over that run, or null if it has no rows, and starts the next. */
+status run_writer_finish(run_writer *self, run **finished, error *err);
+/* The time spent in writes to disk since the last call. */
+double run_writer_take_disk_seconds(run_writer *self);
+
+#endif

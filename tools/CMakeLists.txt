@@ -1,0 +1,30 @@
+# Programs see the public header and this folder, and nothing else of the library.
+function(numasort_program name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  install(TARGETS ${name})
+endfunction()
+
+add_library(tools_common STATIC common/cli.c)
+target_link_libraries(tools_common PUBLIC layer_engine)
+
+file(GLOB front_sources CONFIGURE_DEPENDS front/*.c)
+add_library(tools_front OBJECT ${front_sources})
+target_link_libraries(tools_front PUBLIC tools_common)
+# Sanitizers bring their own allocator.
+if(NOT NUMASORT_SANITIZE)
+  pkg_check_modules(JEMALLOC REQUIRED IMPORTED_TARGET jemalloc)
+  target_compile_definitions(tools_front PRIVATE WITH_JEMALLOC)
+  target_link_libraries(tools_front PUBLIC PkgConfig::JEMALLOC)
+endif()
+
+numasort_program(numasort sort tools_front)
+numasort_program(numasort-verify verify tools_front)
+numasort_program(numasort-gen gen tools_common)
+numasort_program(numasort-bench bench tools_common)
+
+find_package(MPI COMPONENTS C)
+if(MPI_C_FOUND)
+  numasort_program(numasort-mpi mpi tools_front MPI::MPI_C)
+endif()
