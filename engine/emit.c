@@ -128,15 +128,39 @@ static status write_part(session *self, size_t output_index, size_t part, const 
     return has_own_file ? finish_part(self, file, err) : STATUS_OK;
 }
 
+static status encode_null_key(const plan *wanted, buffer *room, row *encoded, error *err)
+{
+    static const uint8_t NOTHING[SLACK_BYTES];
+    span cells[KEY_LIMIT];
+    for (size_t i = 0; i < key_list_count(wanted->keys); i++)
+        cells[i] = (span){NOTHING, 0};
+    *encoded = (row){.record = NOTHING};
+    key_encoder *encoder = NULL;
+    status result = key_encoder_create(wanted->keys, &wanted->style, &encoder, err);
+    for (key_batch batch = {encoded, cells, 0, 1, UINT64_MAX, .wanted_bytes = KIB};
+         result == STATUS_OK && !batch.done;) {
+        batch.room = buffer_reserve(room, batch.wanted_bytes);
+        batch.room_end = room->data + room->capacity;
+        result = batch.room ? key_encode(encoder, &batch, err) : error_no_memory(err);
+    }
+    key_encoder_destroy(encoder);
+    return result;
+}
+
 static status find_parts(session *self, merge_cut *cuts, buffer *keys, error *err)
 {
-    size_t parts = self->wanted.parts;
-    if (parts > 1 && self->wanted.deal == DEAL_NONE) {
+    const plan *wanted = &self->wanted;
+    size_t parts = wanted->parts;
+    if (parts > 1 && wanted->deal == DEAL_NONE) {
         merge_range whole = store_range(&self->runs);
         stream_peers peers = {&self->peers, ranks_share};
+        row nulls = {0};
+        if (wanted->style.unique && wanted->style.tail == TAIL_NONE && !wanted->is_gnu &&
+            wanted->reading.kind != FORMAT_FIXED)
+            TRY(encode_null_key(wanted, &keys[0], &nulls, err));
         return departition_find_ranges(self->runs.merging, &whole,
-                                       ranks_are_several(&self->peers) ? &peers : NULL, parts, cuts, keys,
-                                       err);
+                                       ranks_are_several(&self->peers) ? &peers : NULL, parts,
+                                       row_key(&nulls), cuts, keys, err);
     }
     uint8_t *numbers = buffer_reserve(keys, parts * PART_PREFIX_BYTES);
     if (!numbers)

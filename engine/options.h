@@ -105,6 +105,8 @@ void settings_free(settings *self);
 const setting *settings_find(const settings *self, option_id id, size_t section);
 /* The value of the last one given outside sections, or null. */
 const char *settings_value(const settings *self, option_id id);
+/* Whether it was given different values outside sections. */
+bool settings_disagree(const settings *self, option_id id);
 /* Appends every value of an option, as pointers. */
 void settings_collect(const settings *self, option_id id, buffer *values);
 

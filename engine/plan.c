@@ -28,6 +28,11 @@ static status refuse_conflicts(const plan *self, error *err)
                              pair->one == OPTION_INPUT ? "an " : "--", option_name(pair->one),
                              option_name(pair->other));
 
+    static const option_id SINGLE[] = {OPTION_DELIMITER, OPTION_OUTPUT, OPTION_CHECK};
+    for (size_t i = 0; i < COUNT_OF(SINGLE); i++)
+        if (settings_disagree(given, SINGLE[i]))
+            return error_set(err, STATUS_USAGE, "--%s is given twice, differently", option_name(SINGLE[i]));
+
     static const option_id SPILLING[] = {OPTION_RUN_ROWS, OPTION_CHECKPOINT};
     for (size_t i = 0; i < COUNT_OF(SPILLING); i++)
         if (self->limits.spill == SPILL_NEVER && settings_has(given, SPILLING[i]))
@@ -203,6 +208,9 @@ static status refuse_misfits(const plan *self, error *err)
         if (settings_has(self->given, FLAT[i]))
             return error_set(err, STATUS_USAGE, "--%s cannot go with XML, which is one document",
                              option_name(FLAT[i]));
+    if (self->is_gnu && self->check == CHECK_WHOLE && plan_input_count(self) > 1)
+        return error_set(err, STATUS_USAGE, "-c checks one file of lines, so %s is one too many",
+                         plan_paths(self)[1]);
     if (self->reading.kind == FORMAT_SQLITE && settings_has(self->given, OPTION_CHECKPOINT))
         return error_set(err, STATUS_USAGE,
                          "--checkpoint needs input files; export the database's rows first");

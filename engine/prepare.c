@@ -169,8 +169,32 @@ static void size_job(session *self)
     wanted->style.cache_bytes = self->sizes.key_cache_bytes;
 }
 
+/* Before there is a team, every worker is taken to be on node 0. */
+static status open_scratch(session *self, size_t workers, scratch **opened, error *err)
+{
+    buffer directories = {0};
+    settings_collect(&self->job->given, OPTION_TEMP, &directories);
+    int *nodes = calloc(workers, sizeof *nodes);
+    for (size_t i = 0; nodes && self->workers && i < workers; i++)
+        nodes[i] = team_system_node(self->workers, team_node_of(self->workers, i));
+    size_t descriptors = self->wanted.limits.host.descriptors;
+    scratch_options options = {
+        BUFFER_ITEMS(&directories, const char *), BUFFER_COUNT(&directories, char *), workers, nodes,
+        size_max((descriptors - size_min(descriptors, SPARE_DESCRIPTORS + MOST_OPEN_INPUTS)) / 2, 4)};
+    status result =
+        nodes && !directories.failed ? scratch_create(&options, opened, err) : error_no_memory(err);
+    free(nodes);
+    buffer_free(&directories);
+    return result;
+}
+
 status session_prepare(session *self, error *err)
 {
+    /* A wrong -T should not wait for a pipe's first bytes. */
+    scratch *trial = NULL;
+    if (session_has(self, OPTION_TEMP))
+        TRY(open_scratch(self, 1, &trial, err));
+    scratch_destroy(trial);
     TRY(probe_inputs(self, err));
     TRY(settle_format(self, err));
     self->share_bytes = self->input_bytes;
@@ -192,24 +216,6 @@ status session_prepare(session *self, error *err)
     return STATUS_OK;
 }
 
-static status open_scratch(session *self, error *err)
-{
-    buffer directories = {0};
-    settings_collect(&self->job->given, OPTION_TEMP, &directories);
-    int *nodes = calloc(self->sizes.workers, sizeof *nodes);
-    for (size_t i = 0; nodes && i < self->sizes.workers; i++)
-        nodes[i] = team_system_node(self->workers, team_node_of(self->workers, i));
-    size_t descriptors = self->wanted.limits.host.descriptors;
-    scratch_options options = {
-        BUFFER_ITEMS(&directories, const char *), BUFFER_COUNT(&directories, char *), self->sizes.workers,
-        nodes, size_max((descriptors - size_min(descriptors, SPARE_DESCRIPTORS + MOST_OPEN_INPUTS)) / 2, 4)};
-    status result =
-        nodes && !directories.failed ? scratch_create(&options, &self->temp, err) : error_no_memory(err);
-    free(nodes);
-    buffer_free(&directories);
-    return result;
-}
-
 status session_equip(session *self, error *err)
 {
     job_state *job = self->job;
@@ -221,7 +227,7 @@ status session_equip(session *self, error *err)
     if (!self->totals)
         return error_no_memory(err);
     TRY(team_create(&workers, &self->workers, err));
-    TRY(open_scratch(self, err));
+    TRY(open_scratch(self, self->sizes.workers, &self->temp, err));
     if (!explains)
         scratch_sweep(self->temp);
     store_options runs = {&self->wanted, &self->sizes, self->share_bytes, self->workers,

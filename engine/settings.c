@@ -68,6 +68,17 @@ const char *settings_value(const settings *self, option_id id)
     return found ? found->value : NULL;
 }
 
+bool settings_disagree(const settings *self, option_id id)
+{
+    const char *last = settings_value(self, id);
+    for (size_t i = 0; i < settings_count(self); i++) {
+        const setting *next = settings_at(self, i);
+        if (next->id == id && !next->section && strcmp(next->value ? next->value : "", last ? last : "") != 0)
+            return true;
+    }
+    return false;
+}
+
 void settings_collect(const settings *self, option_id id, buffer *values)
 {
     for (size_t i = 0; i < settings_count(self); i++)

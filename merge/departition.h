@@ -43,8 +43,9 @@ status departition(merger *merging, const merge_range *range, const departition_
                    uint64_t *offset, error *err);
 
 /* Finds where each of `parts` ranges of about equal record counts ends, keeping equal keys together. `cuts`
- * gets parts + 1 of them; their keys are in `keys`, which has a buffer for each part. */
+ * gets parts + 1 of them; their keys are in `keys`, which has a buffer for each part. Under --unique,
+ * `null_key` is that of all nulls with the highest serial number; else it is empty. */
 status departition_find_ranges(merger *merging, const merge_range *whole, const stream_peers *peers,
-                               size_t parts, merge_cut *cuts, buffer *keys, error *err);
+                               size_t parts, span null_key, merge_cut *cuts, buffer *keys, error *err);
 
 #endif

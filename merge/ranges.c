@@ -7,6 +7,7 @@
 
 typedef struct range_finder {
     const stream_peers *peers;
+    span null_key;
     size_t parts;
     merge_cut *cuts;
     buffer *keys;
@@ -23,6 +24,10 @@ static uint64_t part_start(const range_finder *self, size_t part)
 
 static status set_cut(range_finder *self, size_t part, span key, error *err)
 {
+    /* Serial numbers keep null keys from being duplicates, but they are still equal keys. */
+    if (key.bytes && key.bytes == self->null_key.bytes &&
+        memcmp(key.data, self->null_key.data, key.bytes - sizeof(uint64_t)) == 0)
+        key = self->null_key;
     buffer_append(&self->keys[part], key.data, key.bytes);
     self->cuts[part] = (merge_cut){CUT_KEY, buffer_span(&self->keys[part]), SIZE_MAX, 0};
     return buffer_status(&self->keys[part], err);
@@ -121,13 +126,14 @@ static status find_cuts(range_finder *self, merger *merging, const merge_pass *p
 }
 
 status departition_find_ranges(merger *merging, const merge_range *whole, const stream_peers *peers,
-                               size_t parts, merge_cut *cuts, buffer *keys, error *err)
+                               size_t parts, span null_key, merge_cut *cuts, buffer *keys, error *err)
 {
     for (size_t part = 0; part <= parts; part++)
         cuts[part] = (merge_cut){.kind = part < parts ? CUT_START : CUT_END};
     merge_pass pass;
     TRY(merger_prepare(merging, whole, 0, &pass, err));
     range_finder self = {.peers = peers,
+                         .null_key = null_key,
                          .parts = parts,
                          .cuts = cuts,
                          .keys = keys,

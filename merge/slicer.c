@@ -1,6 +1,7 @@
 /* The bound comes from a pilot run: its row a little way ahead, at a distance learned from the last slice. If
- * any run reaches its share of the slice's room, or the end of its windows, first, its last row becomes the
- * bound and the runs before it give back their excess. So a slice always fits, whatever the keys. */
+ * a run gives a whole slice by itself, or reaches the end of its windows, its last row becomes the bound; if
+ * the slice grows too large, the middle of the largest part does. The runs then give back their excess. So a
+ * slice always fits, whatever the keys. */
 #include "merge/slicer.h"
 
 enum {
@@ -8,6 +9,7 @@ enum {
     STRIDE_ROWS = 8,
     /* With fewer from each run, the time goes to changing runs. */
     LEAST_ROWS_PER_RUN = 32,
+    MOST_GROWTH = 7,
     CACHE_LINE_BYTES = 64,
 };
 
@@ -34,7 +36,7 @@ size_t slicer_lane_bytes(run *const *runs, size_t count)
 
 size_t slicer_capacity(size_t most_slice_rows, size_t run_count)
 {
-    return 2 * most_slice_rows + run_count;
+    return 5 * most_slice_rows / 2 + run_count;
 }
 
 void slicer_open(slicer *self, const merge_range *range, uint8_t *lane_memory)
@@ -194,6 +196,33 @@ static void advance_lanes(slicer *self)
     self->active_count = kept;
 }
 
+/* Makes the first `lanes` give back what lies beyond the bound, and returns the rows that are left. */
+ALWAYS_INLINE size_t trim_lanes(vector_path path, slicer *self, size_t lanes, bound limit)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < lanes; i++) {
+        lane *own = self->active[i];
+        row *rows = self->kernel.rows + own->first;
+        own->count = own == limit.owner
+                         ? own->count
+                         : count_within(path, rows, 0, own->count, limit.key, tie_limit(self, own, limit));
+        memmove(self->kernel.rows + used, rows, own->count * sizeof *rows);
+        own->first = used;
+        used += own->count;
+    }
+    return used;
+}
+
+/* Halves the largest of the first `lanes`, and returns its new last row as the bound. */
+static bound halve_largest(slicer *self, size_t lanes)
+{
+    lane *largest = self->active[0];
+    for (size_t i = 1; i < lanes; i++)
+        largest = self->active[i]->count > largest->count ? self->active[i] : largest;
+    largest->count = (largest->count + 1) / 2;
+    return (bound){largest, row_key(&self->kernel.rows[largest->first + largest->count - 1])};
+}
+
 /* Leaves the slice's rows in the kernel, in run order. */
 ALWAYS_INLINE status gather(vector_path path, slicer *self, size_t *count, size_t *contributors, error *err)
 {
@@ -207,35 +236,32 @@ ALWAYS_INLINE status gather(vector_path path, slicer *self, size_t *count, size_
         self->pilot_rows = self->pilot->count;
     }
 
-    size_t used = 0, room = 2 * self->most_slice_rows, settled_from = 0;
+    size_t used = 0, most_used = self->kernel.capacity - self->target_rows;
+    bool is_trimmed = true;
     for (size_t i = 0; i < self->active_count; i++) {
         lane *own = self->active[i];
-        size_t most = size_clamp((room - size_min(used, room)) / 2, 1, self->target_rows);
-        bound earlier = limit;
+        const uint8_t *earlier_key = limit.key.data;
         own->first = used;
-        TRY(take_lane(path, self, own, own == limit.owner ? size_min(most, self->pilot_rows) : most, &limit,
+        TRY(take_lane(path, self, own, own == limit.owner ? self->pilot_rows : self->target_rows, &limit,
                       self->active[size_min(i + 2, self->active_count - 1)]->reading.now.at, err));
-        settled_from = limit.key.data != earlier.key.data ? i : settled_from;
-        used += own->count;
+        is_trimmed &= limit.key.data == earlier_key;
+        for (used += own->count; used > most_used; is_trimmed = true) {
+            if (is_trimmed)
+                limit = halve_largest(self, i + 1);
+            used = trim_lanes(path, self, i + 1, limit);
+        }
     }
+    *count = is_trimmed ? used : trim_lanes(path, self, self->active_count, limit);
 
-    *count = *contributors = 0;
-    for (size_t i = 0; i < self->active_count; i++) {
-        lane *own = self->active[i];
-        row *rows = self->kernel.rows + own->first;
-        if (i < settled_from)
-            own->count = count_within(path, rows, 0, own->count, limit.key, tie_limit(self, own, limit));
-        if (own->first != *count)
-            memmove(self->kernel.rows + *count, rows, own->count * sizeof *rows);
-        own->first = *count;
-        *count += own->count;
-        *contributors += own->count != 0;
-    }
+    *contributors = 0;
+    for (size_t i = 0; i < self->active_count; i++)
+        *contributors += self->active[i]->count != 0;
     if (limit.owner) {
         self->pilot = self->lanes + (limit.owner - self->lanes);
-        size_t scaled = self->pilot->count * self->target_rows / *count;
-        /* Go only part of the way, since one slice is a noisy sample. */
-        self->pilot_rows = size_clamp((self->pilot->count + scaled + 1) / 2, 1, self->target_rows);
+        /* One slice is a noisy sample, so go only part of the way. */
+        size_t given = self->pilot->count,
+               scaled = size_min(given * self->target_rows / *count, MOST_GROWTH * given);
+        self->pilot_rows = size_clamp((given + scaled + 1) / 2, 1, self->target_rows);
     }
     return STATUS_OK;
 }

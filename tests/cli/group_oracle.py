@@ -116,8 +116,9 @@ def load(db, rows, keys):
 
 def distinct_query(keys, unique):
     values = [f"v{k}" for k in range(len(keys))]
+    groups = [f"g{k}" for k, key in enumerate(keys) if key.rule]  # A rule can tell equal values apart by their spelling.
     all_null = " and ".join(f"{value} is null" for value in values)
-    same = {"": "arrival", "record": "record"}.get(unique, f"{','.join(values)}, iif({all_null}, arrival, -1)")
+    same = {"": "arrival", "record": "record"}.get(unique, f"{','.join(values + groups)}, iif({all_null}, arrival, -1)")
     return (f"select * from (select *, count(*) over (partition by {same}) copies, row_number() over "
             f"(partition by {same} order by arrival {'desc' if unique == 'last' else 'asc'}) copy from input) where copy = 1")
 

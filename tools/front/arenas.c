@@ -9,10 +9,10 @@
 
 enum { MOST_NODES = 1024 };
 
-/* Freed pages go back at once, or they would count against the limit. Large blocks keep their own alignment.
+/* Freed pages go back at once, or they would count against the limit.
  */
 __attribute__((visibility("default"))) const char *malloc_conf =
-    "dirty_decay_ms:0,muzzy_decay_ms:0,narenas:4,tcache_max:1024,cache_oblivious:false";
+    "dirty_decay_ms:0,muzzy_decay_ms:0,narenas:4,tcache_max:1024";
 
 static int arena_flags(unsigned node)
 {
