@@ -10,3 +10,23 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE layer_${layer} PkgConfig::CMOCKA)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# The programs, run as a user would run them.
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+file(GLOB program_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(source ${program_tests})
+  get_filename_component(module ${source} NAME_WE)
+  string(REPLACE test_ cli_ name ${module})
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${module}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  set_tests_properties(${name} PROPERTIES COST 100
+    ENVIRONMENT "NUMASORT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};NUMASORT_SANITIZED=$<BOOL:${NUMASORT_SANITIZE}>")
+endforeach()
+
+add_test(NAME layout COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/layout/test_layout.py)
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: the Debian and Ubuntu packages that a build needs, and their installing.
+
+BUILD_PACKAGES=(
+    gcc g++ make cmake pkg-config libhwloc-dev libjemalloc-dev libicu-dev libzstd-dev liblz4-dev
+    libdeflate-dev libisal-dev libxxhash-dev libexpat1-dev libsqlite3-dev libinih-dev
+)
+
+# Installs whichever of the build's packages, and of those given, are missing.
+install_packages() {
+    local package missing=() as_root=()
+    if ! command -v apt-get >/dev/null; then
+        echo "no apt-get here, so these must be installed already: ${BUILD_PACKAGES[*]} $*" >&2
+        return
+    fi
+    for package in "${BUILD_PACKAGES[@]}" "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Abbrev}' "$package" 2>/dev/null) == *ii* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "installing ${missing[*]}"
+    if ((EUID != 0)); then
+        if ! command -v sudo >/dev/null; then
+            echo "that needs root or sudo; have this run first: apt-get install ${missing[*]}" >&2
+            return 1
+        fi
+        as_root=(sudo)
+    fi
+    # One unreachable source fails the update, although the others may hold all that is needed.
+    "${as_root[@]}" apt-get update -qq || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+}

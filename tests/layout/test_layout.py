@@ -1,0 +1,51 @@
+"""Holds the tree to the rules in docs/developing.md."""
+
+import ast
+import re
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+# A folder may include itself and the levels after its own.
+LEVELS = [["bench"], ["engine"], ["partition", "merge"], ["run", "extract", "format"], ["key", "numa", "io"], ["base"]]
+LEVEL_OF = {folder: level for level, folders in enumerate(LEVELS) for folder in folders}
+CLIENTS = ["tools", "examples"]
+
+
+def includes(folder):
+    for path in sorted((ROOT / folder).rglob("*")):
+        if path.suffix in (".c", ".cc", ".h"):
+            for name in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', path.read_text(), re.M):
+                if (ROOT / name).exists() or (path.parent / name).exists():
+                    yield f"{path.relative_to(ROOT)} includes {name}", name.split("/")[0]
+
+
+def untyped_functions(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.FunctionDef):
+            arguments = [part for part in ast.walk(node.args) if isinstance(part, ast.arg) and part.arg not in ("self", "cls")]
+            if node.returns is None or not all(part.annotation for part in arguments):
+                yield f"{path.relative_to(ROOT)}: {node.name}"
+
+
+class Layout(unittest.TestCase):
+    def test_includes_point_down(self):
+        for folder, level in LEVEL_OF.items():
+            wrong = [line for line, target in includes(folder) if target != folder and LEVEL_OF.get(target, -1) <= level]
+            self.assertEqual(wrong, [])
+        self.assertIn("partition", {target for _, target in includes("engine")})
+
+    def test_programs_see_only_the_public_header(self):
+        for folder in CLIENTS:
+            self.assertEqual([line for line, target in includes(folder) if target != folder], [])
+
+    def test_the_public_header_stands_alone(self):
+        self.assertEqual(list(includes("include")), [])
+
+    def test_python_outside_the_tests_is_annotated(self):
+        paths = [path for folder in [*LEVEL_OF, *CLIENTS, "scripts", "cmake", "docs"] for path in (ROOT / folder).rglob("*.py")]
+        self.assertEqual([name for path in paths for name in untyped_functions(path)], [])
+
+
+if __name__ == "__main__":
+    unittest.main()
