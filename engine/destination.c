@@ -1,5 +1,7 @@
 #include "engine/destination.h"
 
+#include <unistd.h>
+
 status destination_open(destination *self, const char *path, const output_options *options,
                         const ranks *peers, error *err)
 {
@@ -12,6 +14,10 @@ status destination_open(destination *self, const char *path, const output_option
 void destination_close(destination *self)
 {
     output_destroy(self->target);
+    /* The first rank has renamed or removed it by now, unless it was killed. */
+    if (self->joined_path.bytes)
+        unlink(buffer_text(&self->joined_path));
+    buffer_free(&self->joined_path);
     packer_destroy(self->packing);
     *self = (destination){0};
 }
@@ -23,13 +29,11 @@ status destination_join(destination *self, ranks *peers, error *err)
     const char *path = "";
     if (ranks_is_first(peers))
         TRY(output_share(self->target, &path, err));
-    buffer shared = {0};
-    status result = ranks_gather(peers, span_of_text(path), &shared, err);
-    if (result == STATUS_OK && !ranks_is_first(peers))
-        result = output_join(buffer_text(&shared), &self->options, &self->target, err);
-    buffer_free(&shared);
     self->is_joined = true;
-    return result;
+    TRY(ranks_gather(peers, span_of_text(path), &self->joined_path, err));
+    return ranks_is_first(peers)
+               ? STATUS_OK
+               : output_join(buffer_text(&self->joined_path), &self->options, &self->target, err);
 }
 
 status destination_pack(destination *self, span text, const char *encoding, buffer *room, span *packed,
