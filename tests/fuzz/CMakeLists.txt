@@ -1,0 +1,20 @@
+# libFuzzer targets. They need clang, and the layers built with its coverage; ./run sets that up.
+if(NOT NUMASORT_SANITIZE MATCHES "fuzzer-no-link")
+  return()
+endif()
+
+function(numasort_fuzzer name layer)
+  add_executable(fuzz_${name} ${name}.c ${ARGN})
+  set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(fuzz_${name} PRIVATE layer_${layer})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endfunction()
+
+numasort_fuzzer(records format reading.c)
+numasort_fuzzer(json format reading.c)
+numasort_fuzzer(xml format reading.c)
+numasort_fuzzer(by key encoding.c)
+numasort_fuzzer(numbers key encoding.c)
+numasort_fuzzer(dates key encoding.c)
+numasort_fuzzer(runs run)
+numasort_fuzzer(manifest base ${PROJECT_SOURCE_DIR}/engine/manifest.c)
