@@ -4,6 +4,8 @@
 
 #include "base/show.h"
 
+enum { TITLE_REACH_LINES = 8, TITLE_REACH_BYTES = 16 * 1024 };
+
 static span body_of(const header_search *self, extent record)
 {
     return line_body(text_of(self, record), self->head.terminator);
@@ -105,7 +107,11 @@ static status refuse_unknown_key(header_search *self, error *err)
     }
     TRY(split(self, best, best_delimiter, err));
     const char *name = missing_key(self);
-    return place(self, best, column_refuse_unknown(name ? name : "", &self->values, err), err);
+    status result = column_refuse_unknown(name ? name : "", &self->values, err);
+    if (BUFFER_COUNT(&self->values, span) == 1)
+        error_append(err, "; if that is several columns, name their delimiter with %s-t",
+                     self->quotes ? "" : "--format csv ");
+    return place(self, best, result, err);
 }
 
 /* A full line above the match suggests that a mistyped name has matched a value. */
@@ -126,6 +132,48 @@ static status check_titles(header_search *self, extent header, error *err)
     return STATUS_OK;
 }
 
+/* A title or a comment of one word may be the key's name. It shows by a fuller line just below that holds the
+ * keys too. An endless stream is not waited on for that. */
+static status is_title_of_header(header_search *self, extent match, const uint8_t *delimiters,
+                                 size_t delimiter_count, bool *is_title, error *err)
+{
+    *is_title = false;
+    if (filled_count(self) > 1 || self->owner->options.source.eager)
+        return STATUS_OK;
+    TRY(head_need(&self->head, match.end + TITLE_REACH_BYTES, err));
+    span below =
+        text_of(self, (extent){match.end, size_min(match.end + TITLE_REACH_BYTES, self->head.ahead.bytes)});
+    extent line = match;
+    for (size_t passed = 0; passed < TITLE_REACH_LINES && below.bytes && !*is_title; passed++) {
+        const uint8_t *last = find_byte(below.data, below.data + below.bytes - 1, self->head.terminator);
+        line = (extent){line.end, line.end + (size_t)(last + 1 - below.data)};
+        below = span_between(last + 1, below.data + below.bytes);
+        for (size_t i = 0; i < delimiter_count && !*is_title; i++) {
+            TRY(split(self, line, delimiters[i], err));
+            *is_title = filled_count(self) > 1 && !missing_key(self);
+        }
+    }
+    return split(self, match, self->delimiters[0], err);
+}
+
+/* As try_header, but a title does not count, and leaves the delimiter open. */
+static status try_untitled_header(header_search *self, extent record, bool *is_header, error *err)
+{
+    uint8_t delimiters[DELIMITER_CHOICES];
+    size_t delimiter_count = self->delimiter_count;
+    memcpy(delimiters, self->delimiters, sizeof delimiters);
+    bool is_title = false;
+    TRY(try_header(self, record, is_header, err));
+    if (*is_header)
+        TRY(is_title_of_header(self, record, delimiters, delimiter_count, &is_title, err));
+    if (is_title) {
+        *is_header = false;
+        self->delimiter_count = delimiter_count;
+        memcpy(self->delimiters, delimiters, sizeof delimiters);
+    }
+    return STATUS_OK;
+}
+
 /* Leaves `header` empty if the input holds only blank lines. */
 static status find_named_header(header_search *self, size_t at, extent *header, error *err)
 {
@@ -142,7 +190,7 @@ static status find_named_header(header_search *self, size_t at, extent *header, 
         others += !is_comment;
         if (!body_of(self, *header).bytes)
             continue;
-        TRY(try_header(self, *header, &holds_keys, err));
+        TRY(try_untitled_header(self, *header, &holds_keys, err));
         if (holds_keys) {
             TRY(check_titles(self, *header, err));
             return read_record(self, at, header, err);

@@ -70,6 +70,35 @@ static bool take_offset(text_reader *in, civil_time *time)
     return true;
 }
 
+/* An abbreviation in capitals, such as CET or MSK, or a place, such as Europe/Paris. */
+static bool take_zone_name(text_reader *in)
+{
+    text_reader ahead = *in;
+    if (!reader_skip_spaces(&ahead))
+        return false;
+    span word = reader_letters(&ahead);
+    bool is_name = word.bytes >= 2 && word.bytes <= 5;
+    for (size_t i = 0; is_name && i < word.bytes; i++)
+        is_name = word.data[i] <= 'Z';
+    is_name = is_name && (word.data[word.bytes - 1] == 'T' || ascii_is_word(word, "MSK"));
+    if (word.bytes >= 3 && reader_peek(&ahead) == '/')
+        while (reader_take(&ahead, '/') || reader_take(&ahead, '_'))
+            is_name = reader_letters(&ahead).bytes != 0;
+    if (is_name)
+        *in = ahead;
+    return is_name;
+}
+
+/* Behind an offset a name adds nothing. Go writes +0100 CET, and JavaScript +0100 (Central European Time). */
+static void skip_zone_remark(text_reader *in)
+{
+    text_reader ahead = *in;
+    if (reader_take_text(&ahead, " (") && in->end[-1] == ')')
+        in->at = in->end;
+    else
+        take_zone_name(in);
+}
+
 bool date_take_zone(text_reader *in, civil_time *time)
 {
     text_reader ahead = *in;
@@ -106,7 +135,10 @@ static bool take_time(text_reader *in, bool after_t, civil_time *time)
     }
     if (!date_take_meridiem(in, time) && !colons && !after_t)
         return false;
-    date_take_zone(in, time);
+    if (!date_take_zone(in, time))
+        time->has_zone_name = take_zone_name(in);
+    else if (in->at < in->end && ascii_is_digit(in->at[-1]))
+        skip_zone_remark(in);
     return true;
 }
 

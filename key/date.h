@@ -20,7 +20,8 @@ typedef struct civil_time {
     int year, month, day, hour, minute, second, nanosecond;
     int offset_seconds;
     bool lacks_year, lacks_day;
-    bool like_version; /* Such as 1.2.10, which is no evidence of a date. */
+    bool has_zone_name; /* Such as CST, which stands for several offsets. */
+    bool like_version;  /* Such as 1.2.10, which is no evidence of a date. */
 } civil_time;
 
 extern const char *const CALENDAR_MONTHS[12];

@@ -84,18 +84,23 @@ static trimmings take_opening(text_reader *in)
     }
 }
 
-static bool take_closing(text_reader *in, trimmings seen)
+/* Accounting systems write 7.75- for a negative. Without decimals it may be a grade or an open range. */
+static bool take_closing(text_reader *in, trimmings seen, bool may_end_in_minus, decimal *value)
 {
     for (;;) {
         reader_skip_spaces(in);
         if (in->at == in->end)
             return !seen.in_brackets;
-        if (seen.in_brackets && reader_take(in, ')'))
+        if (seen.in_brackets && reader_take(in, ')')) {
             seen.in_brackets = false;
-        else if (!seen.has_unit && (reader_take(in, '%') || take_currency(in)))
+        } else if (!seen.has_unit && (reader_take(in, '%') || take_currency(in))) {
             seen.has_unit = true;
-        else
+        } else if (!seen.has_sign && may_end_in_minus && reader_take(in, '-')) {
+            seen.has_sign = true;
+            value->negative = value->digits.bytes != 0;
+        } else {
             return false;
+        }
     }
 }
 
@@ -159,7 +164,7 @@ static bool read_with_mark(span text, unsigned mark, decimal *value)
     if (!whole && (reader_take_text(&in, "infinity") || reader_take_text(&in, "inf") ||
                    reader_take_text(&in, "\u221E"))) {
         *value = (decimal){.negative = seen.negative, .infinite = true};
-        return take_closing(&in, seen);
+        return take_closing(&in, seen, false, value);
     }
     if (whole >= 1 && whole <= 3 && *start != '0')
         whole += take_groups(&in, mark == '.' ? ',' : '.');
@@ -167,7 +172,7 @@ static bool read_with_mark(span text, unsigned mark, decimal *value)
     if (whole + fraction == 0)
         return false;
     *value = number_of_digits(reader_since(&in, start), whole, seen.negative);
-    return take_exponent(&in, value) && take_closing(&in, seen);
+    return take_exponent(&in, value) && take_closing(&in, seen, fraction > 0, value);
 }
 
 value_reading number_read(span text, decimal_mark mark, decimal *value)

@@ -107,6 +107,18 @@ static status refuse_ambiguous(const key_spec *spec, span cell, const char *type
     return code;
 }
 
+static status refuse_zone_name(const key_spec *spec, span cell, error *err)
+{
+    status code =
+        value_refuse(spec, cell, STATUS_BAD_INPUT,
+                     "names its time zone, which does not fix an offset; export offsets such as +01:00, "
+                     "or if all values share the zone, spell it out in a pattern, such as "
+                     "date('%F %T CET'); to order as text, ",
+                     err);
+    offer_types(spec, "text", NULL, err);
+    return code;
+}
+
 status value_read_number(const key_spec *spec, span cell, decimal *value, error *err)
 {
     value_reading reading = number_read(cell, spec->mark, value);
@@ -127,6 +139,8 @@ status value_read_date(const key_spec *spec, span cell, civil_time *time, error 
 {
     value_reading reading =
         spec->pattern ? date_read_pattern(cell, spec->pattern, time) : date_read(cell, spec->order, time);
+    if (reading != READING_FAILED && time->has_zone_name)
+        return refuse_zone_name(spec, cell, err);
     if (reading == READING_DONE)
         return STATUS_OK;
     if (reading == READING_AMBIGUOUS)

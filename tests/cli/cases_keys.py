@@ -111,3 +111,12 @@ for rule in ("step(0,0,10)", "step(10,1,0)", "count(0)", "substring(3,1)", "rang
     table(f"bad-rule {rule}", f"--by 'a group {rule}'", PAIRS, refusal(rule.split("(")[0]))
 for amount in ("-1", "101%", "many", "1.5"):
     table(f"bad-amount {amount}", f"--by a --top={amount}", PAIRS, refusal(amount))
+
+# Signs and zones
+ascending("trailing-minus", "", "1,200.00-", "7.75-", "-1", "0.00-", "3")
+column("trailing-minus-needs-decimals", "num", ["1", "2-"], refusal("2-"))
+for zoned in ("2024-03-01 10:00:00 CET", "Fri Mar  1 10:00:00 PST 2024", "2024-03-01 10:00 America/New_York"):
+    column(f"zone-name {zoned}", "", [zoned], refusal("time zone", "+01:00", 2))
+ascending("zone-name-in-pattern", "date('%F %T CET')", "2024-03-01 9:00:00 CET", "2024-03-01 10:00:00 CET")
+ascending("zone-name-after-offset", "", "2024-03-01 10:00:00 +0100 CET", "Fri Mar 01 2024 04:30:00 GMT-0500 (Eastern Standard Time)",
+          "2024-03-01 10:00:00 +0000 UTC")

@@ -37,7 +37,8 @@ static bool scan_block(reading *self, span block)
     row *rows = calloc(self->batch_rows, sizeof *rows);
     span *cells = calloc(self->batch_rows * stride + 1, sizeof *cells);
     scanner *scan;
-    REQUIRE(rows && cells && scanner_create(self->format, &scan, &self->err) == STATUS_OK);
+    REQUIRE(rows && cells);
+    REQUIRE(scanner_create(self->format, &scan, &self->err) == STATUS_OK);
     scanner_start(scan, (span){copy, block.bytes});
     status result = STATUS_OK;
     while (result == STATUS_BAD_RECORD || (result == STATUS_OK && count)) {
