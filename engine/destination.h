@@ -8,7 +8,7 @@
 #include "io/packer.h"
 
 typedef struct destination {
-    output *target; /* On later ranks, null until destination_join. */
+    output *target;     /* On later ranks, null until destination_join. */
     buffer joined_path; /* The hidden name by which the ranks open it. */
     output_options options;
     codec compression;

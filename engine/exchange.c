@@ -129,52 +129,62 @@ static status keep_round(exchange *self, span entries, error *err)
     return STATUS_OK;
 }
 
-/* Sends one piece `shift` ranks on, while taking one from as far back. All ranks go on until the longest is
- * done. */
-static status trade_pieces(exchange *self, size_t shift, cursor *reading, uint64_t left_rows, error *err)
+/* Sends one piece while taking another. All ranks go on until the longest is done. */
+static status trade_pieces(exchange *self, partners with, cursor *reading, uint64_t left_rows, error *err)
 {
-    size_t to = (self->rank + shift) % self->count, from = (self->rank + self->count - shift) % self->count;
+    bool stays = with.to == self->rank;
     for (bool has_more = true; has_more;) {
         TRY(stop_is_set(&self->owner->job->stop) ? error_stopped(err)
                                                  : fill_round(self, reading, &left_rows, err));
-        span entries = buffer_span(&self->sent);
-        has_more = left_rows != 0;
-        if (shift) {
-            TRY(ranks_trade(self->peers, 2 * self->sent.bytes + has_more, err));
-            entries = (span){self->arrived.data, self->peers->numbers[from] / 2};
-            for (size_t rank = 0; rank < self->count; rank++)
-                has_more |= self->peers->numbers[rank] % 2;
-            TRY(ranks_exchange(self->peers, to, buffer_span(&self->sent), from, self->arrived.data,
-                               entries.bytes, err));
-        }
-        TRY(keep_round(self, entries, err));
+        span sent = {self->sent.data, stays ? 0 : self->sent.bytes};
+        TRY(ranks_trade(self->peers, 2 * sent.bytes + (left_rows != 0), err));
+        span arrived = {self->arrived.data, self->peers->numbers[with.from] / 2};
+        has_more = false;
+        for (size_t rank = 0; rank < self->count; rank++)
+            has_more |= self->peers->numbers[rank] % 2;
+        TRY(ranks_exchange(self->peers, with.to, sent, with.from, self->arrived.data, arrived.bytes, err));
+        TRY(keep_round(self, stays ? buffer_span(&self->sent) : arrived, err));
     }
     run *piece = NULL;
     TRY(run_writer_finish(self->owner->runs.writers[0], &piece, err));
     self->owner->job->counts.runs_spilled += piece && piece->disk_bytes;
-    return run_list_add(&self->received[from], piece, err);
+    return run_list_add(&self->received[with.from], piece, err);
+}
+
+/* Each rank offers its pieces to the ranks from itself on, and passes over empty ones. So mixed keys go round
+ * with no two offers meeting, and ordered input, where a run is all for one rank, moves in one step. */
+static status deal_pieces(exchange *self, const run *dealt, size_t index, cursor *reading, error *err)
+{
+    size_t shift = 0, wanted = 0;
+    run_piece piece = {0};
+    for (uint64_t rows = 0;;) {
+        for (; dealt && !rows && shift < self->count; rows = piece.end.rows - piece.first.rows) {
+            wanted = (self->rank + shift++) % self->count;
+            const merge_cut *cuts = BUFFER_ITEMS(&self->splitters, merge_cut) + wanted;
+            TRY(merge_seek_piece(reading, self->first_run + index, &cuts[0], &cuts[1], &piece, err));
+        }
+        partners with;
+        TRY(ranks_pair(self->peers, rows ? wanted : self->count, &with, err));
+        if (!with.is_anyone_sending)
+            return STATUS_OK;
+        bool sends = rows && with.to == wanted;
+        TRY(trade_pieces(self, with, reading, sends ? rows : 0, err));
+        if (sends) {
+            run_release(dealt, piece.first_fence + 1, piece.end_fence);
+            rows = 0;
+        }
+    }
 }
 
 /* `dealt` is null on a rank that has fewer runs than another. */
 static status deal_run(exchange *self, const run *dealt, size_t index, error *err)
 {
     cursor reading = {0};
-    status result = STATUS_OK;
     if (dealt && !buffer_reserve(&self->windows, cursor_buffer_bytes(dealt)))
         return error_no_memory(err);
     if (dealt)
         cursor_open(&reading, dealt, self->windows.data, &self->decoder);
-    for (size_t shift = 0; result == STATUS_OK && shift < self->count; shift++) {
-        const merge_cut *cuts =
-            BUFFER_ITEMS(&self->splitters, merge_cut) + (self->rank + shift) % self->count;
-        run_piece piece = {0};
-        if (dealt)
-            result = merge_seek_piece(&reading, self->first_run + index, &cuts[0], &cuts[1], &piece, err);
-        if (result == STATUS_OK)
-            result = trade_pieces(self, shift, &reading, piece.end.rows - piece.first.rows, err);
-        if (dealt && result == STATUS_OK)
-            run_release(dealt, piece.first_fence + 1, piece.end_fence);
-    }
+    status result = deal_pieces(self, dealt, index, &reading, err);
     cursor_close(&reading);
     return result;
 }

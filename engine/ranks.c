@@ -104,6 +104,36 @@ status ranks_share(void *context, span own, buffer *before, buffer *after, error
     return result;
 }
 
+status ranks_pair(ranks *self, size_t wanted, partners *paired, error *err)
+{
+    TRY(ranks_trade(self, wanted, err));
+    size_t count = ranks_count(self), *senders = self->sizes;
+    uint64_t *receivers = self->numbers;
+    paired->is_anyone_sending = false;
+    for (size_t rank = 0; rank < count; rank++)
+        senders[rank] = count;
+    for (size_t rank = 0; rank < count; rank++) {
+        if (receivers[rank] < count && senders[receivers[rank]] == count) {
+            senders[receivers[rank]] = rank;
+            paired->is_anyone_sending = true;
+        } else {
+            receivers[rank] = count;
+        }
+    }
+    /* The idle ones pair up too, as all ranks must make the same calls. */
+    for (size_t rank = 0, idle = 0; rank < count; rank++) {
+        if (receivers[rank] < count)
+            continue;
+        while (senders[idle] < count)
+            idle++;
+        receivers[rank] = idle;
+        senders[idle] = rank;
+    }
+    paired->to = receivers[self->transport->rank];
+    paired->from = senders[self->transport->rank];
+    return STATUS_OK;
+}
+
 status ranks_exchange(ranks *self, size_t to, span sent, size_t from, uint8_t *received, size_t bytes,
                       error *err)
 {

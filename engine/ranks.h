@@ -42,6 +42,15 @@ status ranks_total(ranks *self, uint64_t *number, error *err);
 status ranks_gather(ranks *self, span own, buffer *all, error *err);
 /* As stream_peers wants it; the context is the ranks. */
 status ranks_share(void *context, span own, buffer *before, buffer *after, error *err);
+
+typedef struct partners {
+    size_t to, from;
+    bool is_anyone_sending;
+} partners;
+
+/* Gives every rank one to send to and one to receive from: `wanted`, unless an earlier rank wants it too. A
+ * rank with nothing to send passes the number of ranks. */
+status ranks_pair(ranks *self, size_t wanted, partners *paired, error *err);
 status ranks_exchange(ranks *self, size_t to, span sent, size_t from, uint8_t *received, size_t bytes,
                       error *err);
 /* The last step: gives every rank the first failure. */

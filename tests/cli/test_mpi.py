@@ -172,7 +172,7 @@ class RanksTest(ProgramTest):
     def test_eight_ranks_merge_equal_parts(self):
         rng = random.Random(3)
         for shape, key in (("uniform", lambda i: rng.randrange(10 ** 9)), ("skewed", lambda i: int(rng.paretovariate(0.7))),
-                           ("sorted", lambda i: i), ("all equal", lambda i: 7)):
+                           ("sorted", lambda i: i), ("reversed", lambda i: -i), ("all equal", lambda i: 7)):
             with self.subTest(shape=shape):
                 self.write("in.csv", "k,v\n" + "".join(f"{key(i)},{i:012}\n" for i in range(100000)))
                 merged = [rank["records_merged"] for rank in self.compare(8, "in.csv", "--by", "k", "-o", "out.csv")["ranks"]]
