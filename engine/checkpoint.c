@@ -14,6 +14,8 @@
 
 #define FORMAT_NAME "numasort-checkpoint"
 #define FORMAT_VERSION "1"
+/* Not a name that a user would give to --reject, in the same directory. */
+#define REJECTS_NAME "runs-rejected"
 /* A kill loses at most one batch: a part of the input, up to what a worker sorts in a few seconds. */
 #define MOST_BATCH_BYTES_PER_WORKER GIB
 enum {
@@ -58,8 +60,8 @@ static status make_directories(const char *directory, error *err)
     snprintf(path.text, sizeof path.text, "%s/", directory);
     for (char *slash = path.text; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
-        if (mkdir(path.text, slash[1] ? 0777 : PRIVATE_DIRECTORY) != 0 && errno != EEXIST &&
-            access(path.text, F_OK) != 0)
+        if (access(path.text, F_OK) != 0 && mkdir(path.text, slash[1] ? 0777 : PRIVATE_DIRECTORY) != 0 &&
+            errno != EEXIST)
             return error_system(err, errno, "cannot make the checkpoint directory %s", path.text);
     }
     return STATUS_OK;
@@ -84,8 +86,9 @@ static status append_to(const checkpoint *self, const char *name, int *fd, uint6
     file_path path = path_of(self, name);
     if (*fd < 0) {
         *fd = system_open(path.text, O_WRONLY | O_CREAT | O_NOFOLLOW, PRIVATE_FILE, NULL);
-        if (*fd < 0 || ftruncate(*fd, (off_t)*end) != 0)
-            return error_system(err, errno, "cannot write %s", path.text);
+        while (*fd < 0 || ftruncate(*fd, (off_t)*end) != 0)
+            if (*fd < 0 || errno != EINTR)
+                return error_system(err, errno, "cannot write %s", path.text);
     }
     TRY(system_write_at(*fd, path.text, data.data, data.bytes, *end, err));
     *end += data.bytes;
@@ -96,7 +99,7 @@ static status append_to(const checkpoint *self, const char *name, int *fd, uint6
 static void remove_batches_from(const checkpoint *self, size_t first)
 {
     size_t end = first;
-    while (access(path_of_batch(self, end).text, F_OK) == 0)
+    while (end < self->batches || access(path_of_batch(self, end).text, F_OK) == 0)
         end++;
     while (end > first)
         unlink(path_of_batch(self, --end).text);
@@ -105,7 +108,7 @@ static void remove_batches_from(const checkpoint *self, size_t first)
 /* Rejects are stored in pieces, each behind its length as a u64. */
 static status replay_rejects(checkpoint *self, const manifest_batch *batch, bool writes, error *err)
 {
-    file_path path = path_of(self, "rejects");
+    file_path path = path_of(self, REJECTS_NAME);
     int fd = system_open(path.text, O_RDONLY | O_NOFOLLOW, 0, NULL);
     status result = fd < 0 ? error_system(err, errno, "cannot read %s", path.text) : STATUS_OK;
     uint64_t checksum = self->rejected_checksum;
@@ -217,7 +220,8 @@ static status resume_batches(checkpoint *self, span whole, span rest, error *err
                                                           : resume_batch(self, &batch, &is_good, err);
         manifest_batch_free(&batch);
     }
-    if (self->manifest_bytes < whole.bytes)
+    span unused = {whole.data + self->manifest_bytes, whole.bytes - self->manifest_bytes};
+    if (unused.bytes && !manifest_take_line(&unused, "output", &rest))
         buffer_printf(
             &self->owner->job->notices,
             "the end of the checkpoint %s is cut short or damaged, so that part of the input is read again\n",
@@ -262,6 +266,14 @@ static status resume(checkpoint *self, span whole, const buffer *job, const buff
                          "the checkpoint %s belongs to a job with other inputs, keys or options; remove it, "
                          "or give another directory",
                          self->directory);
+    self->owner->was_done = is_ours && checkpoint_replaced_input(self->owner, rest);
+    if (self->owner->was_done) {
+        buffer_printf(
+            &self->owner->job->notices,
+            "the job of the checkpoint %s had already replaced its input, so nothing is left to do\n",
+            self->directory);
+        return STATUS_OK;
+    }
     if (is_ours && take_text(&rest, state))
         return resume_batches(self, whole, rest, err);
 
@@ -321,9 +333,9 @@ status checkpoint_add_rejects(checkpoint *self, span records, error *err)
 {
     uint64_t bytes = records.bytes;
     self->rejected_checksum = hash_bytes(records, self->rejected_checksum);
-    TRY(append_to(self, "rejects", &self->rejects_fd, &self->rejected_bytes,
+    TRY(append_to(self, REJECTS_NAME, &self->rejects_fd, &self->rejected_bytes,
                   (span){(const uint8_t *)&bytes, sizeof bytes}, err));
-    return append_to(self, "rejects", &self->rejects_fd, &self->rejected_bytes, records, err);
+    return append_to(self, REJECTS_NAME, &self->rejects_fd, &self->rejected_bytes, records, err);
 }
 
 static void describe_batch(checkpoint *self, manifest_batch *batch)
@@ -352,6 +364,20 @@ static void describe_batch(checkpoint *self, manifest_batch *batch)
     }
 }
 
+static status write_manifest(checkpoint *self, error *err)
+{
+    TRY(buffer_status(&self->unwritten, err));
+    span lines = buffer_span(&self->unwritten);
+    self->unwritten.bytes = 0;
+    return append_to(self, "manifest", &self->manifest_fd, &self->manifest_bytes, lines, err);
+}
+
+status checkpoint_note_output(checkpoint *self, output *last, error *err)
+{
+    TRY(checkpoint_describe_output(last, &self->unwritten, err));
+    return write_manifest(self, err);
+}
+
 status checkpoint_commit(checkpoint *self, error *err)
 {
     session *owner = self->owner;
@@ -363,10 +389,7 @@ status checkpoint_commit(checkpoint *self, error *err)
     describe_batch(self, &batch);
     manifest_add_batch(&self->unwritten, &batch);
     manifest_batch_free(&batch);
-    TRY(buffer_status(&self->unwritten, err));
-    TRY(append_to(self, "manifest", &self->manifest_fd, &self->manifest_bytes, buffer_span(&self->unwritten),
-                  err));
-    self->unwritten.bytes = 0;
+    TRY(write_manifest(self, err));
     self->batches++;
 
     TRY(store_tidy(&owner->runs, err));
@@ -384,9 +407,10 @@ void checkpoint_remove(checkpoint *self)
 {
     if (!self)
         return;
-    unlink(path_of(self, "manifest").text);
-    unlink(path_of(self, "rejects").text);
     remove_batches_from(self, 0);
+    unlink(path_of(self, REJECTS_NAME).text);
+    /* Last, for it tells a job that follows a kill that the work is done. */
+    unlink(path_of(self, "manifest").text);
     rmdir(self->directory);
 }
 

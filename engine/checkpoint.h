@@ -17,8 +17,15 @@ void checkpoint_mark_seen(const checkpoint *self, bool *seen);
 status checkpoint_add_rejects(checkpoint *self, span records, error *err);
 /* Between phases: spills all that was read since the last commit, and records it. */
 status checkpoint_commit(checkpoint *self, error *err);
+/* Just before the outputs appear. If the last of them replaces an input, the same command must not sort that
+ * again: it would lose the rejects, and extract from what was extracted. */
+status checkpoint_note_output(checkpoint *self, output *last, error *err);
 
 /* identity.c: the manifest's first lines, which say whose it is. */
 status checkpoint_describe_job(const session *owner, buffer *job, buffer *state, error *err);
+/* Adds the manifest's last line, if the output is a file. */
+status checkpoint_describe_output(output *finished, buffer *manifest, error *err);
+/* Whether the manifest ends in such a line, and that file is now one of the inputs. */
+bool checkpoint_replaced_input(const session *owner, span manifest);
 
 #endif

@@ -1,6 +1,7 @@
 /* Writes the runs to every output and part. Nothing appears until all are written. */
 #include "engine/session.h"
 
+#include "engine/checkpoint.h"
 #include "merge/departition.h"
 
 #include <stdlib.h>
@@ -254,6 +255,8 @@ status session_finish_outputs(session *self, error *err)
 status session_commit(session *self, error *err)
 {
     TRY(stop_is_set(&self->job->stop) ? error_stopped(err) : ranks_trade(&self->peers, 0, err));
+    if (self->saved && file_count(self))
+        TRY(checkpoint_note_output(self->saved, self->outputs[file_count(self) - 1].target, err));
     /* Rejects first: an output may replace the input that they came from. */
     if (self->rejects.target)
         TRY(output_commit(self->rejects.target, err));

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 /* The other options change where and how fast runs are made, but not what they hold. */
@@ -80,4 +81,41 @@ status checkpoint_describe_job(const session *owner, buffer *job, buffer *state,
     buffer_free(&value);
     buffer_free(&plain);
     return result;
+}
+
+typedef struct output_mark {
+    char text[96];
+} output_mark;
+
+/* What a rename leaves as it is. */
+static output_mark mark_of(const struct stat *file)
+{
+    output_mark mark;
+    snprintf(mark.text, sizeof mark.text, "%ju %jd %jd.%09ld", (uintmax_t)file->st_ino,
+             (intmax_t)file->st_size, (intmax_t)file->st_mtim.tv_sec, file->st_mtim.tv_nsec);
+    return mark;
+}
+
+status checkpoint_describe_output(output *finished, buffer *manifest, error *err)
+{
+    struct stat file;
+    TRY(output_examine(finished, &file, err));
+    if (S_ISREG(file.st_mode))
+        manifest_add_line(manifest, "output", span_of_text(mark_of(&file).text));
+    return STATUS_OK;
+}
+
+bool checkpoint_replaced_input(const session *owner, span manifest)
+{
+    const uint8_t *end = manifest.bytes ? memrchr(manifest.data, '\n', manifest.bytes - 1) : NULL;
+    span noted;
+    if (!end || !manifest_take_line(&(span){end + 1, manifest.bytes - (size_t)(end + 1 - manifest.data)},
+                                    "output", &noted))
+        return false;
+    struct stat file;
+    for (size_t i = 0; i < plan_input_count(&owner->wanted); i++)
+        if (stat(plan_paths(&owner->wanted)[i], &file) == 0 &&
+            span_equal(noted, span_of_text(mark_of(&file).text)))
+            return true;
+    return false;
 }

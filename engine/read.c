@@ -172,6 +172,8 @@ static status check_fields_seen(session *self, error *err)
 status session_read(session *self, error *err)
 {
     TRY(open_readers(self, err));
+    if (self->was_done)
+        return STATUS_OK;
     status result = read_phases(self, err);
     if (result != STATUS_OK && !ledger_position(self->entries)->fault)
         return result;

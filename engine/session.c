@@ -25,7 +25,7 @@ static status sort_inputs(session *self, error *err)
     if (!format_is_settled(self->records))
         return STATUS_OK;
     TRY(session_read(self, err));
-    if (!keeps_runs(self))
+    if (!keeps_runs(self) || self->was_done)
         return STATUS_OK;
     /* The readers' buffers are no longer needed. */
     partitioner_destroy(self->reading);
@@ -77,10 +77,12 @@ static status run_phases(session *self, error *err)
         return self->wanted.preview_rows ? show_preview(self, err) : session_explain(self, err);
 
     TRY(sort_inputs(self, err));
-    TRY(session_finish_outputs(self, err));
-    TRY(note_rejects(self, err));
-    TRY(session_write_stats(self, err));
-    TRY(session_commit(self, err));
+    if (!self->was_done) {
+        TRY(session_finish_outputs(self, err));
+        TRY(note_rejects(self, err));
+        TRY(session_write_stats(self, err));
+        TRY(session_commit(self, err));
+    }
     checkpoint_remove(self->saved);
     return STATUS_OK;
 }

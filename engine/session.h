@@ -55,6 +55,7 @@ typedef struct session {
     partitioner *reading;
     worker_totals *totals;
     checkpoint *saved;
+    bool was_done; /* The checkpoint says that only its own removal is left. */
 
     destination *outputs; /* For each planned output, one for each file. */
     size_t files_per_output;

@@ -242,6 +242,16 @@ status output_park(output *self, error *err)
     return self->kind == OUTPUT_STAGED ? staged_file_park(&self->staged, err) : STATUS_OK;
 }
 
+status output_examine(output *self, struct stat *facts, error *err)
+{
+    staged_file *staged = &self->staged;
+    *facts = (struct stat){0};
+    if (self->kind == OUTPUT_STAGED &&
+        (staged->has_hidden_name ? stat(buffer_text(&staged->hidden), facts) : fstat(staged->fd, facts)) != 0)
+        return error_system(err, errno, "cannot write %s", self->name);
+    return STATUS_OK;
+}
+
 status output_commit(output *self, error *err)
 {
     assert(self->finished);

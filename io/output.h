@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/stop.h"
 
+#include <sys/stat.h>
+
 typedef struct output output;
 
 typedef struct output_options {
@@ -36,6 +38,8 @@ status output_reserve(output *self, uint64_t bytes, error *err);
 status output_write(output *self, uint64_t offset, span data, error *err);
 /* Ends the writing and reports what the disk had not yet. Nothing is visible until the commit. */
 status output_finish(output *self, error *err);
+/* The file that a commit will put in place; all zero for any other output. */
+status output_examine(output *self, struct stat *facts, error *err);
 /* After output_finish: gives back the descriptor, keeping the data under a hidden name until the commit. */
 status output_park(output *self, error *err);
 status output_commit(output *self, error *err);

@@ -3,10 +3,13 @@
 #include "tools/common/cli.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 enum { MOST_OPTIONS = 96, CODE_HELP = 256, CODE_VERSION, CODE_FIRST_OPTION, EXIT_DISORDER = 1 };
 
@@ -64,8 +67,21 @@ static front_request take_option(front *self, int code)
     return FRONT_RUN;
 }
 
+static void prepare_descriptors(void)
+{
+    /* A file that took the number of a closed stream would get its messages. Using these still fails. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    /* A part stays nameless, and so is gone after a kill, only while it is open. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
 front_request front_open(front *self, int argc, char **argv)
 {
+    prepare_descriptors();
     /* hwloc's plugins look for devices, which takes longer than a small sort. */
     setenv("HWLOC_PLUGINS_PATH", "", 0);
     self->job = numasort_create();
@@ -114,6 +130,9 @@ static void report(const front *self, numasort_status outcome)
 int front_close(front *self, numasort_status outcome)
 {
     int signal_number = front_stop_watching();
+    /* The checkpoint is gone, so a scheduler must not be told to run the job again. */
+    if (outcome == NUMASORT_OK && numasort_get(self->job, "checkpoint"))
+        signal_number = 0;
     if (!self->is_silent && !signal_number)
         report(self, outcome);
     numasort_destroy(self->job);
