@@ -15,8 +15,8 @@ CLIENTS = ["tools", "examples"]
 def includes(folder):
     for path in sorted((ROOT / folder).rglob("*")):
         if path.suffix in (".c", ".cc", ".h"):
-            for name in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', path.read_text(), re.M):
-                if (ROOT / name).exists() or (path.parent / name).exists():
+            for mark, name in re.findall(r'^\s*#\s*include\s*(["<])(.+?)[">]', path.read_text(), re.M):
+                if (ROOT / name).exists() or (mark == '"' and name != "numasort.h"):
                     yield f"{path.relative_to(ROOT)} includes {name}", name.split("/")[0]
 
 

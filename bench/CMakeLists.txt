@@ -1,0 +1,21 @@
+# Google Benchmark is C++ and optional, so that compiler is looked for only when the library is there.
+pkg_check_modules(BENCHMARK QUIET IMPORTED_TARGET benchmark)
+if(NOT BENCHMARK_FOUND)
+  return()
+endif()
+include(CheckLanguage)
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER)
+  return()
+endif()
+enable_language(CXX)
+set(CMAKE_CXX_FLAGS_RELEASE ${CMAKE_C_FLAGS_RELEASE})
+
+add_executable(numasort-microbench harness.cc stages.c library.c)
+target_compile_features(numasort-microbench PRIVATE cxx_std_14)
+target_link_libraries(numasort-microbench PRIVATE layer_engine PkgConfig::BENCHMARK)
+
+if(NUMASORT_TESTS)
+  add_test(NAME microbench COMMAND numasort-microbench --benchmark_min_time=0)
+  set_tests_properties(microbench PROPERTIES ENVIRONMENT "NUMASORT_BENCH_ITEMS=20000;NUMASORT_BENCH_CSV_SIZE=1M")
+endif()
