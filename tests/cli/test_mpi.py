@@ -142,6 +142,21 @@ class RanksTest(ProgramTest):
         self.write("in.csv", 'k,v\n5,a\n3,"' + "1,x\n" * 200000 + '"\n4,b\n2,c\n')
         self.compare(8, "in.csv", "--by", "k", "-o", "out.csv")
 
+    def test_long_keys_and_records(self):
+        rng = random.Random(4)
+        rows = [f"{'p' * rng.choice([1023, 1024, 3000])}{rng.randrange(50)},{'v' * rng.choice([1] * 60 + [900000])}{i}\n"
+                for i in range(600)]
+        self.write("in.csv", "k,v\n" + "".join(rows))
+        for job in [], ["--unique", "--count", "n"]:
+            self.compare(3, "in.csv", "--by", "k", *job, "-o", "out.csv", settings=["-S", "32M", "--spill", "always"])
+
+    def test_lines_above_each_header_and_several_outputs(self):
+        rows = "".join(f"{i * 7 % 500};{i}\r\n" for i in range(2000))
+        inputs = [self.write("a.csv", ""), self.write("b.csv", "# first\r\nk;v\r\n" + rows + "3;unended"),
+                  self.write("c.csv", "# second\r\n" * 3000 + "k;v\r\n" + rows), self.write("d.csv", "# third\r\nk;v\r\n")]
+        self.write("job.ini", "by = k group, v text\n[all]\noutput = all.csv\n[best]\noutput = best.csv.gz\ntop = 1\n")
+        self.compare(8, *inputs, "--job", "job.ini")
+
     def test_types_come_from_the_start_of_the_input(self):
         self.write("in.csv", "k\n" + "".join(f"w{i}\n" for i in range(1100)) + "".join(f"{i}\n" for i in range(9000)))
         self.compare(3, "in.csv", "--by", "k", "-o", "out.csv")

@@ -105,7 +105,7 @@ int main(int argc, char **argv)
                  "Sorts files of CSV, TSV, lines, JSON Lines or fixed records over MPI ranks, to\n"
                  "the same bytes as numasort. Inputs and output are on a shared file system; -S,\n"
                  "--threads and -T are each rank's own.\n",
-        .examples = "  srun -N8 --mpi=pmix numasort-mpi events-*.jsonl.zst --by time -o sorted.jsonl\n"
+        .examples = "  srun -N8 -K --mpi=pmix numasort-mpi events-*.jsonl.zst --by time -o sorted.jsonl\n"
                     "  mpirun -n 4 --bind-to none numasort-mpi big.csv --by id -o sorted.csv\n",
     };
     front_hold_signals();
