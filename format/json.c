@@ -208,27 +208,46 @@ ALWAYS_INLINE bool take(const uint8_t **at, uint8_t byte)
     return true;
 }
 
+/* Takes a member's name and its colon, and notes them for the next line. */
+__attribute__((noinline)) static const uint8_t *parse_name(json_parse *self, const uint8_t *start,
+                                                           uint32_t node, json_member *noted)
+{
+    const uint8_t *at = start;
+    if (!take(&at, '"'))
+        return fail(self, at);
+    const uint8_t *end = find_special(self->scan, at);
+    bool is_escaped = *end != '"';
+    if (is_escaped && !(end = pass_escapes(self, end)))
+        return NULL;
+    span name = span_between(at, end);
+    noted->child = is_escaped ? follow_escaped(self, node, name) : path_tree_follow(self->paths, node, name);
+    noted->bytes = 0;
+    at = end + 1;
+    if (!take(&at, ':'))
+        return fail(self, at);
+    at = json_skip_space(at);
+    if ((size_t)(at - start) <= sizeof noted->text) {
+        memcpy(noted->text, start, sizeof noted->text);
+        noted->bytes = (uint32_t)(at - start);
+        noted->parent = node;
+    }
+    return at;
+}
+
+/* Lines mostly have the same members in the same order. One comparison then stands for checking a name and
+ * following it, and the next value's place does not wait for any search. */
 static const uint8_t *parse_object(json_parse *self, const uint8_t *at, uint32_t node, unsigned depth)
 {
     if (*at == '}')
         return at + 1;
     do {
-        if (!take(&at, '"'))
-            return fail(self, at);
-        const uint8_t *end = find_special(self->scan, at);
-        uint32_t child;
-        if (LIKELY(*end == '"')) {
-            child = path_tree_follow(self->paths, node, span_between(at, end));
-        } else {
-            end = pass_escapes(self, end);
-            if (!end)
-                return NULL;
-            child = follow_escaped(self, node, span_between(at, end));
-        }
-        at = end + 1;
-        if (!take(&at, ':'))
-            return fail(self, at);
-        at = parse_value(self, json_skip_space(at), child, depth);
+        json_member *noted = &self->scan->members[self->members++ % JSON_MEMBERS];
+        uint64_t differing = lanes_differ(VECTOR_PORTABLE, at, noted->text) | (uint64_t)1 << 32;
+        if (LIKELY(noted->bytes - 1 < (uint32_t)__builtin_ctzll(differing) && noted->parent == node))
+            at = json_skip_space(at + noted->bytes);
+        else if (!(at = parse_name(self, at, node, noted)))
+            return NULL;
+        at = parse_value(self, at, noted->child, depth);
         if (!at)
             return NULL;
     } while (take(&at, ','));

@@ -11,6 +11,7 @@ typedef struct json_parse {
     scanner *scan;
     const path_tree *paths;
     span *cells;             /* Strings are left as spelt, less their quotes. */
+    size_t members;          /* Met so far on this line, at any depth. */
     bool has_escapes;        /* Some cell has. */
     uint32_t container_cell; /* A field whose value is an object or an array, or PATH_NO_CELL. */
     const uint8_t *container;

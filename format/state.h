@@ -69,6 +69,14 @@ struct format {
     kept_lines above, below; /* The header, that is. */
 };
 
+/* A JSON member's name as a line spelt it, up to its value, and the path that it led along. */
+typedef struct json_member {
+    uint8_t text[32];
+    uint32_t bytes, parent, child;
+} json_member;
+
+enum { JSON_MEMBERS = 128 };
+
 struct scanner {
     const format *owner;
     const uint8_t *start, *cursor, *end;
@@ -85,6 +93,7 @@ struct scanner {
     bool has_escapes, has_quoted_lines;
     uint32_t ends[WINDOW_RECORDS + 80];
     uint64_t bitmap[WINDOW_BYTES / 64 + 8];
+    json_member members[JSON_MEMBERS];
 };
 
 static inline bool format_is_table(const format *self)

@@ -164,6 +164,7 @@ void output_destroy(output *self)
 {
     if (!self)
         return;
+    file_writer_close(&self->file);
     staged_file_discard(&self->staged);
     stream_writer_discard(&self->stream);
     free(self);
@@ -177,6 +178,11 @@ static bool is_file(const output *self)
 bool output_is_positional(const output *self)
 {
     return is_file(self) || self->kind == OUTPUT_MEMORY;
+}
+
+bool output_takes_a_lock(const output *self)
+{
+    return self->kind != OUTPUT_MEMORY && !self->file.is_direct;
 }
 
 static status check_room(const output *self, uint64_t offset, uint64_t bytes, error *err)

@@ -33,7 +33,10 @@ void output_destroy(output *self);
 /* Whether writes may come in any order, from several threads at once. If not, each must start where the last
  * one ended. */
 bool output_is_positional(const output *self);
-/* Announces the final size, when it is known, so that a full disk is met early and the file is contiguous. */
+/* Whether only one write at a time makes progress, even if several may be made. */
+bool output_takes_a_lock(const output *self);
+/* Announces the least final size, when it is known, so that a full disk is met early and the file is
+ * contiguous. */
 status output_reserve(output *self, uint64_t bytes, error *err);
 status output_write(output *self, uint64_t offset, span data, error *err);
 /* Ends the writing and reports what the disk had not yet. Nothing is visible until the commit. */

@@ -134,8 +134,9 @@ status staged_file_park(staged_file *self, error *err)
 
 static status flush_directory(const staged_file *self, error *err)
 {
-    file_writer directory = {system_open(self->directory, O_RDONLY | O_DIRECTORY, 0, NULL), self->directory,
-                             true};
+    file_writer directory = {.fd = system_open(self->directory, O_RDONLY | O_DIRECTORY, 0, NULL),
+                             .name = self->directory,
+                             .sync = true};
     if (directory.fd < 0) /* One that may be written but not read cannot be flushed. */
         return errno == EACCES ? STATUS_OK : error_system(err, errno, "cannot flush %s", self->directory);
     status result = file_writer_finish(&directory, err);

@@ -136,6 +136,7 @@ static status open_worker(merger *self, size_t index, const merge_range *range, 
     worker->slices = (slicer){
         .context = options->context,
         .keeps_keys_whole = options->prune.unique != UNIQUE_NONE,
+        .decoder = {.worker = index},
         .slice_bytes = options->slice_bytes,
         .most_slice_rows = options->slice_rows,
         .kernel = sorter_at((uint8_t *)(worker->counts + capacity), capacity, options->context->path),

@@ -46,10 +46,11 @@ void outlet_free(outlet *self)
     buffer_free(&self->packed);
 }
 
-static status write_at(const outlet_shared *shared, uint64_t offset, span data, bool is_serial, error *err)
+static status write_at(const outlet_shared *shared, uint64_t offset, span data, error *err)
 {
     if (!shared->target || !data.bytes)
         return STATUS_OK;
+    bool is_serial = output_takes_a_lock(shared->target);
     double started = is_serial ? system_thread_cpu_seconds() : 0;
     TRY(output_write(shared->target, offset, data, err));
     if (is_serial)
@@ -66,7 +67,7 @@ static status write_in_turn(outlet *self, span data, bool ends_task, error *err)
     bool passes_first = ends_task && (!shared->target || output_is_positional(shared->target));
     if (passes_first)
         turn_pass(&shared->order);
-    TRY(write_at(shared, offset, data, !passes_first, err));
+    TRY(write_at(shared, offset, data, err));
     if (ends_task && !passes_first)
         turn_pass(&shared->order);
     return STATUS_OK;
@@ -77,7 +78,7 @@ static status send(outlet *self, span data, bool ends_task, error *err)
     outlet_shared *shared = self->shared;
     if (shared->is_placed) {
         self->offset += data.bytes;
-        return write_at(shared, self->offset - data.bytes, data, false, err);
+        return write_at(shared, self->offset - data.bytes, data, err);
     }
     if (!self->packing)
         return write_in_turn(self, data, ends_task, err);

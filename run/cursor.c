@@ -38,12 +38,6 @@ void cursor_close(cursor *self)
     window_clear(&self->next);
 }
 
-static status refuse_damage(error *err)
-{
-    return error_set(err, STATUS_SYSTEM,
-                     "a spilled run is damaged: its checksum does not match; check the disk");
-}
-
 static bool checksum_holds(const segment_header *header, const uint8_t *stored)
 {
     span parts[3] = {{stored, header->stored_bytes}};
@@ -70,9 +64,15 @@ static status read_segment(cursor *self, const segment_header *header, scratch_e
         return error_no_memory(err);
     TRY(scratch_read(self->source->context->temp, body, stored, err));
     if (!checksum_holds(header, stored))
-        return refuse_damage(err);
+        return run_refuse_damage(err);
     if (header->codec == CODEC_NONE)
         return STATUS_OK;
+    const run_context *context = self->source->context;
+    if (header->codec == SEGMENT_BARE_RECORDS && context->rekeying.rebuild)
+        return context->rekeying.rebuild(context, decoder->worker, (span){stored, header->stored_bytes},
+                                         plain, header->plain_bytes, err);
+    if (header->codec != CODEC_LZ4 && header->codec != CODEC_ZSTD)
+        return run_refuse_damage(err);
     if (!decoder->coder)
         TRY(block_coder_create(&decoder->coder, err));
     return block_decompress(decoder->coder, (codec)header->codec, (span){stored, header->stored_bytes}, plain,
@@ -102,7 +102,7 @@ static status load_segment(cursor *self, scratch_extent whole, window *into, boo
         header.stored_bytes > header.plain_bytes ||
         header.plain_bytes > size_max(source->context->segment_bytes, source->largest_segment_bytes) ||
         !header.stored_bytes || (header.codec == CODEC_NONE && header.stored_bytes != header.plain_bytes))
-        return refuse_damage(err);
+        return run_refuse_damage(err);
 
     uint8_t *plain = into->buffer;
     if (header.plain_bytes > source->context->segment_bytes) {
@@ -124,7 +124,7 @@ static status load_segment(cursor *self, scratch_extent whole, window *into, boo
 static status load_window(cursor *self, window *into, bool oversize_allowed, error *err)
 {
     if (self->stretch == run_stretch_count(self->source))
-        return refuse_damage(err);
+        return run_refuse_damage(err);
     const stretch *from = run_stretch(self->source, self->stretch);
     if (from->data) {
         into->at = from->data + self->offset;
@@ -228,10 +228,10 @@ static status recover_window(run *self, window shown, error *err)
         row next;
         entry_read((entry_layout){0}, at, &next);
         if (next.record > shown.end)
-            return refuse_damage(err);
+            return run_refuse_damage(err);
         const uint8_t *after = entry_read(layout, at, &next);
         if (after > shown.end || !next.record_bytes)
-            return refuse_damage(err);
+            return run_refuse_damage(err);
         if ((size_t)(after - at) > self->context->segment_bytes)
             self->largest_entry_bytes = size_max(self->largest_entry_bytes, (size_t)(after - at));
         self->size.rows++;

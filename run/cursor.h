@@ -14,6 +14,7 @@ typedef struct window {
 
 /* What one worker's cursors share. All zero to start with. */
 typedef struct segment_decoder {
+    size_t worker;
     block_coder *coder;
     buffer packed;
 } segment_decoder;

@@ -11,6 +11,15 @@
 #include "numa/pool.h"
 #include "run/entry.h"
 
+struct run_context;
+
+/* Makes exactly `bytes` of entries from their bare records, with that worker's means. */
+typedef struct run_rekeying {
+    void *context;
+    status (*rebuild)(const struct run_context *runs, size_t worker, span records, uint8_t *entries,
+                      size_t bytes, error *err);
+} run_rekeying;
+
 /* What all runs of a job share. It changes only between phases. */
 typedef struct run_context {
     entry_layout layout;
@@ -19,8 +28,10 @@ typedef struct run_context {
     scratch *temp;
     tally *counts;
     codec compression;
-    size_t segment_bytes;                        /* The unit of checksums, compression and reads. */
-    size_t write_bytes;                          /* Segments are gathered into writes of this size. */
+    run_rekeying rekeying;
+    bool drops_keys;      /* Segments that are not compressed go to disk as bare records. */
+    size_t segment_bytes; /* The unit of checksums, compression and reads. */
+    size_t write_bytes;   /* Segments are gathered into writes of this size. */
     size_t memory_fence_bytes, disk_fence_bytes; /* Between fences. */
 } run_context;
 
@@ -54,6 +65,16 @@ typedef struct run {
     size_t largest_segment_bytes; /* Of those on disk that are larger than the context's; else 0. */
     size_t index_bytes;           /* Charged to the pool. */
 } run;
+
+/* Writes the rows that fit in `*room`, sets that to the bytes written, adds them to `size`, and returns how
+ * many. */
+size_t entries_write(const run_context *context, const row *rows, size_t count, uint8_t *to, size_t *room,
+                     run_position *size);
+/* Copies only the entries' records, and returns their size. */
+size_t entries_strip(const run_context *context, span entries, uint8_t *to);
+
+#define run_refuse_damage(err) \
+    error_set(err, STATUS_SYSTEM, "a spilled run is damaged: its checksum does not match; check the disk")
 
 status run_create(const run_context *context, run **created, error *err);
 /* Gives back its memory and its temp space. */

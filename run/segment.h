@@ -14,6 +14,9 @@ typedef struct segment_header {
     uint64_t checksum;
 } segment_header;
 
+/* In place of a codec: the entries' records alone. Checkpoints never hold these. */
+enum { SEGMENT_BARE_RECORDS = 0x100 };
+
 /* The bytes of a lone entry that are written with the header. */
 enum { SEGMENT_LONE_START_BYTES = 12 };
 

@@ -8,8 +8,6 @@ enum {
     /* Writes that end on a disk block follow each other in the file, and so join into one stretch. */
     BLOCK_ALIGNMENT = 4096,
     LEAST_PADDED_BYTES = 16 * BLOCK_ALIGNMENT,
-    /* Far enough ahead to hide a miss to the last-level cache. */
-    PREFETCH_ROWS = 12,
 };
 #define MOST_STRETCH_BYTES GIB
 
@@ -58,49 +56,6 @@ void run_writer_destroy(run_writer *self)
     free(self);
 }
 
-/* Copies the rows that fit in `room`, adds them to `size`, and returns how many they were. */
-ALWAYS_INLINE size_t copy_rows(vector_path path, entry_layout layout, const row *rows, size_t count,
-                               uint8_t *to, size_t *room, run_position *size)
-{
-    (void)path;
-    size_t left = *room, done = 0;
-    uint64_t record_bytes = 0;
-    for (; done < count; done++) {
-        const row *ahead = &rows[size_min(done + PREFETCH_ROWS, count - 1)];
-        __builtin_prefetch(ahead->key);
-        __builtin_prefetch(ahead->record);
-        __builtin_prefetch(ahead->record + 64);
-        __builtin_prefetch(ahead->record + 127);
-        row next = rows[done];
-        size_t bytes = entry_bytes(layout, &next);
-        if (bytes > left)
-            break;
-        entry_write(layout, &next, to);
-        to += bytes;
-        left -= bytes;
-        record_bytes += next.record_bytes;
-    }
-    *room = left;
-    size->rows += done;
-    size->record_bytes += record_bytes;
-    return done;
-}
-VECTOR_VARIANTS(size_t, return, copy_rows,
-                (entry_layout layout, const row *rows, size_t count, uint8_t *to, size_t *room,
-                 run_position *size),
-                layout, rows, count, to, room, size);
-
-/* Copies rows into at most `room` bytes, which it sets to the bytes written. */
-static size_t copy_into(run_writer *self, const row *rows, size_t count, uint8_t *to, size_t *room)
-{
-    const run_context *context = self->context;
-    size_t left = *room;
-    size_t done =
-        copy_rows_variants[context->path](context->layout, rows, count, to, &left, &self->current->size);
-    *room -= left;
-    return done;
-}
-
 /* Fills one share of the pool, a fence at a time. */
 static size_t fill_share(run_writer *self, const row *rows, size_t count, pool_share share,
                          size_t *used_bytes)
@@ -116,7 +71,8 @@ static size_t fill_share(run_writer *self, const row *rows, size_t count, pool_s
             current->largest_entry_bytes = size_max(current->largest_entry_bytes, first_bytes);
         run_add_fence(current, run_stretch_count(current), used, NULL);
         size_t bytes = size_clamp(context->memory_fence_bytes, first_bytes, share.bytes - used);
-        done += copy_into(self, rows + done, count - done, share.data + used, &bytes);
+        done += entries_write(context, rows + done, count - done, share.data + used, &bytes,
+                              &self->current->size);
         used += bytes;
     }
     stretch filled = {share.data, share.owner, {.bytes = used}};
@@ -192,26 +148,38 @@ static void stamp_segment(run_writer *self, size_t at, segment_header header)
     memcpy(self->staging.data + at, &header, sizeof header);
 }
 
+/* Compresses the open segment, or leaves only its records, where it lies. */
+static status shrink_segment(run_writer *self, segment_header *header, error *err)
+{
+    const run_context *context = self->context;
+    uint8_t *body = self->staging.data + self->closed_bytes + sizeof *header;
+    uint8_t *shrunk = self->staging.data + self->staging.bytes - context->segment_bytes;
+    span plain = {body, self->open_bytes};
+    size_t bytes = 0;
+    if (context->compression != CODEC_NONE) {
+        if (!self->coder)
+            TRY(block_coder_create(&self->coder, err));
+        TRY(block_compress(self->coder, context->compression, plain, shrunk, plain.bytes - 1, &bytes, err));
+    } else if (context->drops_keys) {
+        bytes = entries_strip(context, plain, shrunk);
+    }
+    if (bytes) {
+        memcpy(body, shrunk, bytes);
+        header->stored_bytes = (uint32_t)bytes;
+        header->codec =
+            context->compression != CODEC_NONE ? (uint16_t)context->compression : SEGMENT_BARE_RECORDS;
+    }
+    return STATUS_OK;
+}
+
 /* Closes the open segment, and writes all that are staged if they are enough, or if `flushes`. */
 static status close_segment(run_writer *self, bool flushes, error *err)
 {
     const run_context *context = self->context;
     if (self->open_bytes) {
-        span plain = {self->staging.data + self->closed_bytes + sizeof(segment_header), self->open_bytes};
-        segment_header header = {.stored_bytes = (uint32_t)plain.bytes, .plain_bytes = (uint32_t)plain.bytes};
-        if (context->compression != CODEC_NONE) {
-            uint8_t *packed = self->staging.data + self->staging.bytes - context->segment_bytes;
-            size_t packed_bytes = 0;
-            if (!self->coder)
-                TRY(block_coder_create(&self->coder, err));
-            TRY(block_compress(self->coder, context->compression, plain, packed, plain.bytes - 1,
-                               &packed_bytes, err));
-            if (packed_bytes) {
-                memcpy(self->staging.data + self->closed_bytes + sizeof header, packed, packed_bytes);
-                header.stored_bytes = (uint32_t)packed_bytes;
-                header.codec = (uint16_t)context->compression;
-            }
-        }
+        segment_header header = {.stored_bytes = (uint32_t)self->open_bytes,
+                                 .plain_bytes = (uint32_t)self->open_bytes};
+        TRY(shrink_segment(self, &header, err));
         size_t end = self->closed_bytes + segment_span_bytes(&header);
         if ((flushes || end >= context->write_bytes) && end >= LEAST_PADDED_BYTES) {
             header.padding_bytes = (uint16_t)(size_round_up(end, BLOCK_ALIGNMENT) - end);
@@ -285,7 +253,7 @@ static status add_to_disk(run_writer *self, const row *rows, size_t count, error
             fence_segment(self, &rows[done]);
         uint8_t *to = self->staging.data + self->closed_bytes + sizeof(segment_header) + self->open_bytes;
         size_t bytes = context->segment_bytes - self->open_bytes;
-        done += copy_into(self, rows + done, count - done, to, &bytes);
+        done += entries_write(context, rows + done, count - done, to, &bytes, &self->current->size);
         self->open_bytes += bytes;
         self->unfenced_bytes += bytes;
     }

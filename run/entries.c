@@ -1,0 +1,61 @@
+/* The loops that copy entries. */
+#include "run/run.h"
+
+/* Far enough ahead to hide a miss to the last-level cache. */
+enum { PREFETCH_ROWS = 12 };
+
+ALWAYS_INLINE size_t copy_rows(vector_path path, entry_layout layout, const row *rows, size_t count,
+                               uint8_t *to, size_t *room, run_position *size)
+{
+    (void)path;
+    size_t left = *room, done = 0;
+    uint64_t record_bytes = 0;
+    for (; done < count; done++) {
+        const row *ahead = &rows[size_min(done + PREFETCH_ROWS, count - 1)];
+        __builtin_prefetch(ahead->key);
+        __builtin_prefetch(ahead->record);
+        __builtin_prefetch(ahead->record + 64);
+        __builtin_prefetch(ahead->record + 127);
+        row next = rows[done];
+        size_t bytes = entry_bytes(layout, &next);
+        if (bytes > left)
+            break;
+        entry_write(layout, &next, to);
+        to += bytes;
+        left -= bytes;
+        record_bytes += next.record_bytes;
+    }
+    *room -= left;
+    size->rows += done;
+    size->record_bytes += record_bytes;
+    return done;
+}
+VECTOR_VARIANTS(size_t, return, copy_rows,
+                (entry_layout layout, const row *rows, size_t count, uint8_t *to, size_t *room,
+                 run_position *size),
+                layout, rows, count, to, room, size);
+
+size_t entries_write(const run_context *context, const row *rows, size_t count, uint8_t *to, size_t *room,
+                     run_position *size)
+{
+    return copy_rows_variants[context->path](context->layout, rows, count, to, room, size);
+}
+
+ALWAYS_INLINE size_t strip(vector_path path, entry_layout layout, span entries, uint8_t *to)
+{
+    (void)path;
+    size_t bytes = 0;
+    for (const uint8_t *at = entries.data; at < entries.data + entries.bytes;) {
+        row next;
+        at = entry_read(layout, at, &next);
+        lanes_copy(to + bytes, next.record, next.record_bytes);
+        bytes += next.record_bytes;
+    }
+    return bytes;
+}
+VECTOR_VARIANTS(size_t, return, strip, (entry_layout layout, span entries, uint8_t *to), layout, entries, to);
+
+size_t entries_strip(const run_context *context, span entries, uint8_t *to)
+{
+    return strip_variants[context->path](context->layout, entries, to);
+}
