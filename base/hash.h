@@ -4,6 +4,9 @@
 
 #include "base/bytes.h"
 
+/* Spreads a word's bits towards the top when multiplied in: 2^64 over the golden ratio. */
+#define HASH_FACTOR UINT64_C(0x9E3779B97F4A7C15)
+
 /* Wide enough to stand in for the bytes themselves. */
 typedef struct fingerprint {
     uint64_t low, high;

@@ -133,6 +133,14 @@ ALWAYS_INLINE uint64_t bits_extract(vector_path path, uint64_t bits, uint64_t ma
     return (bits & mask) >> __builtin_ctzll(mask | (uint64_t)1 << 63);
 }
 
+/* The first 16 bytes, padded with zeros. */
+ALWAYS_INLINE words2 lanes_first_bytes(span text)
+{
+    static const uint64_t EDGE[4] = {UINT64_MAX, UINT64_MAX, 0, 0};
+    return *(const words2 *)text.data &
+           *(const words2 *)((const uint8_t *)EDGE + 16 - size_min(text.bytes, 16));
+}
+
 /* Copies whole vectors, so it touches up to SLACK_BYTES past both ends. */
 ALWAYS_INLINE void lanes_copy(uint8_t *to, const uint8_t *from, size_t bytes)
 {

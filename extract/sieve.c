@@ -41,7 +41,7 @@ void sieve_destroy(sieve *self)
 }
 
 /* The start of the key that names a row's slot. */
-static span identity(const pruning *rule, const row *encoded)
+ALWAYS_INLINE span identity(const pruning *rule, const row *encoded)
 {
     if (rule->unique != UNIQUE_NONE)
         return row_key(encoded);
@@ -53,19 +53,30 @@ static span identity(const pruning *rule, const row *encoded)
     return (span){encoded->key, rule->groups.prefix_bytes};
 }
 
-static uint64_t score_of(const pruning *rule, const row *encoded, size_t start)
+ALWAYS_INLINE uint64_t score_of(const pruning *rule, const row *encoded, size_t start)
 {
     size_t end = rule->with_ties ? note_ties(&rule->groups.note, encoded).bytes : encoded->key_bytes;
-    size_t bytes = end - size_min(start, end);
-    uint64_t score = load64_big(encoded->key + start);
-    return bytes >= sizeof score ? score : score & ~(UINT64_MAX >> 8 * bytes);
+    return __builtin_bswap64(lanes_first_bytes((span){encoded->key + start, end - size_min(start, end)})[0]);
 }
 
-/* Higher is better, so that a heap of zeros rules nothing out. An equal score may be a better key. */
-static bool heap_admits(uint64_t *heap, size_t size, uint64_t score)
+/* A short name is its own tag, with its length, so that none is all zero like an empty slot's. */
+ALWAYS_INLINE fingerprint tag_of(span name)
 {
-    if (!size || score < heap[0])
-        return false;
+    if (UNLIKELY(name.bytes >= sizeof(fingerprint)))
+        return hash_fingerprint(name);
+    words2 padded = lanes_first_bytes(name);
+    return (fingerprint){padded[0], padded[1] | (uint64_t)(name.bytes + 1) << 56};
+}
+
+ALWAYS_INLINE uint64_t *slot_of(sieve *self, fingerprint tag)
+{
+    uint64_t mixed = tag.low * HASH_FACTOR + tag.high;
+    mixed = (mixed ^ mixed >> 32) * HASH_FACTOR;
+    return self->words + ((mixed >> 32) * self->slot_count >> 32) * self->slot_words;
+}
+
+static void heap_replace_worst(uint64_t *heap, size_t size, uint64_t score)
+{
     size_t place = 0;
     for (size_t child = 1; child < size; place = child, child = 2 * child + 1) {
         child += child + 1 < size && heap[child + 1] < heap[child];
@@ -74,45 +85,71 @@ static bool heap_admits(uint64_t *heap, size_t size, uint64_t score)
         heap[place] = heap[child];
     }
     heap[place] = score;
+}
+
+/* Higher is better, so that a heap of zeros rules nothing out. An equal score may be a better key. */
+ALWAYS_INLINE bool heap_admits(uint64_t *heap, size_t size, uint64_t score)
+{
+    if (LIKELY(!size || score < heap[0]))
+        return false;
+    heap_replace_worst(heap, size, score);
     return true;
 }
 
-static bool slot_admits(const sieve *self, uint64_t *slot, fingerprint tag, const row *encoded,
-                        size_t tag_bytes)
+ALWAYS_INLINE bool heaps_admit(const pruning *rule, uint64_t *heaps, uint64_t score)
 {
-    const pruning *rule = &self->rule;
-    bool known = fingerprint_equal(tag, (fingerprint){slot[0], slot[1]});
-    slot[0] = tag.low;
-    slot[1] = tag.high;
-    if (rule->unique != UNIQUE_NONE)
-        return !known;
-    uint64_t *heaps = slot + TAG_WORDS;
-    if (!known)
-        memset(heaps, 0, (self->slot_words - TAG_WORDS) * sizeof *heaps);
-    uint64_t score = score_of(rule, encoded, tag_bytes);
-    bool near_top = heap_admits(heaps, rule->top_rows, ~score);
-    return heap_admits(heaps + rule->top_rows, rule->bottom_rows, score) || near_top;
+    bool is_near_top = heap_admits(heaps, rule->top_rows, ~score);
+    return heap_admits(heaps + rule->top_rows, rule->bottom_rows, score) || is_near_top;
+}
+
+static size_t sieve_one_group(sieve *self, row *rows, size_t count)
+{
+    const pruning rule = self->rule;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (heaps_admit(&rule, self->words + TAG_WORDS, score_of(&rule, &rows[i], 0)))
+            rows[kept++] = rows[i];
+    return kept;
+}
+
+/* The slots are found for a batch first, so that their cache misses overlap. */
+static size_t sieve_batch(sieve *self, const row *rows, size_t count, row *kept_rows)
+{
+    const pruning rule = self->rule;
+    fingerprint tags[BATCH_ROWS];
+    uint64_t *slots[BATCH_ROWS], scores[BATCH_ROWS];
+    for (size_t i = 0; i < count; i++) {
+        span name = identity(&rule, &rows[i]);
+        tags[i] = tag_of(name);
+        slots[i] = slot_of(self, tags[i]);
+        scores[i] = rule.unique == UNIQUE_NONE ? score_of(&rule, &rows[i], name.bytes) : 0;
+        __builtin_prefetch(slots[i]);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *slot = slots[i];
+        bool is_known = fingerprint_equal(tags[i], (fingerprint){slot[0], slot[1]});
+        slot[0] = tags[i].low;
+        slot[1] = tags[i].high;
+        if (rule.unique != UNIQUE_NONE) {
+            kept_rows[kept] = rows[i];
+            kept += !is_known;
+            continue;
+        }
+        if (!is_known)
+            memset(slot + TAG_WORDS, 0, (self->slot_words - TAG_WORDS) * sizeof *slot);
+        if (heaps_admit(&rule, slot + TAG_WORDS, scores[i]))
+            kept_rows[kept++] = rows[i];
+    }
+    return kept;
 }
 
 size_t sieve_rows(sieve *self, row *rows, size_t count)
 {
+    if (self->slot_count == 1)
+        return sieve_one_group(self, rows, count);
     size_t kept = 0;
-    for (size_t first = 0; first < count; first += BATCH_ROWS) {
-        size_t batch_rows = size_min(BATCH_ROWS, count - first);
-        fingerprint tags[BATCH_ROWS];
-        uint64_t *slots[BATCH_ROWS];
-        size_t tag_bytes[BATCH_ROWS];
-        for (size_t i = 0; i < batch_rows; i++) {
-            span named = identity(&self->rule, &rows[first + i]);
-            tags[i] = self->slot_count > 1 ? hash_fingerprint(named) : (fingerprint){0, 0};
-            tag_bytes[i] = named.bytes;
-            slots[i] = self->words + ((tags[i].low >> 32) * self->slot_count >> 32) * self->slot_words;
-            __builtin_prefetch(slots[i]);
-        }
-        for (size_t i = 0; i < batch_rows; i++) {
-            rows[kept] = rows[first + i];
-            kept += slot_admits(self, slots[i], tags[i], &rows[kept], tag_bytes[i]);
-        }
-    }
+    for (size_t first = 0; first < count; first += BATCH_ROWS)
+        kept += sieve_batch(self, rows + first, size_min(BATCH_ROWS, count - first), rows + kept);
     return kept;
 }

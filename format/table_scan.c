@@ -23,7 +23,7 @@ ALWAYS_INLINE uint32_t entry_offset(uint32_t entry)
 
 typedef struct quote_carry {
     uint64_t inside, may_open, after_close;
-    uint64_t escapes, quoted_lines;
+    uint64_t escapes, quoted_lines, needs_cr;
 } quote_carry;
 
 /* Returns the bytes inside quotes, and sets `odd` to those where parity stops being the truth. */
@@ -34,9 +34,13 @@ ALWAYS_INLINE uint64_t mask_quoted(vector_path path, const uint8_t *data, uint64
     uint64_t inside = bits_prefix_xor(path, quotes) ^ carry->inside;
     uint64_t closing = quotes & ~inside, borders = marks | quotes;
     uint64_t after_close = closing << 1 | carry->after_close;
-    uint64_t before_line = lines >> 1 | (uint64_t)(data[64] == '\n') << 63;
-    uint64_t crlf = lanes_equal(path, data, '\r') & before_line;
-    *odd = (quotes & inside & ~(borders << 1 | carry->may_open)) | (after_close & ~(borders | crlf));
+    *odd = after_close & ~borders;
+    /* Once one CR has been needed, looking for them always is cheaper than deciding. */
+    if (UNLIKELY(*odd | carry->needs_cr)) {
+        *odd &= ~(lanes_equal(path, data, '\r') & (lines >> 1 | (uint64_t)(data[64] == '\n') << 63));
+        carry->needs_cr = 1;
+    }
+    *odd |= quotes & inside & ~(borders << 1 | carry->may_open);
     carry->escapes |= after_close & quotes;
     carry->quoted_lines |= lines & inside;
     carry->inside = (uint64_t)((int64_t)inside >> 63);

@@ -6,6 +6,7 @@
  * branch-free pass then finishes all of those, since no item is further than a bucket from its place. */
 #include "run/sort.h"
 
+#include "base/hash.h"
 #include "base/order.h"
 
 enum {
@@ -19,6 +20,10 @@ enum {
     COUNT_SLOTS = 6 << MOST_DIGIT_BITS,
     /* A shorter shared prefix leaves enough of the window, and is not worth a pass of its own. */
     LEAST_SKIP_BYTES = 6,
+    TIE_SAMPLES = 32,
+    LEAST_REPEATS = 2,
+    LEAST_TIED_ITEMS = 128,
+    MOST_VALUES = 16383,
 };
 
 typedef struct sort_state {
@@ -144,6 +149,70 @@ ALWAYS_INLINE uint64_t *packing_place(const sort_state *self, uint64_t *items, s
     return count > REACH + 1 ? items : self->spare;
 }
 
+/* Whether a few items, picked evenly, already repeat each other. */
+ALWAYS_INLINE bool has_many_ties(const sort_state *self, const uint64_t *items, size_t count)
+{
+    uint64_t seen[TIE_SAMPLES * 4];
+    memset(seen, 0xFF, sizeof seen);
+    size_t repeats = 0;
+    for (size_t i = 0, step = count / TIE_SAMPLES; i < TIE_SAMPLES; i++) {
+        uint64_t bits = items[i * step] >> self->index_bits, *slot = &seen[bits * HASH_FACTOR >> 57];
+        repeats += *slot == bits;
+        *slot = bits;
+    }
+    return repeats >= LEAST_REPEATS;
+}
+
+/* Numbers the distinct keys as they appear, sorts only those, and deals the items out by their number. A
+ * radix would take several passes to part a hot key from its neighbours. False if there are too many after
+ * all. */
+ALWAYS_INLINE bool sort_by_values(vector_path path, const sort_state *self, uint64_t *items, size_t count,
+                                  extremes range)
+{
+    /* The windows have served, and their place has room for all of this. */
+    size_t most_values = size_min(count / 3, MOST_VALUES);
+    unsigned table_bits = bit_length(most_values) + 1;
+    uint64_t *values = (uint64_t *)self->windows;
+    uint32_t *places = (uint32_t *)(values + most_values + PAD_ITEMS);
+    uint16_t *numbers = (uint16_t *)(places + most_values + 1), *table = numbers + count;
+    memset(table, 0, sizeof *table << table_bits);
+
+    size_t value_count = 0, table_mask = ((size_t)1 << table_bits) - 1;
+    values[0] = UINT64_MAX;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = items[i] & ~self->index_mask;
+        size_t slot = bits * HASH_FACTOR >> (64 - table_bits), number;
+        while (UNLIKELY(values[number = table[slot]] != bits)) {
+            if (number) {
+                slot = (slot + 1) & table_mask;
+            } else if (value_count < most_values) {
+                table[slot] = (uint16_t)++value_count;
+                values[value_count] = bits;
+                places[value_count] = 0;
+            } else {
+                return false;
+            }
+        }
+        numbers[i] = (uint16_t)number;
+        places[number]++;
+    }
+
+    uint64_t *packed = packing_place(self, values, value_count);
+    for (size_t i = 0; i < value_count; i++)
+        packed[i] = values[i + 1] | i;
+    sort_items(path, self, values, value_count,
+               (extremes){range.least & ~self->index_mask, range.most | self->index_mask});
+    for (uint32_t i = 0, filled = 0; i < value_count; i++) {
+        uint32_t *place = &places[(values[i] & self->index_mask) + 1], size = *place;
+        *place = filled;
+        filled += size;
+    }
+    for (size_t i = 0; i < count; i++)
+        self->spare[places[numbers[i]]++] = items[i];
+    memcpy(items, self->spare, count * sizeof *items);
+    return true;
+}
+
 ALWAYS_INLINE span key_from(const sort_state *self, uint64_t item, size_t depth)
 {
     const row *owner = &self->rows[item & self->index_mask];
@@ -167,13 +236,10 @@ ALWAYS_INLINE size_t skip_shared_prefix(vector_path path, const sort_state *self
 ALWAYS_INLINE words2 load_windows(const sort_state *self, const uint64_t *items, size_t count, size_t depth,
                                   extremes *lengths)
 {
-    static const uint64_t KEPT[4] = {UINT64_MAX, UINT64_MAX, 0, 0};
     words2 any = {0, 0}, all = ~any;
     for (size_t i = 0; i < count; i++) {
         const row *owner = &self->rows[items[i] & self->index_mask];
-        span rest = key_from(self, items[i], depth);
-        const uint8_t *mask = (const uint8_t *)KEPT + WINDOW_BYTES - size_min(rest.bytes, WINDOW_BYTES);
-        words2 window = *(const words2 *)rest.data & *(const words2 *)mask;
+        words2 window = lanes_first_bytes(key_from(self, items[i], depth));
         self->windows[i] = window;
         any |= window;
         all &= window;
@@ -217,7 +283,9 @@ ALWAYS_INLINE size_t sort_by_windows(vector_path path, const sort_state *self, u
         packed[i] = bits << self->index_bits | (items[i] & self->index_mask);
         extremes_add(&range, packed[i]);
     }
-    sort_items(path, self, items, count, range);
+    if (count < LEAST_TIED_ITEMS || !has_many_ties(self, items, count) ||
+        !sort_by_values(path, self, items, count, range))
+        sort_items(path, self, items, count, range);
     return covered < 8 ? covered : 8 + low_covered;
 }
 
