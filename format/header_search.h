@@ -49,7 +49,7 @@ static inline void choose_delimiter(header_search *self, uint8_t delimiter)
 static inline status place(const header_search *self, extent record, status code, error *err)
 {
     if (code != STATUS_OK && code != STATUS_NO_MEMORY)
-        error_prepend(err, "%s: line %" PRIu64 ": ", source_name(self->head.source),
+        error_prepend(err, "%s, line %" PRIu64 ": ", source_name(self->head.source),
                       head_lines_before(&self->head, record.start) + 1);
     return code;
 }

@@ -270,7 +270,7 @@ static status refuse_document(xml_parse *self, error *err)
                    (uint64_t)XML_GetCurrentColumnNumber(self->expat) + 1, XML_ErrorString(code),
                    code == XML_ERROR_UNKNOWN_ENCODING ? "; name it with --encoding" : "");
     if (err->code != STATUS_NO_MEMORY)
-        error_prepend(err, "%s: line %" PRIu64 ": ", source_name(self->document),
+        error_prepend(err, "%s, line %" PRIu64 ": ", source_name(self->document),
                       (uint64_t)XML_GetCurrentLineNumber(self->expat));
     return err->code;
 }

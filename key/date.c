@@ -48,6 +48,8 @@ bool date_take_meridiem(text_reader *in, civil_time *time)
     ahead.at++;
     if (!reader_take_text(&ahead, "m") && !reader_take_text(&ahead, ".m."))
         return false;
+    if (ascii_is_letter(reader_peek(&ahead)))
+        return false;
     time->hour = time->hour % 12 + (half == 'p' ? 12 : 0);
     *in = ahead;
     return true;

@@ -18,6 +18,7 @@ table("comment-is-the-key", "--by k", "# k¦v,k¦1,b¦2,a", "# k¦v,k¦2,a¦1,b"
 table("one-column-with-semicolons", "--by k", "k¦c;d¦a;b", "k¦a;b¦c;d")
 table("one-column-by-header-line", "--by k --header-line 1", "k¦k;d¦a;b", "k¦a;b¦k;d")
 table("commas-in-tsv", "--by k", "k,v¦a,1", refusal("--format csv -t"), "in.tsv")
+table("workbook", "--by k", b"PK\x03\x04\x14\x00", refusal("save it as CSV"), "in.xlsx")
 table("delimiter-unsure", "--no-header --by 2", "a;1,5¦b;2,5", refusal("-t"))
 table("delimiter-only-one", "--no-header --by 2", "a;10¦b;9", "b;9¦a;10")
 table("no-keys", "", "name,n¦b,1¦a,10¦a,9", "name,n¦a,9¦a,10¦b,1")
@@ -87,3 +88,24 @@ case("folder-as-input", "mkdir folder; numasort folder", {}, refusal("folder"))
 case("checkpoint-needs-files", "echo a | numasort --checkpoint saved", {}, refusal("--checkpoint"))
 case("no-part-after-failure", "! numasort a.csv --by 'k num' --partitions 2 --departition none -o 'p{partition}' && ls",
      {"a.csv": "k\n1\n2\nx\n"}, "a.csv\n")
+
+
+# SQLite
+def database(name, sql, args, want):
+    """The connection that ran `sql` stays open during the sort."""
+    holder = "import sqlite3; db = sqlite3.connect('a.db'); db.executescript(open('sql').read()); print(); input()"
+    case(name, f'coproc python3 -uc "{holder}"; read -ru "${{COPROC[0]}}"; numasort a.db {args}; status=$?; '
+               'echo >&"${COPROC[1]}"; wait; exit $status', {"sql": sql}, want)
+
+
+ODD = """create table "o ""x"";"("a b", r real, "c,d" blob);
+         insert into "o ""x"";" values (3, 0.1, x'00ff'), (1, 1e300, x''), (9223372036854775807, -9e999, ''), (2, 5, null);
+         create view v as select "a b" from "o ""x"";";"""
+ROWS = "create table t(k); insert into t values (2), (1);"
+database("sqlite-odd-names-and-values", ODD, """--table 'o "x";' --by r""",
+         'a b,r,"c,d"\n9223372036854775807,-Inf,""\n3,0.1,\\x00ff\n2,5.0,\n1,1e+300,\\x\n')
+database("sqlite-view", ODD, "--table V --by '1 desc'", "a b\n9223372036854775807\n3\n2\n1\n")
+database("sqlite-needs-table", ROWS, "--by k", refusal("--table"))
+database("sqlite-writes-no-copy", ROWS, """--query "vacuum into 'b.db'" """, refusal("read-only"))
+database("sqlite-wal-shows-commits-only", f"pragma journal_mode = wal; {ROWS} begin; insert into t values (0);",
+         "--table t --by k", "k\n1\n2\n")

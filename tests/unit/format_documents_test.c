@@ -92,7 +92,7 @@ static void xml_scopes_records(void **state)
 static void xml_refuses_faults(void **state)
 {
     (void)state;
-    expect_fault(XML(K), "<r>\n<i k='1'>\n</r>", "in: line 3: malformed XML");
+    expect_fault(XML(K), "<r>\n<i k='1'>\n</r>", "in, line 3: malformed XML");
     expect_fault(XML(K), "<r><i/></r>", "no record has the path 'k'");
     expect_fault(XML(K, .xml_record = "o/i"), "<r><o><i/></o></r>", "no element has the path 'o/i'");
     buffer text = {0};

@@ -65,7 +65,7 @@ static void joins_inputs(void **state)
     expect_both(BY_K, "", "k;v\n3;4\n", "k;v\n[3]");
     expect_both(
         BY_K, "k,v\n", "v,k\n",
-        "<in: line 1: inputs must have the same columns, but this has 'v', 'k' and the first has 'k', 'v'>");
+        "<in, line 1: inputs must have the same columns, but this has 'v', 'k' and the first has 'k', 'v'>");
     rig run = {0};
     rig_run(&run, BY_K, "k\n", "#b\nk\n");
     assert_int_equal(rig_read(&run, 1, "#b\nk\n", false), STATUS_OK);
