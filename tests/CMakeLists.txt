@@ -13,6 +13,7 @@ endforeach()
 
 # The programs, run as a user would run them.
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+string(COMPARE NOTEQUAL "${NUMASORT_SANITIZE}" "" is_sanitized)
 file(GLOB program_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${program_tests})
   get_filename_component(module ${source} NAME_WE)
@@ -20,7 +21,7 @@ foreach(source ${program_tests})
   add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest ${module}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(${name} PROPERTIES COST 100
-    ENVIRONMENT "NUMASORT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};NUMASORT_SANITIZED=$<BOOL:${NUMASORT_SANITIZE}>")
+    ENVIRONMENT "NUMASORT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};NUMASORT_SANITIZED=${is_sanitized}")
 endforeach()
 
 add_test(NAME layout COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/layout/test_layout.py)
