@@ -1,7 +1,14 @@
 #include "io/lookahead.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #define LEAST_STEP_BYTES (4 * KIB)
 #define MOST_STEP_BYTES (256 * KIB)
+/* Growing a buffer holds it twice for a moment, while room that is never touched costs nothing. So a long
+ * look gets at once all that sampling can ask for. */
+#define LONG_LOOK_BYTES MIB
+#define LONG_LOOK_ROOM_BYTES (17 * MIB)
 
 static status produce(lookahead *self, uint8_t *data, size_t capacity, size_t *got, error *err)
 {
@@ -34,6 +41,8 @@ status lookahead_want(lookahead *self, size_t bytes, error *err)
         size_t spare_bytes = self->held.capacity - self->held.bytes;
         if (spare_bytes >= LEAST_STEP_BYTES)
             step_bytes = size_min(step_bytes, spare_bytes);
+        if (self->held.bytes > LONG_LOOK_BYTES && self->held.capacity < LONG_LOOK_ROOM_BYTES)
+            buffer_reserve(&self->held, LONG_LOOK_ROOM_BYTES - self->held.bytes);
         uint8_t *end = buffer_reserve(&self->held, step_bytes);
         if (!end)
             return error_no_memory(err);
@@ -49,6 +58,16 @@ void lookahead_pace(lookahead *self, size_t capacity)
     self->step_bytes = size_min(capacity / 4, MOST_STEP_BYTES);
 }
 
+/* What is taken out of a long look must not stay resident beside its copy. */
+static void give_back_pages(const lookahead *self, size_t taken_bytes)
+{
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE), first = -(uintptr_t)self->held.data % page_bytes;
+    size_t from = (size_max(self->start - taken_bytes, first) - first) / page_bytes * page_bytes;
+    size_t to = (size_max(self->start, first) - first) / page_bytes * page_bytes;
+    if (from < to)
+        madvise(self->held.data + first + from, to - from, MADV_DONTNEED);
+}
+
 status lookahead_read(lookahead *self, uint8_t *data, size_t capacity, size_t *got, error *err)
 {
     span ahead = lookahead_ahead(self);
@@ -56,6 +75,8 @@ status lookahead_read(lookahead *self, uint8_t *data, size_t capacity, size_t *g
         *got = size_min(ahead.bytes, capacity);
         memcpy(data, ahead.data, *got);
         self->start += *got;
+        if (self->held.capacity >= LONG_LOOK_ROOM_BYTES)
+            give_back_pages(self, *got);
     } else {
         TRY(produce(self, data, capacity, got, err));
     }
