@@ -166,6 +166,10 @@ static void size_job(session *self)
             request.output_compression = compression;
     }
     self->sizes = sizing_make(&request);
+    /* A block's runs all stay until its phase ends, so short runs need short blocks. */
+    if (limits->run_rows)
+        self->sizes.partition.block_bytes =
+            size_min(self->sizes.partition.block_bytes, size_round_up(limits->run_rows * KIB, 4 * KIB));
     wanted->style.cache_bytes = self->sizes.key_cache_bytes;
 }
 

@@ -71,6 +71,7 @@ static status open_readers(session *self, error *err)
         .entries = self->entries,
         .sizes = self->sizes.partition,
         .place = store_place(&self->runs),
+        .spill_rows = self->saved ? 0 : wanted->limits.run_rows,
         .stop = &job->stop,
         .keys = wanted->keys,
         .style = wanted->style,

@@ -175,7 +175,8 @@ static size_t batch_length(const store *self, size_t first, uint64_t wanted_byte
 {
     run *const *runs = run_list_runs(&self->runs) + first;
     size_t most = size_min(run_list_count(&self->runs) - first, merger_most_runs(self->sizes->slice_rows));
-    uint64_t most_rows = self->wanted->limits.run_rows ? self->wanted->limits.run_rows : UINT64_MAX;
+    uint64_t most_rows =
+        self->wanted->limits.run_rows && !rewrites ? self->wanted->limits.run_rows : UINT64_MAX;
     uint64_t rows = runs[0]->size.rows, bytes = runs[0]->memory_bytes;
     size_t count = 1, extra_bytes = merger_extra_bytes(runs, 1);
     for (; count < most && bytes < wanted_bytes && rows + runs[count]->size.rows <= most_rows; count++) {

@@ -35,6 +35,7 @@ typedef struct partition_options {
     ledger *entries;
     partition_sizes sizes;
     run_place place;
+    uint64_t spill_rows; /* If not 0, a run this long goes straight to disk. */
     stop_latch *stop;
 
     const key_list *keys;

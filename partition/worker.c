@@ -80,7 +80,8 @@ static status write_run(partition_worker *self, bool is_sorted, error *err)
     size_t count = prune_rows(&options->prune, rows, self->held_rows, self->counts);
     prune_store_counts(&options->prune, rows, count, self->counts);
     run *made = NULL;
-    TRY(run_writer_add(writer, rows, count, options->place, err));
+    run_place place = options->spill_rows && count >= options->spill_rows ? PLACE_DISK : options->place;
+    TRY(run_writer_add(writer, rows, count, place, err));
     TRY(run_writer_finish(writer, &made, err));
     if (made && made->disk_bytes)
         options->context->counts->runs_spilled++;
