@@ -30,7 +30,9 @@ struct checkpoint {
     session *owner;
     const char *directory;
     int lock_fd, manifest_fd, rejects_fd;
-    buffer unwritten; /* The manifest's next lines. */
+    buffer found;      /* The manifest as it was, until resuming. */
+    buffer job, state; /* The lines that it must have: to be this job's, and to be of use. */
+    buffer unwritten;  /* The manifest's next lines. */
     uint64_t manifest_bytes, rejected_bytes, rejected_checksum;
     size_t batches, committed_runs;
     bool seen[2 * KEY_LIMIT];
@@ -247,9 +249,9 @@ static bool names_a_job(span rest)
     return manifest_take_line(&rest, "file", &value);
 }
 
-static status resume(checkpoint *self, span whole, const buffer *job, const buffer *state, error *err)
+static status check_owner(checkpoint *self, error *err)
 {
-    span rest = whole, version;
+    span whole = buffer_span(&self->found), rest = whole, version;
     bool is_manifest = manifest_take_line(&rest, FORMAT_NAME, &version);
     if (is_manifest && !span_equal(version, span_of_text(FORMAT_VERSION)))
         return error_set(err, STATUS_USAGE,
@@ -260,21 +262,26 @@ static status resume(checkpoint *self, span whole, const buffer *job, const buff
         return error_set(err, STATUS_USAGE,
                          "%s is not numasort's, or is damaged; give --checkpoint a directory of its own",
                          path_of(self, "manifest").text);
-    bool is_whole = is_manifest && names_a_job(rest), is_ours = is_whole && take_text(&rest, job);
+    bool is_whole = is_manifest && names_a_job(rest), is_ours = is_whole && take_text(&rest, &self->job);
     if (is_whole && (!is_ours || !manifest_take_line(&(span){rest.data, rest.bytes}, "file", &version)))
         return error_set(err, STATUS_USAGE,
                          "the checkpoint %s belongs to a job with other inputs, keys or options; remove it, "
                          "or give another directory",
                          self->directory);
     self->owner->was_done = is_ours && checkpoint_replaced_input(self->owner, rest);
-    if (self->owner->was_done) {
+    if (self->owner->was_done)
         buffer_printf(
             &self->owner->job->notices,
             "the job of the checkpoint %s had already replaced its input, so nothing is left to do\n",
             self->directory);
-        return STATUS_OK;
-    }
-    if (is_ours && take_text(&rest, state))
+    return STATUS_OK;
+}
+
+static status resume(checkpoint *self, error *err)
+{
+    span whole = buffer_span(&self->found), rest = whole, version;
+    const buffer *job = &self->job, *state = &self->state;
+    if (manifest_take_line(&rest, FORMAT_NAME, &version) && take_text(&rest, job) && take_text(&rest, state))
         return resume_batches(self, whole, rest, err);
 
     if (whole.bytes)
@@ -308,25 +315,23 @@ status checkpoint_open(session *owner, checkpoint **opened, error *err)
                          .lock_fd = -1,
                          .manifest_fd = -1,
                          .rejects_fd = -1};
+    TRY(checkpoint_describe_job(&owner->wanted, &self->job, &self->state, err));
+    TRY(lock_directory(self, err));
+    status result = system_read_file(path_of(self, "manifest").text, &self->found, err);
+    TRY(result == STATUS_SYSTEM && err->system_code == ENOENT ? STATUS_OK : result);
+    return check_owner(self, err);
+}
+
+status checkpoint_resume(checkpoint *self, error *err)
+{
+    session *owner = self->owner;
     owner->runs.batch_bytes = batch_bytes(owner);
     owner->runs.compaction_bytes = SIZE_MAX;
-
-    buffer job = {0}, state = {0}, manifest = {0};
-    status result = checkpoint_describe_job(owner, &job, &state, err);
-    if (result == STATUS_OK)
-        result = lock_directory(self, err);
-    if (result == STATUS_OK) {
-        result = system_read_file(path_of(self, "manifest").text, &manifest, err);
-        result = result == STATUS_SYSTEM && err->system_code == ENOENT ? STATUS_OK : result;
-    }
-    if (result == STATUS_OK)
-        result = resume(self, buffer_span(&manifest), &job, &state, err);
-    if (result == STATUS_OK)
-        remove_batches_from(self, self->batches);
-    buffer_free(&job);
-    buffer_free(&state);
-    buffer_free(&manifest);
-    return result;
+    TRY(checkpoint_describe_keys(owner, &self->state, err));
+    TRY(resume(self, err));
+    remove_batches_from(self, self->batches);
+    buffer_free(&self->found);
+    return STATUS_OK;
 }
 
 status checkpoint_add_rejects(checkpoint *self, span records, error *err)
@@ -374,6 +379,8 @@ static status write_manifest(checkpoint *self, error *err)
 
 status checkpoint_note_output(checkpoint *self, output *last, error *err)
 {
+    if (!self->manifest_bytes && !self->unwritten.bytes) /* The inputs are empty. */
+        return STATUS_OK;
     TRY(checkpoint_describe_output(last, &self->unwritten, err));
     return write_manifest(self, err);
 }
@@ -422,6 +429,9 @@ void checkpoint_destroy(checkpoint *self)
     for (size_t i = 0; i < COUNT_OF(descriptors); i++)
         if (descriptors[i] >= 0)
             close(descriptors[i]);
+    buffer_free(&self->found);
+    buffer_free(&self->job);
+    buffer_free(&self->state);
     buffer_free(&self->unwritten);
     free(self);
 }

@@ -7,8 +7,10 @@
 
 #include "engine/session.h"
 
-/* Resumes what the directory holds: its runs go to the store, and the feed and the ledger move past them. */
+/* Before any input is read: takes the directory, refuses another job's, and sets the session's `was_done`. */
 status checkpoint_open(session *owner, checkpoint **opened, error *err);
+/* Resumes what the directory holds: its runs go to the store, and the feed and the ledger move past them. */
+status checkpoint_resume(checkpoint *self, error *err);
 /* These three accept null. Destroying leaves the directory for the next run. */
 void checkpoint_destroy(checkpoint *self);
 void checkpoint_remove(checkpoint *self);
@@ -22,7 +24,8 @@ status checkpoint_commit(checkpoint *self, error *err);
 status checkpoint_note_output(checkpoint *self, output *last, error *err);
 
 /* identity.c: the manifest's first lines, which say whose it is. */
-status checkpoint_describe_job(const session *owner, buffer *job, buffer *state, error *err);
+status checkpoint_describe_job(const plan *wanted, buffer *job, buffer *state, error *err);
+status checkpoint_describe_keys(const session *owner, buffer *state, error *err);
 /* Adds the manifest's last line, if the output is a file. */
 status checkpoint_describe_output(output *finished, buffer *manifest, error *err);
 /* Whether the manifest ends in such a line, and that file is now one of the inputs. */

@@ -54,15 +54,21 @@ static status describe_input(const char *path, buffer *job, buffer *state, buffe
     return STATUS_OK;
 }
 
-status checkpoint_describe_job(const session *owner, buffer *job, buffer *state, error *err)
+status checkpoint_describe_job(const plan *wanted, buffer *job, buffer *state, error *err)
 {
-    const plan *wanted = &owner->wanted;
-    buffer value = {0}, plain = {0};
+    buffer value = {0};
     status result = STATUS_OK;
     describe_options(wanted->given, job, &value);
     for (size_t i = 0; result == STATUS_OK && i < plan_input_count(wanted); i++)
         result = describe_input(plan_paths(wanted)[i], job, state, &value, err);
+    buffer_free(&value);
+    return result == STATUS_OK ? buffer_status(job, err) : result;
+}
 
+status checkpoint_describe_keys(const session *owner, buffer *state, error *err)
+{
+    const plan *wanted = &owner->wanted;
+    buffer value = {0}, plain = {0};
     key_list_save_types(wanted->keys, &plain);
     manifest_escape(&value, buffer_text(&plain));
     add_line(state, "types", &value);
@@ -76,11 +82,10 @@ status checkpoint_describe_job(const session *owner, buffer *job, buffer *state,
     buffer_printf(&value, "%d %d", layout.overlap_mask != 0, layout.has_note);
     add_line(state, "layout", &value);
 
-    if (result == STATUS_OK && (job->failed || state->failed || plain.failed))
-        result = error_no_memory(err);
+    state->failed |= plain.failed;
     buffer_free(&value);
     buffer_free(&plain);
-    return result;
+    return buffer_status(state, err);
 }
 
 typedef struct output_mark {

@@ -58,8 +58,8 @@ static status open_readers(session *self, error *err)
                               .counts = &job->counts,
                               .stop = &job->stop};
     TRY(ledger_create(&entries, &self->entries, err));
-    if (session_has(self, OPTION_CHECKPOINT) && !wanted->preview_rows)
-        TRY(checkpoint_open(self, &self->saved, err));
+    if (self->saved)
+        TRY(checkpoint_resume(self->saved, err));
 
     feed_start(self->inputs, self->runs.context.memory, self->sizes.partition.block_bytes, self->held_bytes);
     partition_options options = {
@@ -173,8 +173,6 @@ static status check_fields_seen(session *self, error *err)
 status session_read(session *self, error *err)
 {
     TRY(open_readers(self, err));
-    if (self->was_done)
-        return STATUS_OK;
     status result = read_phases(self, err);
     if (result != STATUS_OK && !ledger_position(self->entries)->fault)
         return result;

@@ -25,7 +25,7 @@ static status sort_inputs(session *self, error *err)
     if (!format_is_settled(self->records))
         return STATUS_OK;
     TRY(session_read(self, err));
-    if (!keeps_runs(self) || self->was_done)
+    if (!keeps_runs(self))
         return STATUS_OK;
     /* The readers' buffers are no longer needed. */
     partitioner_destroy(self->reading);
@@ -71,18 +71,22 @@ static status run_phases(session *self, error *err)
     bool only_shows = session_has(self, OPTION_EXPLAIN) || self->wanted.preview_rows;
     if (!only_shows)
         TRY(session_open_outputs(self, err));
+    if (!only_shows && session_has(self, OPTION_CHECKPOINT))
+        TRY(checkpoint_open(self, &self->saved, err));
+    if (self->was_done) {
+        checkpoint_remove(self->saved);
+        return STATUS_OK;
+    }
     TRY(session_prepare(self, err));
     TRY(session_equip(self, err));
     if (only_shows)
         return self->wanted.preview_rows ? show_preview(self, err) : session_explain(self, err);
 
     TRY(sort_inputs(self, err));
-    if (!self->was_done) {
-        TRY(session_finish_outputs(self, err));
-        TRY(note_rejects(self, err));
-        TRY(session_write_stats(self, err));
-        TRY(session_commit(self, err));
-    }
+    TRY(session_finish_outputs(self, err));
+    TRY(note_rejects(self, err));
+    TRY(session_write_stats(self, err));
+    TRY(session_commit(self, err));
     checkpoint_remove(self->saved);
     return STATUS_OK;
 }
