@@ -12,8 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FORMAT_NAME "numasort-checkpoint"
-#define FORMAT_VERSION "1"
 /* Not a name that a user would give to --reject, in the same directory. */
 #define REJECTS_NAME "runs-rejected"
 /* A kill loses at most one batch: a part of the input, up to what a worker sorts in a few seconds. */
@@ -232,56 +230,12 @@ static status resume_batches(checkpoint *self, span whole, span rest, error *err
     return result;
 }
 
-static bool take_text(span *rest, const buffer *text)
-{
-    if (rest->bytes < text->bytes || memcmp(rest->data, text->data, text->bytes) != 0)
-        return false;
-    *rest = (span){rest->data + text->bytes, rest->bytes - text->bytes};
-    return true;
-}
-
-/* Whether the lines that name a job are all there, undamaged. */
-static bool names_a_job(span rest)
-{
-    span value;
-    while (manifest_take_line(&rest, "option", &value) || manifest_take_line(&rest, "input", &value)) {
-    }
-    return manifest_take_line(&rest, "file", &value);
-}
-
-static status check_owner(checkpoint *self, error *err)
-{
-    span whole = buffer_span(&self->found), rest = whole, version;
-    bool is_manifest = manifest_take_line(&rest, FORMAT_NAME, &version);
-    if (is_manifest && !span_equal(version, span_of_text(FORMAT_VERSION)))
-        return error_set(err, STATUS_USAGE,
-                         "the checkpoint %s is from a later release of numasort; use that, or remove it",
-                         self->directory);
-    if (!is_manifest && whole.bytes &&
-        memcmp(whole.data, FORMAT_NAME, size_min(whole.bytes, strlen(FORMAT_NAME))) != 0)
-        return error_set(err, STATUS_USAGE,
-                         "%s is not numasort's, or is damaged; give --checkpoint a directory of its own",
-                         path_of(self, "manifest").text);
-    bool is_whole = is_manifest && names_a_job(rest), is_ours = is_whole && take_text(&rest, &self->job);
-    if (is_whole && (!is_ours || !manifest_take_line(&(span){rest.data, rest.bytes}, "file", &version)))
-        return error_set(err, STATUS_USAGE,
-                         "the checkpoint %s belongs to a job with other inputs, keys or options; remove it, "
-                         "or give another directory",
-                         self->directory);
-    self->owner->was_done = is_ours && checkpoint_replaced_input(self->owner, rest);
-    if (self->owner->was_done)
-        buffer_printf(
-            &self->owner->job->notices,
-            "the job of the checkpoint %s had already replaced its input, so nothing is left to do\n",
-            self->directory);
-    return STATUS_OK;
-}
-
 static status resume(checkpoint *self, error *err)
 {
     span whole = buffer_span(&self->found), rest = whole, version;
     const buffer *job = &self->job, *state = &self->state;
-    if (manifest_take_line(&rest, FORMAT_NAME, &version) && take_text(&rest, job) && take_text(&rest, state))
+    if (manifest_take_line(&rest, MANIFEST_NAME, &version) && manifest_take_text(&rest, job) &&
+        manifest_take_text(&rest, state))
         return resume_batches(self, whole, rest, err);
 
     if (whole.bytes)
@@ -290,7 +244,7 @@ static status resume(checkpoint *self, error *err)
                       "damaged, so the sort starts afresh\n",
                       self->directory);
     unlink(path_of(self, "manifest").text);
-    manifest_add_line(&self->unwritten, FORMAT_NAME, span_of_text(FORMAT_VERSION));
+    manifest_add_line(&self->unwritten, MANIFEST_NAME, span_of_text(MANIFEST_VERSION));
     buffer_append(&self->unwritten, job->data, job->bytes);
     buffer_append(&self->unwritten, state->data, state->bytes);
     return STATUS_OK;
@@ -319,7 +273,7 @@ status checkpoint_open(session *owner, checkpoint **opened, error *err)
     TRY(lock_directory(self, err));
     status result = system_read_file(path_of(self, "manifest").text, &self->found, err);
     TRY(result == STATUS_SYSTEM && err->system_code == ENOENT ? STATUS_OK : result);
-    return check_owner(self, err);
+    return checkpoint_check_owner(owner, buffer_span(&self->found), &self->job, err);
 }
 
 status checkpoint_resume(checkpoint *self, error *err)

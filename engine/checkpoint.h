@@ -28,7 +28,7 @@ status checkpoint_describe_job(const plan *wanted, buffer *job, buffer *state, e
 status checkpoint_describe_keys(const session *owner, buffer *state, error *err);
 /* Adds the manifest's last line, if the output is a file. */
 status checkpoint_describe_output(output *finished, buffer *manifest, error *err);
-/* Whether the manifest ends in such a line, and that file is now one of the inputs. */
-bool checkpoint_replaced_input(const session *owner, span manifest);
+/* Refuses another job's manifest, and sets `was_done`. */
+status checkpoint_check_owner(session *owner, span whole, const buffer *job, error *err);
 
 #endif

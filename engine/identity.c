@@ -110,7 +110,8 @@ status checkpoint_describe_output(output *finished, buffer *manifest, error *err
     return STATUS_OK;
 }
 
-bool checkpoint_replaced_input(const session *owner, span manifest)
+/* Whether the manifest ends in an output's line, and that file is now one of the inputs. */
+static bool has_replaced_input(const session *owner, span manifest)
 {
     const uint8_t *end = manifest.bytes ? memrchr(manifest.data, '\n', manifest.bytes - 1) : NULL;
     span noted;
@@ -123,4 +124,43 @@ bool checkpoint_replaced_input(const session *owner, span manifest)
             span_equal(noted, span_of_text(mark_of(&file).text)))
             return true;
     return false;
+}
+
+/* Whether the lines that name a job are all there, undamaged. */
+static bool names_a_job(span rest)
+{
+    span value;
+    while (manifest_take_line(&rest, "option", &value) || manifest_take_line(&rest, "input", &value)) {
+    }
+    return manifest_take_line(&rest, "file", &value);
+}
+
+status checkpoint_check_owner(session *owner, span whole, const buffer *job, error *err)
+{
+    const char *directory = settings_value(owner->wanted.given, OPTION_CHECKPOINT);
+    span rest = whole, version;
+    bool is_manifest = manifest_take_line(&rest, MANIFEST_NAME, &version);
+    if (is_manifest && !span_equal(version, span_of_text(MANIFEST_VERSION)))
+        return error_set(err, STATUS_USAGE,
+                         "the checkpoint %s is from a later release of numasort; use that, or remove it",
+                         directory);
+    if (!is_manifest && whole.bytes &&
+        memcmp(whole.data, MANIFEST_NAME, size_min(whole.bytes, strlen(MANIFEST_NAME))) != 0)
+        return error_set(
+            err, STATUS_USAGE,
+            "%s/manifest is not numasort's, or is damaged; give --checkpoint a directory of its own",
+            directory);
+    bool is_whole = is_manifest && names_a_job(rest), is_ours = is_whole && manifest_take_text(&rest, job);
+    if (is_whole && (!is_ours || !manifest_take_line(&(span){rest.data, rest.bytes}, "file", &version)))
+        return error_set(err, STATUS_USAGE,
+                         "the checkpoint %s belongs to a job with other inputs, keys or options; remove it, "
+                         "or give another directory",
+                         directory);
+    owner->was_done = is_ours && has_replaced_input(owner, rest);
+    if (owner->was_done)
+        buffer_printf(
+            &owner->job->notices,
+            "the job of the checkpoint %s had already replaced its input, so nothing is left to do\n",
+            directory);
+    return STATUS_OK;
 }

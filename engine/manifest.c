@@ -67,6 +67,14 @@ bool manifest_take_line(span *rest, const char *name, span *value)
     return true;
 }
 
+bool manifest_take_text(span *rest, const buffer *text)
+{
+    if (rest->bytes < text->bytes || memcmp(rest->data, text->data, text->bytes) != 0)
+        return false;
+    *rest = (span){rest->data + text->bytes, rest->bytes - text->bytes};
+    return true;
+}
+
 static span take_word(span *rest)
 {
     const uint8_t *space = memchr(rest->data, ' ', rest->bytes);

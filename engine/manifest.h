@@ -6,6 +6,9 @@
 
 #include "base/buffer.h"
 
+#define MANIFEST_NAME "numasort-checkpoint"
+#define MANIFEST_VERSION "1"
+
 /* One commit: where reading had come to, and the runs that hold what was read since the last. */
 typedef struct manifest_batch {
     uint64_t input, offset, lines, blocks;
@@ -19,6 +22,7 @@ void manifest_add_batch(buffer *text, const manifest_batch *batch);
 
 /* Takes the next line off `rest` if it is whole, undamaged and of that name. `value` is still escaped. */
 bool manifest_take_line(span *rest, const char *name, span *value);
+bool manifest_take_text(span *rest, const buffer *text);
 bool manifest_parse_batch(span value, manifest_batch *batch);
 void manifest_batch_free(manifest_batch *self);
 

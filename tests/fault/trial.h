@@ -27,8 +27,8 @@ typedef struct subject {
     const char *options; /* As "by=k;unique". */
     const char *input;   /* "in" if null. Compressed as its extension says. */
     const char *outputs; /* As "out;bad"; "out" if null. */
-    bool only_sorts;     /* The output is the same text with the numbers in order. */
     route way;
+    bool only_sorts; /* The output is the same text with the numbers in order. */
     bool lacks_nameless_files, has_host;
 } subject;
 
