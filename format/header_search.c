@@ -127,7 +127,7 @@ static status check_titles(header_search *self, extent header, error *err)
     size_t filled = filled_count(self);
     for (size_t i = 0; i < self->title_count; i++) {
         TRY(split(self, self->titles[i], self->delimiters[0], err));
-        if (filled_count(self) < filled)
+        if (filled_count(self) < filled || !missing_key(self))
             continue;
         uint64_t line = head_lines_before(&self->head, header.start) + 1;
         status result = column_refuse_unknown(missing_key(self), &self->values, err);

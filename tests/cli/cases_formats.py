@@ -14,6 +14,8 @@ table("header-line", "--by k --header-line 2", "made,today¦k,v¦b,1¦a,2", "mad
 table("title-is-the-key", "--by amount", "Amount¦¦id;amount¦1;10¦2;9", "Amount¦¦id;amount¦2;9¦1;10")
 table("title-is-the-key-tabs", "--by k", "k¦v\tk¦1\tb¦2\ta", "k¦v\tk¦2\ta¦1\tb")
 table("padded-title-is-the-key", "--by k", "k,¦,¦v,k¦1,b¦2,a", "k,¦,¦v,k¦2,a¦1,b")
+table("key-is-title-twice", "--by k", "k¦k¦v;k¦1;b¦2;a", "k¦k¦v;k¦2;a¦1;b")
+table("title-above-broken-header", "--by k", 'k¦"a¦v;k¦"¦k¦b¦a', refusal("--header-line 5"))
 table("comment-is-the-key", "--by k", "# k¦v,k¦1,b¦2,a", "# k¦v,k¦2,a¦1,b")
 table("one-column-with-semicolons", "--by k", "k¦c;d¦a;b", "k¦a;b¦c;d")
 table("one-column-by-header-line", "--by k --header-line 1", "k¦k;d¦a;b", "k¦a;b¦k;d")
