@@ -251,7 +251,7 @@ static void settle_style(plan *self, const format *records)
     self->key_is_line = style->tail == TAIL_LINE && !key_list_count(self->keys) && !style->prefix_bytes;
 }
 
-status plan_settle(plan *self, const format *records, error *err)
+status plan_settle(plan *self, format *records, error *err)
 {
     for (size_t level = 0; level < key_list_level_count(self->keys); level++) {
         const char *name = key_list_level(self->keys, level).label;
@@ -262,7 +262,7 @@ status plan_settle(plan *self, const format *records, error *err)
         buffer_append(&self->added_names, &self->count_name, sizeof self->count_name);
     TRY(buffer_status(&self->added_names, err));
     if (self->added_names.bytes)
-        TRY(format_check_added(records, BUFFER_ITEMS(&self->added_names, const char *),
+        TRY(format_expect_added(records, BUFFER_ITEMS(&self->added_names, const char *),
                                BUFFER_COUNT(&self->added_names, char *), err));
     settle_style(self, records);
 

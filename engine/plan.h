@@ -72,7 +72,7 @@ typedef struct plan_context {
 /* The plan must be freed even if this fails. */
 status plan_make(const settings *given, const plan_context *context, plan *made, error *err);
 /* Completes it, once the format and the keys' types are settled. */
-status plan_settle(plan *self, const format *records, error *err);
+status plan_settle(plan *self, format *records, error *err);
 void plan_free(plan *self);
 
 /* The steps of plan_make. */

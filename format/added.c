@@ -1,7 +1,7 @@
 /* Added columns. A group's are escaped once, and then spliced into each of its records by three copies. */
 #include "base/lanes.h"
-#include "base/show.h"
 #include "format/table.h"
+#include "format/xml.h"
 
 void format_write_head(const format *self, const char *const *added_names, size_t added_count, buffer *head)
 {
@@ -17,54 +17,6 @@ void format_write_head(const format *self, const char *const *added_names, size_
         buffer_append_text(head, self->line_end);
     }
     kept_lines_write(&self->below, head);
-}
-
-static bool is_xml_name(const char *name)
-{
-    for (const char *at = name; *at; at++) {
-        bool may_start = (uint8_t)*at >= 0x80 || *at == '_' || ((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z');
-        if (!may_start && (at == name || !strchr("0123456789-.:", *at)))
-            return false;
-    }
-    return *name != '\0';
-}
-
-/* Of a document's members and attributes, only those in the keys are known. */
-static bool has_column(const format *self, const char *name)
-{
-    for (size_t i = 0; self->paths.twins.bytes && i < self->options.field_count; i++) {
-        const char *path = self->options.fields[i].name;
-        if (strcmp(path + (format_has_scopes(self) && *path == '@'), name) == 0)
-            return true;
-    }
-    for (size_t i = 0; i < BUFFER_COUNT(&self->names, span); i++) {
-        if (span_equal(format_column_name(self, i), span_of_text(name)))
-            return true;
-    }
-    return false;
-}
-
-status format_check_added(const format *self, const char *const *names, size_t count, error *err)
-{
-    format_kind kind = self->options.kind;
-    if (count && kind == FORMAT_FIXED)
-        return error_set(err, STATUS_USAGE,
-                         "fixed records have no room for the column that 'as' or --count adds");
-    for (size_t i = 0; i < count; i++) {
-        shown name = show_value(span_of_text(names[i]));
-        bool taken = has_column(self, names[i]);
-        for (size_t j = 0; j < i; j++)
-            taken |= strcmp(names[i], names[j]) == 0;
-        if (taken)
-            return error_set(err, STATUS_USAGE,
-                             "there is already a column %s; give the added one another name", name.text);
-        if ((kind == FORMAT_XML && !is_xml_name(names[i])) ||
-            (kind == FORMAT_TSV && strpbrk(names[i], "\t\r\n")))
-            return error_set(err, STATUS_USAGE,
-                             "%s cannot be a name in %s; give the added column a plain one", name.text,
-                             format_kind_name(kind));
-    }
-    return STATUS_OK;
 }
 
 static void append_json_string(span value, buffer *to)
@@ -179,22 +131,27 @@ static const uint8_t *find_table_place(const format *self, span record, size_t *
     return place;
 }
 
-/* The end of the attributes in the record's own tag, which comments may precede; null if there is no tag. */
-static const uint8_t *find_xml_place(span record)
+span xml_start_tag(span record)
 {
     const uint8_t *at = record.data, *end = at + record.bytes;
     while ((at = find_byte(at, end, '<')) < end && span_starts_with(span_between(at, end), "<!--")) {
         at = memmem(at + 4, (size_t)(end - at) - 4, "-->", 3);
         if (!at)
-            return NULL;
+            return (span){end, 0};
     }
-    for (; at < end; at++) {
+    for (const uint8_t *start = at; at < end; at++) {
         if (*at == '/' || *at == '>')
-            return at;
+            return span_between(start, at);
         if ((*at == '"' || *at == '\'') && (at = find_byte(at + 1, end, *at)) == end)
             break;
     }
-    return NULL;
+    return (span){end, 0};
+}
+
+static const uint8_t *find_xml_place(span record)
+{
+    span tag = xml_start_tag(record);
+    return tag.bytes ? tag.data + tag.bytes : NULL;
 }
 
 static const uint8_t *before_space(const uint8_t *start, const uint8_t *at)

@@ -91,8 +91,10 @@ typedef struct added_column {
     bool is_number; /* JSON leaves it unquoted. */
 } added_column;
 
-/* Refuses a format that cannot take columns, and a name that it cannot hold or already has. */
-status format_check_added(const format *self, const char *const *names, size_t count, error *err);
+/* Refuses a format that cannot take columns, and a name that it cannot hold or already has. From then on
+ * scanners refuse a document's record that cannot take them. `names` is borrowed, and no scanner may be
+ * running. */
+status format_expect_added(format *self, const char *const *names, size_t count, error *err);
 /* Appends the columns, escaped, as the bytes to splice into each record of a group. */
 void format_encode_added(const format *self, const added_column *columns, size_t count, buffer *encoded);
 /* The most that format_splice writes beyond the record and `encoded`. */

@@ -49,6 +49,8 @@ status scanner_next(scanner *self, row *rows, span *cells, size_t capacity, size
         batch.start = self->cursor;
         result = self->owner->methods->scan(self, &batch, err);
     }
+    for (*count = 0; self->owner->added_count && *count < batch.count; ++*count)
+        TRY(format_check_room(self->owner, (span){rows[*count].record, rows[*count].record_bytes}, err));
     *count = batch.count;
     return result;
 }

@@ -63,6 +63,8 @@ struct format {
     bool has_bom;
     bool is_narrow; /* XML in an encoding that may lack some characters. */
     path_tree paths;
+    const char *const *added_names; /* Those that each record of a document is checked for. */
+    size_t added_count;
 
     /* Only the opening thread touches these. */
     size_t opened_count;
@@ -143,6 +145,8 @@ status format_open_source(const format *self, const char *path, format_input *in
 status format_prepare_paths(format *self, error *err);
 void format_settle(format *self, const format_input *input, bool has_bom);
 status format_refuse_field(const format *self, const key_field *field, const char *cure, error *err);
+/* Refuses a record of a document that has an added name already, or no place for one. */
+status format_check_room(const format *self, span record, error *err);
 
 /* `text` has SLACK_BYTES behind it. */
 size_t count_byte(vector_path path, span text, uint8_t byte);

@@ -34,6 +34,9 @@ static inline const char *xml_record_path(const format *self)
     return path ? path + (*path == '/') : "*/*";
 }
 
+/* The record's own tag, which comments may precede, up to the end of its attributes; empty if it has none. */
+span xml_start_tag(span record);
+
 /* Replaces `*document` by a source of its frames, which owns it. On failure what is left there is the
  * caller's. */
 status xml_open_frames(const format *owner, source **document, error *err);

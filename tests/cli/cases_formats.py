@@ -57,6 +57,9 @@ table("json-index", "--by tags.1", '{"tags":[1,9]}¦{"tags":[]}¦{"tags":[5,2]}'
 table("json-surrogates", "--by k", '{"k":"\\ud83d\\ude00"}¦{"k":"\\uffee"}', '{"k":"\\uffee"}¦{"k":"\\ud83d\\ude00"}', "in.json")
 table("json-array-file", "--by k", '[¦{"k":1},¦{"k":2}¦]', refusal("array"), "in.json")
 table("json-count", "--by k -u --count n | python3 -m json.tool --compact", '{"k":1}¦{"k":1}', '{"k":1,"n":2}', "in.jsonl")
+table("json-label-taken", "--by 'k group as g'", '{"k":1}¦{"k":2,"\\u0067" :0}', refusal("'g'", "another name", 2), "in.jsonl")
+table("json-label-only-nested", "--by 'k group as g'", '{"k":"g","v":{"g":"\\""}}', '{"k":"g","v":{"g":"\\""},"g":"g"}', "in.jsonl")
+table("json-label-on-scalar", "--by 'k group as g'", '{"k":1}¦7', refusal("not an object", 2), "in.jsonl")
 table("json-deep", "--by k", '{"k":1,"v":' + "[" * 990 + "]" * 990 + "}", '{"k":1,"v":' + "[" * 990 + "]" * 990 + "}", "in.jsonl")
 table("json-too-deep", "--by k --reject bad", '{"k":1}¦{"k":1,"v":' + "[" * 1010 + "]" * 1010 + "}", refusal("000"), "in.jsonl")
 for broken in ('{"k":1}x', '{"k":1,}', '{"k":1,"v":tru}', '{"k":1,"v":"\\q"}', '{"k":1,"v":[1}', '{"k":1,"v":01}', "{k:1}"):
@@ -65,6 +68,9 @@ for broken in ('{"k":1}x', '{"k":1,}', '{"k":1,"v":tru}', '{"k":1,"v":"\\q"}', '
 # XML
 BIG, SMALL = "<i v='2'><v>1</v></i>", "<i v='1'><v>2</v></i>"
 table("xml-attribute-forced", "--by @v", f"<r>{BIG}{SMALL}</r>", f"<r>{SMALL}{BIG}</r>", "in.xml")
+table("xml-label-taken", "--by 'n group as g'", "<r>¦<i n='1'/>¦<i g ='' n='2'/></r>", refusal("'g'", "another name", 3), "in.xml")
+table("xml-label-only-nested", "--by 'n group as n'", "<r n=''><i a=' n=' nn=''><n n=''>1</n></i></r>",
+      "<r n=''><i a=' n=' nn='' n=\"1\"><n n=''>1</n></i></r>", "in.xml")
 table("xml-prefix", "--by x:n", "<r xmlns:x='u'><i x:n='2' n='1'/><i x:n='1' n='2'/></r>",
       "<r xmlns:x='u'><i x:n='1' n='2'/><i x:n='2' n='1'/></r>", "in.xml")
 table("xml-others-follow", "--record r/i --by n", "<r><h/><i n='2'/><m/><i n='1'/><t/></r>",

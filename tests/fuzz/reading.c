@@ -104,6 +104,8 @@ static status read_input(reading *self, span text)
     source_destroy(input.source);
     if (result == STATUS_OK && format_is_settled(self->format)) {
         const added_column label = {"label", span_of_text("a,\"b"), false};
+        if (format_expect_added(self->format, &label.name, 1, &self->err) != STATUS_OK)
+            buffer_append_text(&self->story, self->err.message);
         format_write_head(self->format, &label.name, 1, &self->story);
         format_encode_added(self->format, &label, 1, &self->label);
         scan_body(self, &input, &body);
