@@ -175,12 +175,22 @@ static status find_parts(session *self, merge_cut *cuts, buffer *keys, error *er
     return STATUS_OK;
 }
 
+/* Each range part starts at a copy of a key, which counts only if keys can be large. */
+static size_t range_cut_bytes(const session *self)
+{
+    size_t largest_bytes = 0;
+    for (size_t i = 0; self->wanted.deal == DEAL_NONE && i < run_list_count(&self->runs.runs); i++)
+        largest_bytes = size_max(largest_bytes, run_list_runs(&self->runs.runs)[i]->largest_entry_bytes);
+    return size_min((self->wanted.parts - 1) * largest_bytes, self->sizes.pool_bytes / 2);
+}
+
 status session_emit(session *self, error *err)
 {
     const plan *wanted = &self->wanted;
     tally *counts = &self->job->counts;
     session_enter(self, NUMASORT_MERGING);
-    TRY(store_prepare_merge(&self->runs, 0, err));
+    size_t cut_bytes = range_cut_bytes(self);
+    TRY(store_prepare_merge(&self->runs, cut_bytes, err));
     uint64_t rows = 0;
     for (size_t i = 0; i < run_list_count(&self->runs.runs); i++)
         rows += run_list_runs(&self->runs.runs)[i]->size.rows;
@@ -190,6 +200,7 @@ status session_emit(session *self, error *err)
         counts->rows_to_merge += extraction_is_set(&plan_output(wanted, i)->wanted) ? 2 * rows : rows;
     session_enter(self, NUMASORT_WRITING);
 
+    pool_charge(self->runs.context.memory, cut_bytes);
     merge_cut *cuts = calloc(wanted->parts + 1, sizeof *cuts);
     buffer *keys = calloc(wanted->parts, sizeof *keys);
     status result = cuts && keys ? find_parts(self, cuts, keys, err) : error_no_memory(err);
@@ -200,6 +211,7 @@ status session_emit(session *self, error *err)
         buffer_free(&keys[part]);
     free(keys);
     free(cuts);
+    pool_refund(self->runs.context.memory, cut_bytes);
     return result;
 }
 

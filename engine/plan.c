@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+/* Workers and the survey hold several copies of a label. */
+enum { LABELS_IN_MEMORY = 512 };
 enum { MOST_PARTS = 1 << 20, PREVIEW_ROWS = 10, MOST_PREVIEW_ROWS = 10000 };
 
 typedef struct conflict {
@@ -238,6 +240,7 @@ static void settle_style(plan *self, const format *records)
                           : self->deal != DEAL_NONE  ? PART_PREFIX_BYTES
                                                      : 0;
     style->line_ends = self->reading.kind != FORMAT_FIXED && self->reading.kind != FORMAT_XML;
+    style->label_limit_bytes = self->limits.memory_bytes / LABELS_IN_MEMORY;
     style->unique = self->unique != UNIQUE_NONE;
     style->counts = self->count_name || (style->unique && by_range);
     style->groups = BUFFER_COUNT(&self->added_names, char *) > (self->count_name != NULL);
@@ -263,7 +266,7 @@ status plan_settle(plan *self, format *records, error *err)
     TRY(buffer_status(&self->added_names, err));
     if (self->added_names.bytes)
         TRY(format_expect_added(records, BUFFER_ITEMS(&self->added_names, const char *),
-                               BUFFER_COUNT(&self->added_names, char *), err));
+                                BUFFER_COUNT(&self->added_names, char *), err));
     settle_style(self, records);
 
     /* A preview needs only the start of the output. */

@@ -234,7 +234,7 @@ status session_equip(session *self, error *err)
     TRY(open_scratch(self, self->sizes.workers, &self->temp, err));
     if (!explains)
         scratch_sweep(self->temp);
-    store_options runs = {&self->wanted, &self->sizes, self->share_bytes, self->workers,
+    store_options runs = {&self->wanted, &self->sizes, self->share_bytes, self->records, self->workers,
                           job->pages,    self->temp,   &job->counts,      &job->stop};
     return store_open(&self->runs, &runs, err);
 }

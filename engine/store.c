@@ -7,7 +7,7 @@
 #define SLOW_DISK_BYTES_PER_SECOND 100e6
 #define LEAST_TIMED_BYTES (64 * MIB)
 #define COMPACTION_BYTES (2 * GIB)
-/* Runs against input, until some have been measured. */
+/* Runs against input, until some have been measured. Where they are larger, keys are not spilled. */
 #define USUAL_EXPANSION 1.25
 
 enum {
@@ -55,6 +55,12 @@ status store_open(store *self, const store_options *options, error *err)
     TRY(pool_create(&memory, &self->context.memory, err));
     for (size_t i = 0; i < sizes->workers; i++)
         TRY(run_writer_create(&self->context, i, team_node_of(options->workers, i), &self->writers[i], err));
+    if (!wanted->function.compute && !settings_has(wanted->given, OPTION_CHECKPOINT) &&
+        rekey_is_possible(&wanted->style, &wanted->prune.groups.note)) {
+        TRY(rekeyer_create(options->records, wanted->keys, &wanted->style, sizes->workers, &self->rekeying,
+                           err));
+        self->context.rekeying = rekeyer_hook(self->rekeying);
+    }
     merger_options merging = {&self->context,    options->workers,    self->writers,
                               wanted->prune,     sizes->slice_bytes,  sizes->slice_rows,
                               sizes->task_bytes, sizes->sample_bytes, options->stop};
@@ -65,6 +71,7 @@ void store_close(store *self)
 {
     run_list_clear(&self->runs);
     merger_destroy(self->merging);
+    rekeyer_destroy(self->rekeying);
     for (size_t i = 0; self->writers && i < self->sizes->workers; i++)
         run_writer_destroy(self->writers[i]);
     free(self->writers);
@@ -113,27 +120,35 @@ static uint64_t stored_bytes(const run *held)
     return held->memory_bytes + held->disk_bytes;
 }
 
-/* The size of the runs that the whole input should make. */
-static uint64_t expected_run_bytes(const store *self)
+/* Entries against their records, by the runs in memory. */
+static double expansion(const store *self)
 {
-    if (self->input_bytes == SOURCE_SIZE_UNKNOWN)
-        return 0;
     uint64_t entry_bytes = 0, record_bytes = 0;
     for (size_t i = 0; i < run_list_count(&self->runs); i++) {
         const run *held = run_list_runs(&self->runs)[i];
         entry_bytes += held->disk_bytes ? 0 : held->memory_bytes;
         record_bytes += held->disk_bytes ? 0 : held->size.record_bytes;
     }
+    return record_bytes ? (double)entry_bytes / (double)record_bytes : USUAL_EXPANSION;
+}
+
+/* The size of the runs that the whole input should make, in memory or on disk; 0 if it is unknown. */
+static uint64_t expected_run_bytes(const store *self, bool on_disk)
+{
+    if (self->input_bytes == SOURCE_SIZE_UNKNOWN)
+        return 0;
     return (uint64_t)((double)self->input_bytes *
-                      (record_bytes ? (double)entry_bytes / (double)record_bytes : USUAL_EXPANSION));
+                      (on_disk && self->context.drops_keys ? 1 : expansion(self)));
 }
 
 uint64_t store_expected_scratch_bytes(const store *self)
 {
     const plan_limits *limits = &self->wanted->limits;
-    uint64_t bytes = expected_run_bytes(self);
-    bool spills = limits->spill == SPILL_ALWAYS || limits->run_rows || bytes > watermark_bytes(self);
-    return spills && limits->spill != SPILL_NEVER && self->wanted->check != CHECK_WHOLE ? bytes : 0;
+    bool spills = limits->spill == SPILL_ALWAYS || limits->run_rows ||
+                  expected_run_bytes(self, false) > watermark_bytes(self);
+    return spills && limits->spill != SPILL_NEVER && self->wanted->check != CHECK_WHOLE
+               ? expected_run_bytes(self, true)
+               : 0;
 }
 
 static status merge_runs(store *self, size_t first, size_t count, run_place place, error *err)
@@ -152,17 +167,17 @@ static void choose_compression(store *self, uint64_t written_bytes)
     double disk_seconds = 0;
     for (size_t i = 0; i < self->sizes->workers; i++)
         disk_seconds += run_writer_take_disk_seconds(self->writers[i]);
+    self->context.drops_keys |= self->rekeying && expansion(self) > USUAL_EXPANSION;
     if (!self->wanted->limits.compresses_auto)
         return;
     /* Workers that wait for a CPU would make any disk look slow. */
     double crowding = (double)size_divide_up(self->sizes->workers, self->wanted->limits.host.cpus);
     bool is_slow = written_bytes >= LEAST_TIMED_BYTES &&
                    (double)written_bytes * crowding < SLOW_DISK_BYTES_PER_SECOND * disk_seconds;
-    uint64_t needed_bytes =
-        size_max(expected_run_bytes(self), self->context.counts->bytes_spilled + self->sizes->pool_bytes);
+    uint64_t needed_bytes = self->input_bytes == SOURCE_SIZE_UNKNOWN
+                                ? self->context.counts->bytes_spilled + self->sizes->pool_bytes
+                                : expected_run_bytes(self, true);
     uint64_t room_bytes = self->context.counts->bytes_spilled + scratch_free_bytes(self->context.temp);
-    if (self->input_bytes != SOURCE_SIZE_UNKNOWN)
-        needed_bytes = expected_run_bytes(self);
     codec wanted = needed_bytes > room_bytes / 2 * 3               ? CODEC_ZSTD
                    : is_slow || needed_bytes > room_bytes / 10 * 9 ? CODEC_LZ4
                                                                    : CODEC_NONE;
@@ -315,7 +330,7 @@ status store_relieve(store *self, error *err)
     uint64_t wanted_bytes = UINT64_MAX, read_bytes = self->context.counts->bytes_read;
     if (!is_forced && self->input_bytes != SOURCE_SIZE_UNKNOWN && self->input_bytes >= read_bytes) {
         double left = (double)(self->input_bytes - read_bytes) / (double)size_max(self->input_bytes, 1);
-        wanted_bytes = (uint64_t)(left * (double)expected_run_bytes(self)) +
+        wanted_bytes = (uint64_t)(left * (double)expected_run_bytes(self, false)) +
                        self->sizes->pool_bytes / LEAST_SPILL_SHARE + (used_bytes - watermark_bytes(self));
     }
     TRY(spill(self, 0, wanted_bytes, false, err));

@@ -6,6 +6,7 @@
 #include "engine/plan.h"
 #include "engine/sizing.h"
 #include "merge/merge.h"
+#include "partition/rekey.h"
 
 typedef struct store {
     const plan *wanted;
@@ -14,6 +15,7 @@ typedef struct store {
     run_context context;
     run_writer **writers;
     merger *merging;
+    rekeyer *rekeying; /* Null if spilled runs must keep their keys. */
     run_list runs;
 
     uint64_t batch_bytes; /* If not 0, a phase ends once it has read this much. */
@@ -29,6 +31,7 @@ typedef struct store_options {
     const plan *wanted;
     const sizing *sizes;
     uint64_t input_bytes;
+    const format *records;
     team *workers;
     page_source pages;
     scratch *temp;

@@ -37,7 +37,14 @@ static status open_lines(format *self, const char *path, bool is_new, format_inp
     size_t end = bom;
     if (has_by(self)) {
         TRY(head_line(&head, bom, &end, err));
-        head_copy_line_end(head_span(&head, bom, end), head.terminator, input);
+        span first = head_span(&head, bom, end);
+        if (head.terminator == '\n' && first.data[first.bytes - 1] != '\n' &&
+            memchr(first.data, '\r', first.bytes - 1))
+            return error_set(err, STATUS_BAD_INPUT,
+                             "%s: its lines end in CR alone; read it as a table with --format csv or tsv, or "
+                             "convert it with tr '\\r' '\\n'",
+                             source_name(input->source));
+        head_copy_line_end(first, head.terminator, input);
         end = bom;
     }
     TRY(head_pass_kept(&head, &end, err));

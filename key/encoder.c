@@ -1,6 +1,8 @@
 /* Planning an encoder, and all that it does outside the row loop's fast paths. */
 #include "key/encoder.h"
 
+#include "base/show.h"
+
 #include "key/text.h"
 
 #include <stdlib.h>
@@ -229,6 +231,11 @@ status encoder_put_note(key_encoder *self, key_sink *sink, const span *cells, er
         if (rule_stores_label(&level->step.coder->spec->rule)) {
             start = sink->bytes;
             TRY(put_label(level->step.coder, sink, cell, err));
+            if (self->style.label_limit_bytes && sink->bytes - start > self->style.label_limit_bytes)
+                return error_set(
+                    err, STATUS_BAD_INPUT,
+                    "the label %s is longer than the limit of %s; group by a substring, or raise -S",
+                    show_value(cell).text, show_size(self->style.label_limit_bytes).text);
             set_piece(sink, label_at, start, sink->bytes);
             label_at += NOTE_PIECE_BYTES;
         }

@@ -101,10 +101,11 @@ typedef struct key_style {
     /* Equal keys will be merged. Inferred keys keep their spellings apart, and without a tail a row whose
      * --by keys are all null ends with its serial number, so that it equals no other and keeps its place. */
     bool unique;
-    bool counts;        /* Notes hold a count, set to 1. */
-    bool groups;        /* Notes hold the levels' pieces and labels. */
-    bool ties;          /* Notes hold the piece that --with-ties compares. */
-    size_t cache_bytes; /* The most heap that one encoder may keep for collation keys. */
+    bool counts;              /* Notes hold a count, set to 1. */
+    bool groups;              /* Notes hold the levels' pieces and labels. */
+    bool ties;                /* Notes hold the piece that --with-ties compares. */
+    size_t label_limit_bytes; /* A longer label is refused; 0 is no limit. */
+    size_t cache_bytes;       /* The most heap that one encoder may keep for collation keys. */
 } key_style;
 
 /* Where this list and style put things in a note. */

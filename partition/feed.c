@@ -105,7 +105,7 @@ void feed_start(feed *self, pool *memory, size_t block_bytes, size_t held_bytes)
 /* A page at least, so that reads land on one. */
 static size_t carry_room_bytes(size_t block_bytes)
 {
-    return block_bytes < 16 * KIB ? block_bytes : size_round_up(block_bytes / 8, 4 * KIB);
+    return block_bytes < 16 * KIB ? block_bytes : size_round_up(block_bytes / 2, 4 * KIB);
 }
 
 size_t feed_buffer_bytes(size_t block_bytes)
