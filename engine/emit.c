@@ -96,19 +96,10 @@ static status finish_part(session *self, destination *file, error *err)
     return parks ? output_park(file->target, err) : STATUS_OK;
 }
 
-static status write_part(session *self, size_t output_index, size_t part, const merge_cut *cuts, error *err)
+static departition_options writing_plan(const session *self, size_t output_index, const destination *file)
 {
     const plan *wanted = &self->wanted;
-    bool has_own_file = self->files_per_output > 1;
-    destination *file = &self->outputs[output_index * self->files_per_output + (has_own_file ? part : 0)];
-    if (has_own_file && part)
-        TRY(open_file(self, output_index, part, err));
-    TRY(destination_join(file, &self->peers, err));
-    if (!file->has_head)
-        TRY(write_head(self, file, err));
-
-    stream_peers peers = {&self->peers, ranks_share};
-    departition_options options = {
+    return (departition_options){
         .records = self->records,
         .wanted = plan_output(wanted, output_index)->wanted,
         .count_name = wanted->count_name,
@@ -120,8 +111,22 @@ static status write_part(session *self, size_t output_index, size_t part, const 
         .buffer_bytes = wanted->limits.merge_buffer_bytes,
         .buffer_rows = wanted->limits.merge_buffer_rows,
         .consumes = output_index + 1 == plan_output_count(wanted),
-        .peers = ranks_are_several(&self->peers) ? &peers : NULL,
     };
+}
+
+static status write_part(session *self, size_t output_index, size_t part, const merge_cut *cuts, error *err)
+{
+    bool has_own_file = self->files_per_output > 1;
+    destination *file = &self->outputs[output_index * self->files_per_output + (has_own_file ? part : 0)];
+    if (has_own_file && part)
+        TRY(open_file(self, output_index, part, err));
+    TRY(destination_join(file, &self->peers, err));
+    if (!file->has_head)
+        TRY(write_head(self, file, err));
+
+    stream_peers peers = {&self->peers, ranks_share};
+    departition_options options = writing_plan(self, output_index, file);
+    options.peers = ranks_are_several(&self->peers) ? &peers : NULL;
     merge_range range = store_range(&self->runs);
     range.first = cuts[part];
     range.end = cuts[part + 1];
@@ -191,6 +196,9 @@ status session_emit(session *self, error *err)
     session_enter(self, NUMASORT_MERGING);
     size_t cut_bytes = range_cut_bytes(self);
     TRY(store_prepare_merge(&self->runs, cut_bytes, err));
+    merge_range whole = store_range(&self->runs);
+    departition_options first = writing_plan(self, 0, self->outputs);
+    TRY(store_make_room(&self->runs, departition_spare_bytes(self->runs.merging, &whole, &first), err));
     uint64_t rows = 0;
     for (size_t i = 0; i < run_list_count(&self->runs.runs); i++)
         rows += run_list_runs(&self->runs.runs)[i]->size.rows;

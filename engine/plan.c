@@ -274,9 +274,7 @@ status plan_settle(plan *self, format *records, error *err)
     if (self->preview_rows && !extraction_is_set(first) && self->parts == 1)
         *first = (extraction){.top = {AMOUNT_ROWS, self->preview_rows, 1}};
 
-    grouping groups = {self->keys, key_note_layout(self->keys, &self->style),
-                       self->style.groups ? key_list_level_count(self->keys) : 0, self->style.prefix_bytes,
-                       format_has_scopes(records)};
+    grouping groups = grouping_make(self->keys, &self->style, format_has_scopes(records));
     bool sees_all = plan_output_count(self) > 1 || (self->parts > 1 && self->deal == DEAL_NONE);
     self->prune = pruning_plan(&groups, self->unique, sees_all ? NULL : first);
     return STATUS_OK;

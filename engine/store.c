@@ -370,3 +370,11 @@ status store_prepare_merge(store *self, size_t spare_bytes, error *err)
         }
     }
 }
+
+status store_make_room(store *self, size_t wanted_bytes, error *err)
+{
+    if (free_bytes(self) >= wanted_bytes)
+        return STATUS_OK;
+    TRY(spill(self, 0, wanted_bytes - free_bytes(self) + self->sizes->region_bytes, false, err));
+    return store_prepare_merge(self, 0, err);
+}

@@ -63,6 +63,9 @@ status store_spill_from(store *self, size_t first, error *err);
 status store_tidy(store *self, error *err);
 /* Leaves runs that one merge can take, with `spare_bytes` of the pool free if that can be had. */
 status store_prepare_merge(store *self, size_t spare_bytes, error *err);
+/* Spills until that much of the pool is free, or nothing is left to spill. One merge can still take the runs.
+ */
+status store_make_room(store *self, size_t wanted_bytes, error *err);
 /* Merges until there are at most `most_runs`. */
 status store_reduce(store *self, size_t most_runs, error *err);
 

@@ -207,8 +207,13 @@ status extractor_emit(extractor *self, size_t worker_index, const row *rows, siz
     uint16_t *breaks = (uint16_t *)(void *)buffer_reserve(&worker->breaks, count * sizeof *breaks);
     if (!breaks)
         return error_no_memory(err);
-    for (size_t i = 1; i < count; i++)
-        breaks[i] = (uint16_t)grouping_break(groups, &rows[i - 1], &rows[i], depths);
+    for (size_t start = 0, end; start < count; start = end) {
+        end = grouping_next_break(groups, rows, start, count, depths);
+        for (size_t i = start + 1; i < end; i++)
+            breaks[i] = (uint16_t)depths;
+        if (end < count)
+            breaks[end] = (uint16_t)grouping_break(groups, &rows[end - 1], &rows[end], depths);
+    }
 
     for (size_t index = 0; index < count;) {
         enter_groups(self, worker, &slice, index);

@@ -5,18 +5,14 @@ static bool can_trim(const grouping *groups, const extraction *wanted)
     if (!wanted || !extraction_is_set(wanted) || wanted->top.kind > AMOUNT_ROWS ||
         wanted->bottom.kind > AMOUNT_ROWS)
         return false;
-    bool after_all = false;
     for (size_t i = 0; i < groups->levels; i++) {
         key_level level = key_list_level(groups->keys, i);
         /* These depend on rows that trimming would drop. */
         if (level.kind == LEVEL_COUNT || level.kind == LEVEL_NEIGHBOURS ||
             (level.label && level.label_may_vary && wanted->bottom.kind != AMOUNT_NONE))
             return false;
-        if (after_all && level.kind == LEVEL_ORDERED && i < wanted->level)
-            return false;
-        after_all |= level.kind == LEVEL_ALL;
     }
-    return true;
+    return wanted->level < groups->sorted_depths;
 }
 
 pruning pruning_plan(const grouping *groups, unique_mode unique, const extraction *wanted)
@@ -60,8 +56,7 @@ static size_t trim_groups(const pruning *self, row *rows, size_t count, uint64_t
 {
     size_t kept = 0, depths = self->level + 1;
     for (size_t start = 0, end = 0; start < count; start = end) {
-        for (end++; end < count && grouping_break(&self->groups, &rows[start], &rows[end], depths) >= depths;)
-            end++;
+        end = grouping_next_break(&self->groups, rows, start, count, depths);
         size_t top_end = start + size_min(self->top_rows, end - start);
         if (grouping_is_filler(&self->groups, &rows[start]))
             top_end = end;

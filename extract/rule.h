@@ -34,8 +34,11 @@ typedef struct grouping {
     note_layout note;
     size_t levels; /* That notes hold. */
     size_t prefix_bytes;
+    size_t sorted_depths; /* Down to there, rows between two of one group are in it too. */
     bool has_fillers; /* The prefix ends in 0 for XML's text around records, which always passes as it is. */
 } grouping;
+
+grouping grouping_make(const key_list *keys, const key_style *style, bool has_fillers);
 
 /* Depths number the levels from 0, then the ties. */
 ALWAYS_INLINE span grouping_piece(const grouping *self, const row *encoded, size_t depth)
@@ -55,6 +58,9 @@ ALWAYS_INLINE size_t grouping_break(const grouping *self, const row *a, const ro
         depth++;
     return depth;
 }
+
+/* The first row behind `start` that breaks from the one before it at a depth below `depths`, or `count`. */
+size_t grouping_next_break(const grouping *self, const row *rows, size_t start, size_t count, size_t depths);
 
 ALWAYS_INLINE bool grouping_is_filler(const grouping *self, const row *encoded)
 {

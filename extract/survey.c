@@ -70,13 +70,11 @@ status survey_slice(survey *self, size_t task_index, const row *rows, size_t cou
         task->edges[self->depths + depth] = hash_fingerprint(grouping_piece(groups, &rows[count - 1], depth));
         slice->depths[depth] = (break_pair){NO_BREAK, NO_BREAK};
     }
-    /* Only the outermost breaks matter, so search inwards from both ends. */
-    for (size_t i = 1, open = self->depths; i < count && open > !groups->prefix_bytes; i++)
-        for (size_t depth = grouping_break(groups, &rows[i - 1], &rows[i], open); open > depth;)
-            slice->depths[--open].first = i;
-    for (size_t i = count - 1, open = self->depths; open && slice->depths[open - 1].first != NO_BREAK; i--)
-        for (size_t depth = grouping_break(groups, &rows[i - 1], &rows[i], open); open > depth;)
-            slice->depths[--open].last = i;
+    for (size_t i = 0; (i = grouping_next_break(groups, rows, i, count, self->depths)) < count;) {
+        for (size_t depth = grouping_break(groups, &rows[i - 1], &rows[i], self->depths);
+             depth < self->depths; depth++)
+            slice->depths[depth] = (break_pair){size_min(slice->depths[depth].first, i), i};
+    }
     for (size_t i = 0; groups->has_fillers && i < count; i++)
         task->fillers += grouping_is_filler(groups, &rows[i]);
 

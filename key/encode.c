@@ -1,12 +1,13 @@
 /* The row loop. The fast paths are inlined, and the sink is a local whose address never leaves the loop, so
  * that it stays in registers; whatever is out of line gets a copy. */
+#include "key/binary.h"
 #include "key/encoder.h"
 #include "key/quick.h"
 
 /* Offsets in a note, and a row's lengths, have 32 bits. */
 #define KEY_LIMIT_BYTES ((size_t)UINT32_MAX - SLACK_BYTES)
 
-/* The rarer dates: with a time, or for a group. Returns the sink's new count, or 0. */
+/* Dates with a time. Returns the sink's new count, or 0. */
 __attribute__((noinline)) static size_t try_date_and_rest(const key_step *step, key_sink sink, span rest,
                                                           int year, int month, int day)
 {
@@ -30,11 +31,18 @@ ALWAYS_INLINE bool try_date(const key_step *step, key_sink *sink, span cell)
     size_t bytes = quick_date(cell, step->order, &time);
     if (UNLIKELY(!bytes))
         return false;
-    if (bytes < cell.bytes || step->puts_group) {
+    if (bytes < cell.bytes) {
         size_t end = try_date_and_rest(step, *sink, (span){cell.data + bytes, cell.bytes - bytes}, time.year,
                                        time.month, time.day);
         sink->bytes = end ? end : sink->bytes;
         return end != 0;
+    }
+    if (step->puts_group) {
+        const group_rule *rule = &step->coder->spec->rule;
+        uint64_t rank = rank_base(rule->rank_bytes) + group_date_rank(rule, &time);
+        store64_big(sink->data + sink->bytes, rank << (64 - 8 * rule->rank_bytes) ^ step->flip);
+        sink->bytes += rule->rank_bytes;
+        return true;
     }
     if (step->with_spelling && (bytes != ISO_DATE_BYTES || cell.data[4] != '-'))
         return false;
@@ -42,6 +50,16 @@ ALWAYS_INLINE bool try_date(const key_step *step, key_sink *sink, span cell)
     store64_big(sink->data + sink->bytes,
                 (midnight << 32 | text_usual_spelling(ISO_DATE_BYTES) << 24) ^ step->flip);
     sink->bytes += 4 + (size_t)step->with_spelling;
+    return true;
+}
+
+ALWAYS_INLINE bool try_binary(const key_step *step, key_sink *sink, span cell)
+{
+    binary_type type = step->coder->spec->binary;
+    if (UNLIKELY(cell.bytes != type.bytes || binary_is_nan(type, cell)))
+        return false;
+    store64_big(sink->data + sink->bytes, binary_ordered(type, cell) ^ step->flip);
+    sink->bytes += type.bytes;
     return true;
 }
 
@@ -70,6 +88,8 @@ ALWAYS_INLINE bool try_step(vector_path path, const key_step *step, key_sink *si
         return try_collated(step, sink, cell);
     case STEP_BYTES:
         return quick_copy(sink, cell, step->flip);
+    case STEP_BINARY:
+        return try_binary(step, sink, cell);
     case STEP_GNU_NUMBER:
         while (cell.bytes > 1 && cell.data[0] <= ' ' && gnu_is_blank(cell.data[0]))
             cell = (span){cell.data + 1, cell.bytes - 1};

@@ -53,6 +53,8 @@ static step_kind choose_kind(const key_spec *spec, const key_step *step)
         return step->with_spelling ? STEP_SPELLED_NUMBER : STEP_NUMBER;
     case TYPE_DATE:
         return spec->pattern ? STEP_GENERAL : STEP_DATE;
+    case TYPE_BINARY:
+        return STEP_BINARY;
     case TYPE_GNU:
         return choose_gnu_kind(spec->gnu);
     default:
@@ -83,6 +85,20 @@ static key_step plan_step(const key_encoder *self, size_t key, bool puts_group)
     return step;
 }
 
+/* A date that is grouped by several of its parts breaks the last ties only once. */
+static bool repeats_date(const key_encoder *self, const key_list *list, const key_step *step)
+{
+    const key_field *fields = key_list_fields(list), *own = &fields[step->cell];
+    for (const key_step *earlier = self->steps; earlier < self->steps + self->step_count; earlier++) {
+        const key_field *other = &fields[earlier->cell];
+        if (step->kind == STEP_DATE && earlier->kind == STEP_DATE && step->order == earlier->order &&
+            step->with_spelling == earlier->with_spelling && own->kind == other->kind &&
+            strcmp(own->name, other->name) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void plan_steps(key_encoder *self, const key_list *list)
 {
     size_t level_start = 0;
@@ -101,8 +117,9 @@ static void plan_steps(key_encoder *self, const key_list *list)
     self->leading_steps = self->step_count;
     for (size_t key = 0; key < self->key_count; key++) {
         const key_spec *spec = key_list_spec(list, key);
-        if (rule_hides_value(&spec->rule) && !spec->unordered)
-            self->steps[self->step_count++] = plan_step(self, key, false);
+        key_step step = plan_step(self, key, false);
+        if (rule_hides_value(&spec->rule) && !spec->unordered && !repeats_date(self, list, &step))
+            self->steps[self->step_count++] = step;
     }
 }
 

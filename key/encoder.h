@@ -15,6 +15,7 @@ typedef enum step_kind {
     STEP_NATURAL_NOCASE,
     STEP_COLLATED,
     STEP_BYTES,
+    STEP_BINARY,
     STEP_NUMBER,
     STEP_SPELLED_NUMBER,
     STEP_DATE,

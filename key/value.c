@@ -1,6 +1,8 @@
 /* Picks the encoder of each type, and words what is wrong with a value that does not fit. */
 #include "key/value.h"
 
+#include "key/binary.h"
+
 #include "base/show.h"
 #include "key/text.h"
 
@@ -226,7 +228,8 @@ status value_put(value_coder *self, key_sink *sink, span cell, bool with_spellin
     } else if (spec->type == TYPE_LIST) {
         put_listed(spec, sink, cell);
     } else if (spec->type == TYPE_BINARY) {
-        binary_put(sink, spec->binary, cell);
+        sink_big(sink, binary_ordered(spec->binary, cell) >> (64 - 8 * spec->binary.bytes),
+                 spec->binary.bytes);
     } else if (spec->type == TYPE_GNU) {
         return gnu_put(self->tools, sink, spec->gnu, cell, err);
     } else {

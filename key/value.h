@@ -49,8 +49,6 @@ status value_read_date(const key_spec *spec, span cell, civil_time *time, error 
 status value_refuse(const key_spec *spec, span cell, status code, const char *fault, error *err);
 
 /* Binary fields. A float that is NaN is null, and as wide as any other. */
-bool binary_is_nan(binary_type type, span cell);
-void binary_put(key_sink *sink, binary_type type, span cell);
 /* Replaces the cell by its value in decimal, written to BINARY_TEXT_BYTES at `text`. */
 status binary_spell(value_coder *self, span *cell, char *text, error *err);
 

@@ -110,6 +110,7 @@ static status write_kept(void *context, const kept_rows *kept, error *err)
 
     for (size_t i = kept->first; i < kept->first + kept->count; i++) {
         const uint64_t *counts = self->slice->counts;
+        row_prefetch_record(rows, i, self->slice->count);
         if (adds_columns && (i == kept->first || (owner->options->count_name && counts[i] != counts[i - 1])))
             TRY(encode_columns(self, kept->labels, i, err));
         TRY(put_altered(self, row_record(&rows[i]), adds_columns, err));
@@ -234,6 +235,53 @@ static status write_stream(stream *self, merger *merging, const merge_pass *pass
     return STATUS_OK;
 }
 
+static bool has_added_columns(const merger_options *settings, const departition_options *options)
+{
+    const grouping *groups = &settings->prune.groups;
+    bool has_labels = false;
+    for (size_t level = 0; level < groups->levels; level++)
+        has_labels |= key_list_level(groups->keys, level).label != NULL;
+    return has_labels || options->count_name;
+}
+
+/* Whether each task's place in the output follows from the runs alone. */
+static bool is_placed(const merger_options *settings, const departition_options *options)
+{
+    return !has_added_columns(settings, options) && !extraction_is_set(&options->wanted) &&
+           !options->frames && !pruning_is_set(&settings->prune) && options->compression == CODEC_NONE &&
+           !options->encoding && (!options->target || output_is_positional(options->target));
+}
+
+static uint64_t wanted_hold_bytes(const merge_range *range, const departition_options *options,
+                                  size_t workers)
+{
+    uint64_t bytes = LEAST_HOLD_BYTES, weight = 0, rows = 1;
+    for (size_t i = 0; i < range->run_count; i++) {
+        bytes += range->runs[i]->disk_bytes ? HOLD_BYTES_PER_DISK_RUN : HOLD_BYTES_PER_MEMORY_RUN;
+        weight += merge_weight(range->runs[i]->size);
+        rows += range->runs[i]->size.rows;
+    }
+    if (options->buffer_rows)
+        return size_min(options->buffer_rows, rows) * (weight / rows + 1);
+    if (options->buffer_bytes)
+        return size_min(options->buffer_bytes, weight + OUTLET_RECORD_BYTES);
+    return workers == 1 ? options->write_bytes : size_min(bytes, weight + OUTLET_RECORD_BYTES);
+}
+
+size_t departition_spare_bytes(const merger *merging, const merge_range *range,
+                               const departition_options *options)
+{
+    const merger_options *settings = merger_settings(merging);
+    size_t workers = team_size(settings->workers);
+    bool has_spilled = false;
+    for (size_t i = 0; i < range->run_count; i++)
+        has_spilled |= range->runs[i]->disk_bytes != 0;
+    if (!has_spilled || is_placed(settings, options))
+        return 0;
+    return size_min(workers * wanted_hold_bytes(range, options, workers),
+                    pool_limit_bytes(settings->context->memory) / 4 * 3);
+}
+
 /* Sizes the workers' buffers, and returns the size of task that fits one, or 0 for any. */
 static uint64_t size_buffers(stream *self, const merge_range *range)
 {
@@ -244,24 +292,11 @@ static uint64_t size_buffers(stream *self, const merge_range *range)
     size_t spare_bytes =
         (pool_limit_bytes(memory) - size_min(used_bytes, pool_limit_bytes(memory))) / workers;
 
-    uint64_t wanted_bytes = LEAST_HOLD_BYTES, weight = 0, rows = 1;
-    for (size_t i = 0; i < range->run_count; i++) {
-        wanted_bytes += range->runs[i]->disk_bytes ? HOLD_BYTES_PER_DISK_RUN : HOLD_BYTES_PER_MEMORY_RUN;
-        weight += merge_weight(range->runs[i]->size);
-        rows += range->runs[i]->size.rows;
-    }
-    if (options->buffer_rows)
-        wanted_bytes = size_min(options->buffer_rows, rows) * (weight / rows + 1);
-    else if (options->buffer_bytes)
-        wanted_bytes = options->buffer_bytes;
-    else
-        wanted_bytes =
-            workers == 1 ? options->write_bytes : size_min(wanted_bytes, weight + OUTLET_RECORD_BYTES);
-
     outlet_shared *outlets = &self->outlets;
     bool is_given = options->buffer_rows || options->buffer_bytes;
     outlets->hold_rows = options->buffer_rows ? options->buffer_rows : UINT64_MAX;
-    outlets->hold_bytes = size_min(wanted_bytes, options->write_bytes + spare_bytes);
+    outlets->hold_bytes =
+        size_min(wanted_hold_bytes(range, options, workers), options->write_bytes + spare_bytes);
     outlets->write_bytes = is_given && outlets->is_placed ? outlets->hold_bytes : options->write_bytes;
     if (is_given)
         outlets->write_bytes = size_min(outlets->write_bytes, outlets->hold_bytes);
@@ -276,18 +311,14 @@ status departition(merger *merging, const merge_range *range, const departition_
 {
     const merger_options *settings = merger_settings(merging);
     const grouping *groups = &settings->prune.groups;
-    stream self = {.options = options, .settings = settings, .adds_columns = options->count_name != NULL};
-    for (size_t level = 0; level < groups->levels; level++)
-        self.adds_columns |= key_list_level(groups->keys, level).label != NULL;
+    stream self = {
+        .options = options, .settings = settings, .adds_columns = has_added_columns(settings, options)};
     bool extracts = self.adds_columns || extraction_is_set(&options->wanted) || groups->has_fillers;
-    bool keeps_sizes = !self.adds_columns && !extraction_is_set(&options->wanted) && !options->frames &&
-                       !pruning_is_set(&settings->prune) && options->compression == CODEC_NONE &&
-                       !options->encoding;
     self.outlets = (outlet_shared){.context = settings->context,
                                    .stop = settings->stop,
                                    .compression = options->compression,
                                    .encoding = options->encoding,
-                                   .is_placed = keeps_sizes && output_is_positional(options->target)};
+                                   .is_placed = is_placed(settings, options)};
     merge_pass pass;
     TRY(merger_prepare(merging, range, size_buffers(&self, range), &pass, err));
     size_t held_bytes = self.outlets.is_placed ? self.outlets.write_bytes : self.outlets.hold_bytes;

@@ -38,6 +38,11 @@ typedef struct departition_options {
 /* What a worker holds for an output of that kind. */
 size_t departition_worker_bytes(size_t write_bytes, codec compression, const char *encoding);
 
+/* How much of the pool it would like free. Workers that must wait their turn hold whole tasks, and small
+ * tasks over runs on disk spend their time seeking. */
+size_t departition_spare_bytes(const merger *merging, const merge_range *range,
+                               const departition_options *options);
+
 /* Writes at `*offset`, and moves it to the stream's end. */
 status departition(merger *merging, const merge_range *range, const departition_options *options,
                    uint64_t *offset, error *err);

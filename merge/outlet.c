@@ -1,6 +1,6 @@
 #include "merge/outlet.h"
 
-enum { PAGE_BYTES = 4096, PREFETCH_ROWS = 12 };
+enum { PAGE_BYTES = 4096 };
 
 static bool packs(const outlet_shared *shared)
 {
@@ -150,10 +150,7 @@ ALWAYS_INLINE size_t copy_records(vector_path path, outlet *self, const row *row
     const uint8_t *full = self->full;
     size_t done = 0;
     for (; done < count && to < full && rows[done].record_bytes <= OUTLET_RECORD_BYTES; done++) {
-        const uint8_t *ahead = rows[size_min(done + PREFETCH_ROWS, count - 1)].record;
-        __builtin_prefetch(ahead);
-        __builtin_prefetch(ahead + 64);
-        __builtin_prefetch(ahead + 127);
+        row_prefetch_record(rows, done, count);
         size_t bytes = rows[done].record_bytes;
         lanes_copy(to, rows[done].record, bytes);
         to += bytes;

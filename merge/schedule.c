@@ -32,7 +32,9 @@ status merge_seek_piece(cursor *reading, size_t run_index, const merge_cut *firs
                         run_piece *piece, error *err)
 {
     TRY(seek_cut(reading, run_index, end, &piece->end, &piece->end_fence, err));
-    return seek_cut(reading, run_index, first, &piece->first, &piece->first_fence, err);
+    TRY(seek_cut(reading, run_index, first, &piece->first, &piece->first_fence, err));
+    cursor_read_ahead_to(reading, piece->end_fence);
+    return STATUS_OK;
 }
 
 static size_t fences_before(const merge_range *range, size_t run_index, const merge_cut *cut)
@@ -45,8 +47,7 @@ static size_t fences_before(const merge_range *range, size_t run_index, const me
 
 static uint64_t weight_before(const run *source, size_t fence_index)
 {
-    return merge_weight(fence_index < run_fence_count(source) ? run_fence(source, fence_index)->before
-                                                              : source->size);
+    return merge_weight(run_fence_or_end(source, fence_index).before);
 }
 
 static fence_range fences_within(const merge_range *range, size_t run_index)

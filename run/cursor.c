@@ -81,10 +81,14 @@ static status read_segment(cursor *self, const segment_header *header, scratch_e
 
 static void prefetch(cursor *self, scratch_extent whole)
 {
-    if (self->offset + PREFETCH_BYTES / 2 < self->prefetched_offset || self->prefetched_offset >= whole.bytes)
-        return;
+    const fence *limit = &self->prefetch_limit;
+    uint64_t end = self->stretch < limit->stretch    ? whole.bytes
+                   : self->stretch == limit->stretch ? limit->offset
+                                                     : 0;
     uint64_t start = size_max(self->offset, self->prefetched_offset);
-    self->prefetched_offset = size_min(self->offset + PREFETCH_BYTES, whole.bytes);
+    if (self->offset + PREFETCH_BYTES / 2 < start || start + self->source->context->segment_bytes >= end)
+        return;
+    self->prefetched_offset = size_min(self->offset + PREFETCH_BYTES, end);
     scratch_prefetch(self->source->context->temp,
                      (scratch_extent){whole.offset + start, self->prefetched_offset - start, whole.file});
 }
@@ -95,8 +99,7 @@ static status load_segment(cursor *self, scratch_extent whole, window *into, boo
     const run *source = self->source;
     segment_header header;
     scratch_extent part = {whole.offset + self->offset, sizeof header, whole.file};
-    if (whole.bytes > source->context->segment_bytes)
-        prefetch(self, whole);
+    prefetch(self, whole);
     TRY(scratch_read(source->context->temp, part, (uint8_t *)&header, err));
     if (segment_span_bytes(&header) > whole.bytes - self->offset ||
         header.stored_bytes > header.plain_bytes || header.codec > CODEC_ZSTD ||
@@ -164,6 +167,11 @@ status cursor_look_ahead(cursor *self, error *err)
                                            : STATUS_OK;
 }
 
+void cursor_read_ahead_to(cursor *self, size_t fence_index)
+{
+    self->prefetch_limit = run_fence_or_end(self->source, fence_index);
+}
+
 static bool is_before(span key, uint64_t row_index, run_cut cut)
 {
     int order = order_compare(VECTOR_PORTABLE, key, cut.key);
@@ -207,6 +215,7 @@ status cursor_seek(cursor *self, run_cut cut, run_position *position, size_t *fe
     self->stretch = start->stretch;
     self->offset = start->offset;
     self->prefetched_offset = 0;
+    self->prefetch_limit = (fence){0};
     for (*position = start->before; position->rows < most_rows; position->rows++) {
         if (self->now.at == self->now.end)
             TRY(cursor_fill(self, err));
@@ -285,6 +294,7 @@ status run_recover(const run_context *context, const scratch_extent *extents, si
         segment_decoder decoder = {0};
         cursor reading;
         cursor_open(&reading, self, buffers, &decoder);
+        cursor_read_ahead_to(&reading, SIZE_MAX);
         result = recover_segments(self, &reading, err);
         cursor_close(&reading);
         segment_decoder_free(&decoder);

@@ -25,6 +25,7 @@ typedef struct cursor {
     window now, next;
     size_t stretch; /* Where the window after those two starts. */
     uint64_t offset, prefetched_offset;
+    fence prefetch_limit;
 } cursor;
 
 /* A place between two rows of a run: after all lower keys, and those equal keys among its first `tied_rows`.
@@ -48,6 +49,8 @@ void cursor_close(cursor *self);
 /* Moves to the cut. It reads nothing before the fence `fence_index`, nor past the first fence that follows
  * the cut for certain. */
 status cursor_seek(cursor *self, run_cut cut, run_position *position, size_t *fence_index, error *err);
+/* Until the next seek, lets the disk read ahead as far as that fence. */
+void cursor_read_ahead_to(cursor *self, size_t fence_index);
 /* Makes `now` show entries. The run must have more. */
 status cursor_fill(cursor *self, error *err);
 /* Makes `next` show entries, unless that would hold two oversize segments. The run must have more. */

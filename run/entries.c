@@ -1,9 +1,6 @@
 /* The loops that copy entries. */
 #include "run/run.h"
 
-/* Far enough ahead to hide a miss to the last-level cache. */
-enum { PREFETCH_ROWS = 12 };
-
 ALWAYS_INLINE size_t copy_rows(vector_path path, entry_layout layout, const row *rows, size_t count,
                                uint8_t *to, size_t *room, run_position *size)
 {
@@ -11,11 +8,7 @@ ALWAYS_INLINE size_t copy_rows(vector_path path, entry_layout layout, const row 
     size_t left = *room, done = 0;
     uint64_t record_bytes = 0;
     for (; done < count; done++) {
-        const row *ahead = &rows[size_min(done + PREFETCH_ROWS, count - 1)];
-        __builtin_prefetch(ahead->key);
-        __builtin_prefetch(ahead->record);
-        __builtin_prefetch(ahead->record + 64);
-        __builtin_prefetch(ahead->record + 127);
+        __builtin_prefetch(row_prefetch_record(rows, done, count)->key);
         row next = rows[done];
         size_t bytes = entry_bytes(layout, &next);
         if (bytes > left)

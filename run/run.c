@@ -103,8 +103,7 @@ void run_release(const run *self, size_t first_fence, size_t end_fence)
     if (first_fence >= end_fence || !self->disk_bytes)
         return;
     fence first = *run_fence(self, first_fence);
-    fence end = end_fence < run_fence_count(self) ? *run_fence(self, end_fence)
-                                                  : (fence){.stretch = (uint32_t)run_stretch_count(self)};
+    fence end = run_fence_or_end(self, end_fence);
     for (size_t i = first.stretch; i < size_min((size_t)end.stretch + 1, run_stretch_count(self)); i++) {
         scratch_extent part = run_stretch(self, i)->extent;
         uint64_t skipped = i == first.stretch ? first.offset : 0;

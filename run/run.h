@@ -106,6 +106,13 @@ static inline size_t run_stretch_count(const run *self)
     return BUFFER_COUNT(&self->stretches, stretch);
 }
 
+static inline fence run_fence_or_end(const run *self, size_t index)
+{
+    return index < run_fence_count(self)
+               ? *run_fence(self, index)
+               : (fence){.before = self->size, .stretch = (uint32_t)run_stretch_count(self)};
+}
+
 static inline const stretch *run_stretch(const run *self, size_t index)
 {
     return &BUFFER_ITEMS(&self->stretches, const stretch)[index];

@@ -14,10 +14,8 @@ enum {
     /* Each item is compared with this many neighbours on both sides, so buckets of one more need no radix. */
     REACH = 11,
     PAD_ITEMS = 24,
-    /* More buckets than this no longer keep their counts in the first-level cache. */
-    MOST_DIGIT_BITS = 13,
-    /* Nested digits take at most 64 bits in all. */
-    COUNT_SLOTS = 6 << MOST_DIGIT_BITS,
+    /* More buckets than this no longer keep their counts in cache. */
+    MOST_DIGIT_BITS = 15,
     /* A shorter shared prefix leaves enough of the window, and is not worth a pass of its own. */
     LEAST_SKIP_BYTES = 6,
     TIE_SAMPLES = 32,
@@ -381,8 +379,11 @@ size_t sort_find_disorder(vector_path path, const row *rows, size_t count, bool 
 
 size_t sorter_bytes(size_t capacity)
 {
+    /* Nested digits take at most 64 bits in all. */
+    size_t digit_bits = size_clamp(bit_length(capacity), 2, MOST_DIGIT_BITS + 1) - 1;
+    size_t count_slots = (64 / digit_bits + 1) << digit_bits;
     return 2 * capacity * sizeof(row) + (2 * capacity + 3 * (size_t)PAD_ITEMS) * sizeof(uint64_t) +
-           COUNT_SLOTS * sizeof(uint32_t);
+           count_slots * sizeof(uint32_t);
 }
 
 sorter sorter_at(uint8_t *memory, size_t capacity, vector_path path)
