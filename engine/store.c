@@ -273,7 +273,7 @@ status store_reduce(store *self, size_t most_runs, error *err)
     for (size_t count; (count = run_list_count(&self->runs)) > most_runs;)
         TRY(merge_cheapest(
             self,
-            size_min(count - most_runs + 1, size_clamp(2 * count / most_runs, LEAST_MERGED_RUNS,
+            size_min(count - most_runs + 1, size_clamp(2 * count / size_max(most_runs, 1), LEAST_MERGED_RUNS,
                                                        merger_most_runs(self->sizes->slice_rows))),
             store_place(self), err));
     return STATUS_OK;

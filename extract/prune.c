@@ -32,7 +32,7 @@ static size_t drop_duplicates(const pruning *self, row *rows, size_t count, uint
     for (size_t i = 1; i < count; i++) {
         bool fresh = !order_equal(VECTOR_PORTABLE, row_key(&rows[i - 1]), row_key(&rows[i]));
         last += fresh;
-        rows[last] = rows[fresh | keeps_last ? i : last];
+        rows[last] = rows[(fresh | keeps_last) ? i : last];
         if (counted)
             counts[last] = (fresh ? 0 : counts[last]) + note_count(&rows[i]);
     }

@@ -1,5 +1,5 @@
 /* Added columns. A group's are escaped once, and then spliced into each of its records by three copies. */
-#include "base/lanes.h"
+#include "base/order.h"
 #include "format/table.h"
 #include "format/xml.h"
 
@@ -91,7 +91,7 @@ size_t format_splice_extra_bytes(const format *self)
     return self->column_count + 2;
 }
 
-static uint8_t *put(uint8_t *to, span text)
+ALWAYS_INLINE uint8_t *put(uint8_t *to, span text)
 {
     lanes_copy(to, text.data, text.bytes);
     return to + text.bytes;
@@ -179,7 +179,7 @@ static uint8_t *splice_json(span record, span encoded, uint8_t *to)
     return put(to, span_between(place, end));
 }
 
-uint8_t *format_splice(const format *self, span record, span encoded, uint8_t *to)
+__attribute__((noinline)) uint8_t *format_splice(const format *self, span record, span encoded, uint8_t *to)
 {
     if (!encoded.bytes)
         return put(to, record);
@@ -196,4 +196,34 @@ uint8_t *format_splice(const format *self, span record, span encoded, uint8_t *t
     while (missing--)
         *to++ = self->dialect.delimiter;
     return put(put(to, encoded), span_between(place, record.data + record.bytes));
+}
+
+ALWAYS_INLINE size_t splice_rows(vector_path path, const format *self, const row *rows, size_t count,
+                                 span encoded, splice_room *room)
+{
+    const table_dialect dialect = self->dialect;
+    const bool is_table = format_is_table(self);
+    uint8_t *to = room->at;
+    size_t done = 0;
+    for (; done < count && to < room->full && rows[done].record_bytes <= room->most_record_bytes; done++) {
+        row_prefetch_record(rows, done, count);
+        span record = row_record(&rows[done]), body = line_body(record, dialect.terminator);
+        if (UNLIKELY(!is_table || count_fields(path, dialect, body) != self->column_count)) {
+            to = format_splice(self, record, encoded, to);
+            continue;
+        }
+        to = put(put(to, body), encoded);
+        store32(to, load32(body.data + body.bytes));
+        to += record.bytes - body.bytes;
+    }
+    room->at = to;
+    return done;
+}
+VECTOR_VARIANTS(size_t, return, splice_rows,
+                (const format *self, const row *rows, size_t count, span encoded, splice_room *room), self,
+                rows, count, encoded, room);
+
+size_t format_splice_rows(const format *self, const row *rows, size_t count, span encoded, splice_room *room)
+{
+    return splice_rows_variants[self->options.path](self, rows, count, encoded, room);
 }

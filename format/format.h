@@ -103,6 +103,15 @@ size_t format_splice_extra_bytes(const format *self);
  * object, and returns the end. It may touch SLACK_BYTES past all three. Any thread may call it. */
 uint8_t *format_splice(const format *self, span record, span encoded, uint8_t *to);
 
+typedef struct splice_room {
+    uint8_t *at;
+    const uint8_t *full; /* One more record fits while `at` is before it. */
+    size_t most_record_bytes;
+} splice_room;
+
+/* The same for as many rows as the room takes, which it returns. */
+size_t format_splice_rows(const format *self, const row *rows, size_t count, span encoded, splice_room *room);
+
 /* Cutting. Stretches of an input are read at any offsets; the cutter finds where the last whole record in
  * each one ends. The survey does the searching, in parallel, for every state that the stretch could start in.
  * The cut then picks the true one in constant time, in input order. No guess is made, so no work is redone.

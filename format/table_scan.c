@@ -171,6 +171,21 @@ ALWAYS_INLINE void find_key(vector_path path, scanner *self, const scan_batch *b
     }
 }
 
+ALWAYS_INLINE void find_keys(vector_path path, scanner *self, const scan_batch *batch, size_t count)
+{
+    const size_t stride = self->owner->cell_count;
+    const table_key *keys = self->owner->keys;
+    span *cells = batch->cells + batch->count * stride;
+    for (size_t key = 0; key < stride; key++) {
+        if (!key || keys[key].column != keys[key - 1].column) {
+            find_key(path, self, batch, keys[key], count);
+            continue;
+        }
+        for (size_t i = 0; i < count; i++)
+            cells[i * stride + keys[key].cell] = cells[i * stride + keys[key - 1].cell];
+    }
+}
+
 /* Fills rows for as long as records have every column, and cannot be the header again or a blank line. */
 ALWAYS_INLINE size_t take_plain_records(const scanner *self, row *rows, size_t most)
 {
@@ -212,8 +227,7 @@ ALWAYS_INLINE status scan_table(vector_path path, scanner *self, scan_batch *bat
         size_t most = size_min(self->end_count - self->next_end, batch->capacity - batch->count);
         size_t count = take_plain_records(self, batch->rows + batch->count, most);
         if (count) {
-            for (size_t i = 0; i < owner->cell_count; i++)
-                find_key(path, self, batch, owner->keys[i], count);
+            find_keys(path, self, batch, count);
             batch->count += count;
             self->next_end += count;
             span taken = span_between(self->cursor, self->window + entry_offset(self->ends[self->next_end]));

@@ -25,32 +25,50 @@ __attribute__((noinline)) static size_t try_date_and_rest(const key_step *step, 
     return sink.bytes;
 }
 
-ALWAYS_INLINE bool try_date(const key_step *step, key_sink *sink, span cell)
+/* `bytes` of the cell were read as `time`. */
+ALWAYS_INLINE bool put_date(const key_step *step, key_sink *sink, span cell, size_t bytes,
+                            const civil_time *time)
 {
-    civil_time time;
-    size_t bytes = quick_date(cell, step->order, &time);
     if (UNLIKELY(!bytes))
         return false;
     if (bytes < cell.bytes) {
-        size_t end = try_date_and_rest(step, *sink, (span){cell.data + bytes, cell.bytes - bytes}, time.year,
-                                       time.month, time.day);
+        size_t end = try_date_and_rest(step, *sink, (span){cell.data + bytes, cell.bytes - bytes}, time->year,
+                                       time->month, time->day);
         sink->bytes = end ? end : sink->bytes;
         return end != 0;
     }
     if (step->puts_group) {
         const group_rule *rule = &step->coder->spec->rule;
-        uint64_t rank = rank_base(rule->rank_bytes) + group_date_rank(rule, &time);
+        uint64_t rank = rank_base(rule->rank_bytes) + group_date_rank(rule, time);
         store64_big(sink->data + sink->bytes, rank << (64 - 8 * rule->rank_bytes) ^ step->flip);
         sink->bytes += rule->rank_bytes;
         return true;
     }
     if (step->with_spelling && (bytes != ISO_DATE_BYTES || cell.data[4] != '-'))
         return false;
-    uint64_t midnight = (uint64_t)(DATE_DAY_ZERO + calendar_days(time.year, time.month, time.day)) << 1;
+    uint64_t midnight = (uint64_t)(DATE_DAY_ZERO + calendar_days(time->year, time->month, time->day)) << 1;
     store64_big(sink->data + sink->bytes,
                 (midnight << 32 | text_usual_spelling(ISO_DATE_BYTES) << 24) ^ step->flip);
     sink->bytes += 4 + (size_t)step->with_spelling;
     return true;
+}
+
+typedef struct read_date {
+    const uint8_t *cell;
+    day_order order;
+    size_t bytes;
+    civil_time time;
+} read_date;
+
+/* Several steps of one row may read the same date: each of its parts, and then its value. */
+ALWAYS_INLINE bool try_date(const key_step *step, key_sink *sink, span cell, read_date *last)
+{
+    if (last->cell != cell.data || last->order != step->order) {
+        last->cell = cell.data;
+        last->order = step->order;
+        last->bytes = quick_date(cell, step->order, &last->time);
+    }
+    return last->bytes <= cell.bytes && put_date(step, sink, cell, last->bytes, &last->time);
 }
 
 ALWAYS_INLINE bool try_binary(const key_step *step, key_sink *sink, span cell)
@@ -70,7 +88,8 @@ ALWAYS_INLINE bool try_collated(const key_step *step, key_sink *sink, span cell)
 }
 
 /* The cell is not empty, and the sink has not overflowed. */
-ALWAYS_INLINE bool try_step(vector_path path, const key_step *step, key_sink *sink, span cell)
+ALWAYS_INLINE bool try_step(vector_path path, const key_step *step, key_sink *sink, span cell,
+                            read_date *date)
 {
     switch (step->kind) {
     case STEP_TEXT:
@@ -100,7 +119,7 @@ ALWAYS_INLINE bool try_step(vector_path path, const key_step *step, key_sink *si
         return quick_number(path, sink, cell, step->mark, true, step->flip);
     case STEP_DATE:
     case STEP_DATE_PART:
-        return try_date(step, sink, cell);
+        return try_date(step, sink, cell, date);
     default:
         return false;
     }
@@ -142,11 +161,13 @@ ALWAYS_INLINE void put_reversed_line(key_sink *sink, span line)
 ALWAYS_INLINE status put_steps(vector_path path, bool is_plain, key_encoder *self, key_sink *sink,
                                const span *cells, bool *may_be_all_null, error *err)
 {
+    read_date date;
+    date.cell = NULL;
     for (key_step *step = self->steps, *end = step + self->step_count; step < end; step++) {
         span cell = cells[step->cell];
         bool may_be_quick = cell.bytes && sink_fits(sink, 0) &&
                             (is_plain || !self->has_null_texts || !key_list_is_null(self->tools.list, cell));
-        if (LIKELY(may_be_quick && try_step(path, step, sink, cell))) {
+        if (LIKELY(may_be_quick && try_step(path, step, sink, cell, &date))) {
             *may_be_all_null = false;
         } else {
             key_sink copy = *sink;

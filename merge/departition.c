@@ -92,10 +92,30 @@ static status put_altered(stream_worker *self, span record, bool adds_columns, e
     if (frame_bytes)
         store32(start, (uint32_t)((size_t)(end - start) - frame_bytes));
     if (!is_large)
-        return outlet_advance(&self->out, end, err);
+        return outlet_advance(&self->out, end, 1, err);
     status result = outlet_put_large(&self->out, (span){start, (size_t)(end - start)}, err);
     buffer_free(&self->spliced);
     return result;
+}
+
+/* Rows that take the same added columns. */
+static status put_alike(stream_worker *self, const row *rows, size_t count, bool adds_columns, error *err)
+{
+    const departition_options *options = self->owner->options;
+    size_t added_bytes = self->encoded.bytes + format_splice_extra_bytes(options->records);
+    for (size_t done = 0; done < count;) {
+        splice_room room = {self->out.end, self->out.full,
+                            OUTLET_RECORD_BYTES - size_min(added_bytes, OUTLET_RECORD_BYTES)};
+        size_t most = size_min(count - done, outlet_room_rows(&self->out));
+        size_t spliced = options->frames ? 0
+                                         : format_splice_rows(options->records, rows + done, most,
+                                                              buffer_span(&self->encoded), &room);
+        row_prefetch_record(rows, done, count);
+        TRY(spliced ? outlet_advance(&self->out, room.at, spliced, err)
+                    : put_altered(self, row_record(&rows[done]), adds_columns, err));
+        done += spliced ? spliced : 1;
+    }
+    return STATUS_OK;
 }
 
 static status write_kept(void *context, const kept_rows *kept, error *err)
@@ -108,12 +128,13 @@ static status write_kept(void *context, const kept_rows *kept, error *err)
     if (!adds_columns && !owner->options->frames)
         return outlet_put_records(&self->out, rows + kept->first, kept->count, err);
 
-    for (size_t i = kept->first; i < kept->first + kept->count; i++) {
-        const uint64_t *counts = self->slice->counts;
-        row_prefetch_record(rows, i, self->slice->count);
-        if (adds_columns && (i == kept->first || (owner->options->count_name && counts[i] != counts[i - 1])))
-            TRY(encode_columns(self, kept->labels, i, err));
-        TRY(put_altered(self, row_record(&rows[i]), adds_columns, err));
+    const uint64_t *counts = owner->options->count_name ? self->slice->counts : NULL;
+    for (size_t start = kept->first, last = start + kept->count, end; start < last; start = end) {
+        for (end = counts ? start + 1 : last; end < last && counts[end] == counts[start];)
+            end++;
+        if (adds_columns)
+            TRY(encode_columns(self, kept->labels, start, err));
+        TRY(put_alike(self, rows + start, end - start, adds_columns, err));
     }
     return STATUS_OK;
 }

@@ -139,7 +139,7 @@ static status open_worker(merger *self, size_t index, const merge_range *range, 
         .decoder = {.worker = index},
         .slice_bytes = options->slice_bytes,
         .most_slice_rows = options->slice_rows,
-        .kernel = sorter_at((uint8_t *)(worker->counts + capacity), capacity, options->context->path),
+        .kernel = sorter_at(worker->counts + capacity, capacity, options->context->path),
     };
     slicer_open(&worker->slices, range, worker->lanes.data);
     return STATUS_OK;

@@ -114,10 +114,10 @@ static status drain_if_due(outlet *self, error *err)
     return STATUS_OK;
 }
 
-status outlet_advance(outlet *self, uint8_t *end, error *err)
+status outlet_advance(outlet *self, uint8_t *end, size_t rows, error *err)
 {
     self->end = end;
-    self->held_rows++;
+    self->held_rows += rows;
     return drain_if_due(self, err);
 }
 
@@ -126,7 +126,7 @@ status outlet_put_large(outlet *self, span data, error *err)
     /* While there is room to hold it, there is no need to wait. */
     if (data.bytes < (size_t)(self->full - self->end)) {
         memcpy(self->end, data.data, data.bytes);
-        return outlet_advance(self, self->end + data.bytes, err);
+        return outlet_advance(self, self->end + data.bytes, 1, err);
     }
     TRY(drain(self, err));
     while (data.bytes) {
@@ -168,11 +168,10 @@ status outlet_put_records(outlet *self, const row *rows, size_t count, error *er
             TRY(outlet_put_large(self, row_record(&rows[done++]), err));
             continue;
         }
-        size_t most = size_min(count - done, self->shared->hold_rows - self->held_rows);
+        size_t most = size_min(count - done, outlet_room_rows(self));
         size_t copied = copy_records_variants[self->shared->context->path](self, rows + done, most);
         done += copied;
-        self->held_rows += copied;
-        TRY(drain_if_due(self, err));
+        TRY(outlet_advance(self, self->end, copied, err));
     }
     return STATUS_OK;
 }

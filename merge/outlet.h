@@ -44,11 +44,16 @@ typedef struct outlet {
 status outlet_begin(outlet *self, outlet_shared *shared, size_t node, size_t task, uint64_t offset,
                     error *err);
 status outlet_put_records(outlet *self, const row *rows, size_t count, error *err);
-/* After one record was written at `end`, which has room for OUTLET_RECORD_BYTES. */
-status outlet_advance(outlet *self, uint8_t *end, error *err);
+/* After records were written at `end`. Before `full` there is room for one of OUTLET_RECORD_BYTES. */
+status outlet_advance(outlet *self, uint8_t *end, size_t rows, error *err);
 /* Any number of whole characters, without a copy. */
 status outlet_put_large(outlet *self, span data, error *err);
 status outlet_end(outlet *self, error *err);
 void outlet_free(outlet *self);
+
+static inline uint64_t outlet_room_rows(const outlet *self)
+{
+    return self->shared->hold_rows - self->held_rows;
+}
 
 #endif

@@ -386,9 +386,9 @@ size_t sorter_bytes(size_t capacity)
            count_slots * sizeof(uint32_t);
 }
 
-sorter sorter_at(uint8_t *memory, size_t capacity, vector_path path)
+sorter sorter_at(void *memory, size_t capacity, vector_path path)
 {
-    sorter self = {.path = path, .capacity = capacity, .rows = (row *)(void *)memory};
+    sorter self = {.path = path, .capacity = capacity, .rows = memory};
     self.sorted = self.rows + capacity;
     self.items = (uint64_t *)(self.sorted + capacity);
     self.spare = self.items + capacity + 2 * (size_t)PAD_ITEMS;

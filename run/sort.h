@@ -20,7 +20,7 @@ typedef struct sorter {
 
 size_t sorter_bytes(size_t capacity);
 /* `memory` holds sorter_bytes(capacity), aligned for a pointer, and stays the caller's. */
-sorter sorter_at(uint8_t *memory, size_t capacity, vector_path path);
+sorter sorter_at(void *memory, size_t capacity, vector_path path);
 /* Returns the first `count` rows in order: `rows` itself if they already were, else `sorted`. */
 row *sorter_sort(const sorter *self, size_t count);
 /* The index of the first row that sorts before its predecessor (if `strict`: not after it), or `count`. */
