@@ -79,8 +79,30 @@ size_t prune_rows(const pruning *self, row *rows, size_t count, uint64_t *counts
     return self->trims ? trim_groups(self, rows, count, self->groups.note.counts ? counts : NULL) : count;
 }
 
-void prune_store_counts(const pruning *self, const row *rows, size_t count, const uint64_t *counts)
+static size_t changed_bytes(const row *counted, uint64_t count)
 {
-    for (size_t i = 0; self->groups.note.counts && i < count; i++)
-        store64((uint8_t *)note_of(&rows[i]) + NOTE_COUNT_AT, counts[i]);
+    return note_count(counted) == count ? 0 : counted->key_bytes + load32(note_of(counted));
+}
+
+status prune_store_counts(const pruning *self, row *rows, size_t count, const uint64_t *counts,
+                          buffer *copies, error *err)
+{
+    if (!self->groups.note.counts)
+        return STATUS_OK;
+    size_t all_bytes = 0;
+    for (size_t i = 0; copies && i < count; i++)
+        all_bytes += changed_bytes(&rows[i], counts[i]);
+    uint8_t *to = copies ? buffer_reserve(copies, all_bytes) : NULL;
+    if (copies && !to)
+        return error_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        size_t bytes = changed_bytes(&rows[i], counts[i]);
+        if (bytes && to) {
+            rows[i].key = memcpy(to, rows[i].key, bytes);
+            to += bytes;
+        }
+        if (bytes)
+            store64((uint8_t *)note_of(&rows[i]) + NOTE_COUNT_AT, counts[i]);
+    }
+    return STATUS_OK;
 }

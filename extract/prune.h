@@ -26,7 +26,9 @@ static inline bool pruning_is_set(const pruning *self)
 
 /* Returns how many rows are left. If notes hold counts, `counts` receives each kept row's total. */
 size_t prune_rows(const pruning *self, row *rows, size_t count, uint64_t *counts);
-/* Writes those totals into the notes. Only for rows that will not be merged again where they lie. */
-void prune_store_counts(const pruning *self, const row *rows, size_t count, const uint64_t *counts);
+/* Writes those totals into the notes. With `copies`, the rows may be ones that others read: a key whose count
+ * changes then moves there first. */
+status prune_store_counts(const pruning *self, row *rows, size_t count, const uint64_t *counts,
+                          buffer *copies, error *err);
 
 #endif

@@ -38,7 +38,7 @@ typedef struct merge_task {
 
 typedef struct merge_slice {
     size_t task;
-    const row *rows;
+    row *rows;
     const uint64_t *counts; /* If notes hold counts: each row's total. */
     size_t count;
 } merge_slice;

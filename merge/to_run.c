@@ -12,8 +12,13 @@ typedef struct run_sink {
 static status take_slice(void *context, size_t worker, const merge_slice *slice, error *err)
 {
     const run_sink *self = context;
-    prune_store_counts(&self->options->prune, slice->rows, slice->count, slice->counts);
-    return run_writer_add(self->options->writers[worker], slice->rows, slice->count, self->place, err);
+    buffer copies = {0};
+    status result =
+        prune_store_counts(&self->options->prune, slice->rows, slice->count, slice->counts, &copies, err);
+    if (result == STATUS_OK)
+        result = run_writer_add(self->options->writers[worker], slice->rows, slice->count, self->place, err);
+    buffer_free(&copies);
+    return result;
 }
 
 static status end_task(void *context, size_t worker, size_t task, error *err)

@@ -78,7 +78,7 @@ static status write_run(partition_worker *self, bool is_sorted, error *err)
     run_writer *writer = options->writers[self->index];
     row *rows = is_sorted ? self->kernel.rows : sorter_sort(&self->kernel, self->held_rows);
     size_t count = prune_rows(&options->prune, rows, self->held_rows, self->counts);
-    prune_store_counts(&options->prune, rows, count, self->counts);
+    TRY(prune_store_counts(&options->prune, rows, count, self->counts, NULL, err));
     run *made = NULL;
     run_place place = options->spill_rows && count >= options->spill_rows ? PLACE_DISK : options->place;
     TRY(run_writer_add(writer, rows, count, place, err));

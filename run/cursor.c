@@ -102,7 +102,7 @@ static status load_segment(cursor *self, scratch_extent whole, window *into, boo
     prefetch(self, whole);
     TRY(scratch_read(source->context->temp, part, (uint8_t *)&header, err));
     if (segment_span_bytes(&header) > whole.bytes - self->offset ||
-        header.stored_bytes > header.plain_bytes || header.codec > CODEC_ZSTD ||
+        header.stored_bytes > header.plain_bytes ||
         header.plain_bytes > size_max(source->context->segment_bytes, source->largest_segment_bytes) ||
         !header.stored_bytes || (header.codec == CODEC_NONE && header.stored_bytes != header.plain_bytes))
         return run_refuse_damage(err);

@@ -51,7 +51,7 @@ static void a_file_is_whole_or_untouched(void **state)
 
     out = open_output("out", &durable);
     assert_true(output_is_positional(out));
-    assert_ok(output_reserve(out, 100, &err));
+    assert_ok(output_reserve(out, 5, &err));
     assert_ok(output_write(out, 3, BYTES("def"), &err));
     complete(out, BYTES("abc"));
     assert_file_holds("out", BYTES("abcdef"));
