@@ -127,6 +127,7 @@ class Limits(ProgramTest):
         self.assert_done(result)
         self.assertEqual([self.read(f"part{n}") for n in range(100)], [b"%d\n" % n for n in range(100)])
 
+    @unittest.skipIf(SANITIZED, "a sanitizer's own files do not fit the limit")
     def test_file_size_limit_leaves_the_output_untouched(self):
         result = self.numasort(self.write("in.csv", GIVEN), "--by=k", "-o", self.write("out", "old"), launcher=under_ulimit("-f 100"))
         self.assert_refused(result, "out")
