@@ -148,12 +148,6 @@ span xml_start_tag(span record)
     return (span){end, 0};
 }
 
-static const uint8_t *find_xml_place(span record)
-{
-    span tag = xml_start_tag(record);
-    return tag.bytes ? tag.data + tag.bytes : NULL;
-}
-
 static const uint8_t *before_space(const uint8_t *start, const uint8_t *at)
 {
     while (at > start && at[-1] <= ' ')
@@ -186,12 +180,15 @@ __attribute__((noinline)) uint8_t *format_splice(const format *self, span record
     if (self->options.kind == FORMAT_JSONL)
         return splice_json(record, encoded, to);
     size_t missing = 0;
-    const uint8_t *place = format_is_table(self) ? find_table_place(self, record, &missing)
-                           : format_has_scopes(self)
-                               ? find_xml_place(record)
-                               : record.data + line_body(record, self->dialect.terminator).bytes;
-    if (!place)
-        return put(to, record);
+    const uint8_t *place = record.data + line_body(record, self->dialect.terminator).bytes;
+    if (format_is_table(self)) {
+        place = find_table_place(self, record, &missing);
+    } else if (format_has_scopes(self)) {
+        span tag = xml_start_tag(record);
+        if (!tag.bytes)
+            return put(to, record);
+        place = tag.data + tag.bytes;
+    }
     to = put(to, span_between(record.data, place));
     while (missing--)
         *to++ = self->dialect.delimiter;
