@@ -3,12 +3,16 @@
  * its place. */
 #include "merge/departition.h"
 
+#include "base/show.h"
+
 #include <stdlib.h>
 
 typedef struct range_finder {
     const stream_peers *peers;
     span null_key;
     size_t parts;
+    size_t most_key_bytes; /* Of all cuts together. */
+    atomic_size_t key_bytes;
     merge_cut *cuts;
     buffer *keys;
     uint64_t records, earlier_records;
@@ -28,6 +32,11 @@ static status set_cut(range_finder *self, size_t part, span key, error *err)
     if (key.bytes && key.bytes == self->null_key.bytes &&
         memcmp(key.data, self->null_key.data, key.bytes - sizeof(uint64_t)) == 0)
         key = self->null_key;
+    if (atomic_fetch_add(&self->key_bytes, key.bytes) + key.bytes > self->most_key_bytes)
+        return error_set(err, STATUS_BAD_INPUT,
+                         "the keys at which the range partitions start take more than %s; raise -S, or use "
+                         "--partition hash",
+                         show_size(self->most_key_bytes).text);
     buffer_append(&self->keys[part], key.data, key.bytes);
     self->cuts[part] = (merge_cut){CUT_KEY, buffer_span(&self->keys[part]), SIZE_MAX, 0};
     return buffer_status(&self->keys[part], err);
@@ -135,6 +144,7 @@ status departition_find_ranges(merger *merging, const merge_range *whole, const 
     range_finder self = {.peers = peers,
                          .null_key = null_key,
                          .parts = parts,
+                         .most_key_bytes = pool_limit_bytes(merger_settings(merging)->context->memory) / 3,
                          .cuts = cuts,
                          .keys = keys,
                          .positions = calloc(schedule_task_count(&pass.tasks), sizeof *self.positions),

@@ -26,6 +26,12 @@ class Scale(ProgramTest):
         self.assert_refused(self.numasort("in.csv", "--by=k group as label", "-S32M"), "line 3", "64 KiB", "substring")
         self.assert_done(self.numasort("in.csv", "--by=k group as label", "-S64M"))
 
+    def test_huge_keys_between_range_parts_are_refused(self):
+        self.write("in.txt", "".join(letter * 4_000_000 + "\n" for letter in "dcba"))
+        parts = ["in.txt", "--partitions=4", "--departition=concat", "-o", "out.txt"]
+        self.assert_refused(self.numasort(*parts, "-S32M"), "range partitions", "-S")
+        self.assert_done(self.numasort(*parts, "-S256M"))
+
     def test_lines_that_end_in_cr_alone_are_refused(self):
         self.write("in.txt", b"b 2\ra 1\r")
         self.assert_refused(self.numasort("in.txt", "--format=lines", "--by=2"), "in.txt", "CR")
