@@ -1,11 +1,12 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(numasort VERSION 0.1.0 LANGUAGES C DESCRIPTION "Parallel, partitioned sort engine for many-core servers")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
-set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD 23)
+set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -31,8 +32,13 @@ include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
-set(NUMASORT_PACKAGES hwloc icu-i18n icu-uc libzstd liblz4 libdeflate libisal libxxhash expat sqlite3 inih)
+set(NUMASORT_PACKAGES hwloc icu-i18n icu-uc libzstd liblz4 libdeflate libisal liblzma libxxhash expat sqlite3 inih)
 pkg_check_modules(DEPENDENCIES REQUIRED IMPORTED_TARGET ${NUMASORT_PACKAGES})
+# Debian's bzip2 has no pkg-config file.
+find_package(BZip2 REQUIRED)
+target_link_libraries(PkgConfig::DEPENDENCIES INTERFACE BZip2::BZip2)
+list(APPEND DEPENDENCIES_LIBRARIES bz2)
+list(APPEND DEPENDENCIES_LDFLAGS -lbz2)
 include(cmake/fast_start.cmake)
 numasort_link_choice(dependencies
   SHARED PkgConfig::DEPENDENCIES OpenMP::OpenMP_C
@@ -40,7 +46,7 @@ numasort_link_choice(dependencies
 
 # One archive for each folder, linked to those that it may include.
 function(numasort_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
   add_library(objects_${name} OBJECT ${sources})
   target_include_directories(objects_${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(objects_${name} PRIVATE PkgConfig::DEPENDENCIES OpenMP::OpenMP_C)

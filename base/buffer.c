@@ -7,13 +7,13 @@
 uint8_t *buffer_reserve(buffer *self, size_t bytes)
 {
     if (self->failed)
-        return NULL;
+        return nullptr;
     if (!self->data || bytes > self->capacity - self->bytes) {
         size_t capacity = size_max(self->bytes + bytes, self->capacity + self->capacity / 2);
         uint8_t *grown = realloc(self->data, capacity + SLACK_BYTES);
         if (!grown) {
             self->failed = true;
-            return NULL;
+            return nullptr;
         }
         self->data = grown;
         self->capacity = capacity;
@@ -44,7 +44,7 @@ void buffer_printf(buffer *self, const char *text, ...)
 {
     va_list values;
     va_start(values, text);
-    size_t bytes = (size_t)vsnprintf(NULL, 0, text, values);
+    size_t bytes = (size_t)vsnprintf(nullptr, 0, text, values);
     va_end(values);
 
     uint8_t *end = buffer_reserve(self, bytes);
@@ -67,7 +67,7 @@ const char *buffer_text(buffer *self)
 
 void buffer_shrink(buffer *self)
 {
-    uint8_t *shrunk = self->data ? realloc(self->data, self->bytes + SLACK_BYTES) : NULL;
+    uint8_t *shrunk = self->data ? realloc(self->data, self->bytes + SLACK_BYTES) : nullptr;
     if (shrunk) {
         self->data = shrunk;
         self->capacity = self->bytes;
@@ -82,5 +82,5 @@ status buffer_status(const buffer *self, error *err)
 void buffer_free(buffer *self)
 {
     free(self->data);
-    *self = (buffer){0};
+    *self = (buffer){};
 }

@@ -26,6 +26,9 @@ void buffer_shrink(buffer *self);
 status buffer_status(const buffer *self, error *err);
 void buffer_free(buffer *self);
 
+/* For a local buffer that is freed on every way out of its block. */
+#define SCOPED_BUFFER [[gnu::cleanup(buffer_free)]] buffer
+
 static inline span buffer_span(const buffer *self)
 {
     return (span){self->data, self->bytes};

@@ -2,7 +2,6 @@
 #ifndef BASE_BYTES_H
 #define BASE_BYTES_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -15,7 +14,7 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numasort needs a little-endian host");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numasort needs a little-endian host");
 
 /* Every buffer of records or keys has this many spare bytes behind it, so that hot loops may read and write
  * whole vectors past the end of a value. What they read there is unspecified. */

@@ -2,7 +2,7 @@
 #ifndef BASE_ERROR_H
 #define BASE_ERROR_H
 
-typedef enum status {
+typedef enum [[nodiscard]] status {
     STATUS_OK,
     STATUS_USAGE,      /* The options are wrong, or do not fit the input. */
     STATUS_BAD_RECORD, /* One record is malformed: --reject can set it aside. */
@@ -22,7 +22,7 @@ typedef struct error {
     char message[ERROR_MESSAGE_BYTES];
 } error;
 
-#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+#define PRINTF_LIKE(text, first) [[gnu::format(printf, text, first)]]
 
 /* Returns from the calling function when `call` fails. For functions that hold nothing to release. */
 #define TRY(call)               \
@@ -32,8 +32,8 @@ typedef struct error {
             return tried;       \
     } while (0)
 
-PRINTF_LIKE(3, 4) __attribute__((cold)) void error_word(error *err, status code, const char *text, ...);
-PRINTF_LIKE(3, 4) __attribute__((cold)) void error_word_system(error *err, int code, const char *text, ...);
+PRINTF_LIKE(3, 4) [[gnu::cold]] void error_word(error *err, status code, const char *text, ...);
+PRINTF_LIKE(3, 4) [[gnu::cold]] void error_word_system(error *err, int code, const char *text, ...);
 
 /* These fill `err` and yield its status. They are macros so that static analysis sees the value. */
 #define error_set(err, code, ...) (error_word(err, code, __VA_ARGS__), (status)(code))

@@ -15,7 +15,7 @@ shown show_value(span value)
     size_t used = 1;
     for (size_t i = 0; i < bytes; i++) {
         uint8_t byte = value.data[i];
-        const char *named = byte == '\n' ? "\\n" : byte == '\r' ? "\\r" : byte == '\t' ? "\\t" : NULL;
+        const char *named = byte == '\n' ? "\\n" : byte == '\r' ? "\\r" : byte == '\t' ? "\\t" : nullptr;
         if (named)
             used += (size_t)snprintf(result.text + used, sizeof result.text - used, "%s", named);
         else if (byte < ' ' || byte == 0x7F)

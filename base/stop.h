@@ -4,7 +4,6 @@
 #define BASE_STOP_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 
 typedef struct stop_latch {
     atomic_bool set;

@@ -90,14 +90,14 @@ status system_write_at(int fd, const char *name, const void *data, size_t bytes,
 status system_read_file(const char *path, buffer *contents, error *err)
 {
     const size_t step_bytes = 4 * KIB;
-    int fd = system_open(path, O_RDONLY, 0, NULL);
+    int fd = system_open(path, O_RDONLY, 0, nullptr);
     if (fd < 0)
         return error_system(err, errno, "cannot open %s", path);
 
     status result = STATUS_OK;
     for (size_t got = 1; result == STATUS_OK && got;) {
         uint8_t *end = buffer_reserve(contents, step_bytes);
-        result = end ? system_read_some(fd, path, end, step_bytes, &got, NULL, err) : error_no_memory(err);
+        result = end ? system_read_some(fd, path, end, step_bytes, &got, nullptr, err) : error_no_memory(err);
         if (result == STATUS_OK)
             contents->bytes += got;
     }

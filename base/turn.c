@@ -2,9 +2,9 @@
 
 void turn_init(turn *self)
 {
-    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->lock, nullptr);
     for (size_t i = 0; i < TURN_CONDITIONS; i++)
-        pthread_cond_init(&self->passed[i], NULL);
+        pthread_cond_init(&self->passed[i], nullptr);
     atomic_init(&self->holder, 0);
 }
 

@@ -24,20 +24,20 @@ status vector_choose(vector_path *path, error *err);
 
 /* Defines the table `name`_variants[vector_path] from `name`(path, arguments...). `parameters` is the
  * parenthesised parameter list; `result` is `return`, or nothing for a void body. */
-#define VECTOR_VARIANTS(type, result, name, parameters, ...)                         \
-    __attribute__((flatten)) static type name##_portable parameters                  \
-    {                                                                                \
-        result name(VECTOR_PORTABLE, __VA_ARGS__);                                   \
-    }                                                                                \
-    __attribute__((flatten)) TARGET_AVX2 static type name##_avx2 parameters          \
-    {                                                                                \
-        result name(VECTOR_AVX2, __VA_ARGS__);                                       \
-    }                                                                                \
-    __attribute__((flatten)) TARGET_AVX512 static type name##_avx512 parameters      \
-    {                                                                                \
-        result name(VECTOR_AVX512, __VA_ARGS__);                                     \
-    }                                                                                \
-    static __typeof__(name##_portable) *const name##_variants[VECTOR_PATH_COUNT] = { \
-        name##_portable, name##_avx2, name##_avx512}
+#define VECTOR_VARIANTS(type, result, name, parameters, ...)                                     \
+    __attribute__((flatten)) static type name##_portable parameters                              \
+    {                                                                                            \
+        result name(VECTOR_PORTABLE, __VA_ARGS__);                                               \
+    }                                                                                            \
+    __attribute__((flatten)) TARGET_AVX2 static type name##_avx2 parameters                      \
+    {                                                                                            \
+        result name(VECTOR_AVX2, __VA_ARGS__);                                                   \
+    }                                                                                            \
+    __attribute__((flatten)) TARGET_AVX512 static type name##_avx512 parameters                  \
+    {                                                                                            \
+        result name(VECTOR_AVX512, __VA_ARGS__);                                                 \
+    }                                                                                            \
+    static typeof(name##_portable) *const name##_variants[VECTOR_PATH_COUNT] = {name##_portable, \
+                                                                                name##_avx2, name##_avx512}
 
 #endif

@@ -76,7 +76,7 @@ static size_t csv_make(buffer *text)
 static void bench_file(bench *self, int variant)
 {
     (void)variant;
-    buffer text = {0};
+    buffer text = {};
     size_t count = csv_make(&text);
     char input[] = "numasort-microbench-XXXXXX", output[sizeof input + 8];
     FILE *file = fdopen(mkstemp(input), "w");
@@ -87,7 +87,7 @@ static void bench_file(bench *self, int variant)
         numasort_job *job = job_by("id");
         numasort_set(job, "input", input);
         numasort_set(job, "output", output);
-        numasort_set(job, "no-sync", NULL);
+        numasort_set(job, "no-sync", nullptr);
         job_end(job, numasort_run(job));
         bench_pause(self);
         unlink(output);
@@ -100,7 +100,7 @@ static void bench_file(bench *self, int variant)
 
 static void bench_stream(bench *self, int variant)
 {
-    buffer text = {0};
+    buffer text = {};
     size_t count = csv_make(&text);
     const uint8_t *end = text.data + text.bytes;
     while (bench_goes_on(self)) {

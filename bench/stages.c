@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define BLOCK_BYTES (4 * MIB)
+constexpr size_t BLOCK_BYTES = 4 * MIB;
 
 enum { BATCH_ROWS = 256, KEY_ROOM_BYTES = 64, SLICE_ROWS = 32768 };
 
@@ -65,7 +65,7 @@ static void block_sort(block *self)
 
 static void block_open(block *self, const char *by)
 {
-    *self = (block){0};
+    *self = (block){};
     error *err = &self->err;
     check(self, vector_choose(&self->path, err));
     self->count = table_make(&self->text, BLOCK_BYTES);
@@ -167,8 +167,8 @@ static void bench_merge(bench *timer, int run_count)
 {
     block self;
     block_open(&self, KEYS[0]);
-    tally counts = {0};
-    stop_latch stop = {0};
+    tally counts = {};
+    stop_latch stop = {};
     run_context context = {.path = self.path,
                            .counts = &counts,
                            .segment_bytes = 128 * KIB,
@@ -177,7 +177,7 @@ static void bench_merge(bench *timer, int run_count)
     team *workers;
     run_writer *writer;
     merger *merging;
-    run_list runs = {0};
+    run_list runs = {};
     check(&self, team_create(&(team_options){.workers = 1, .sharers = 1}, &workers, &self.err));
     pool_options memory = {.workers = workers, .limit_bytes = GIB, .region_bytes = HUGE_PAGE_BYTES};
     check(&self, pool_create(&memory, &context.memory, &self.err));

@@ -26,7 +26,7 @@ static inline size_t table_make(buffer *text, uint64_t bytes)
                       2000 + rest % 25, 1 + rest / 25 % 12, 1 + rest / 300 % 28, rest >> 18, rest % 100,
                       rest % 8 ? "left at the door of the second house" : "\"fragile, so keep it upright\"");
     }
-    bench_need(text->failed ? NULL : text->data);
+    bench_need(text->failed ? nullptr : text->data);
     return count;
 }
 

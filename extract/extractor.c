@@ -130,12 +130,13 @@ static void enter_groups(const extractor *self, emitter *worker, const slice_vie
             size_t end = index + 1;
             while (end < slice->count && breaks[end] > depth)
                 end++;
-            const break_pair *outside = slice->surveyed ? &slice->surveyed->depths[depth] : NULL;
+            const break_pair *outside = slice->surveyed ? &slice->surveyed->depths[depth] : nullptr;
             natural->start = !index && outside ? outside->last : position;
             natural->end = end == slice->count && outside ? outside->first : slice->position + end;
         }
         extent group = {size_max(parent.start, natural->start), size_min(parent.end, natural->end)};
-        const key_level *level = depth && depth <= self->seen.groups.levels ? &self->levels[depth - 1] : NULL;
+        const key_level *level =
+            depth && depth <= self->seen.groups.levels ? &self->levels[depth - 1] : nullptr;
         if (level && level->kind == LEVEL_COUNT) {
             group.start = position - (position - group.start) % level->count_rows;
             group.end = group.start + size_min(group.end - group.start, level->count_rows);
@@ -199,7 +200,7 @@ status extractor_emit(extractor *self, size_t worker_index, const row *rows, siz
     emitter *worker = &self->workers[worker_index];
     const grouping *groups = &self->seen.groups;
     size_t depths = self->seen.depths;
-    slice_view slice = {rows, count, 0, NULL};
+    slice_view slice = {rows, count, 0, nullptr};
     if (self->surveys) {
         slice.surveyed = survey_slice_at(&self->seen, worker->task, worker->slice_index++);
         slice.position = slice.surveyed->position;
@@ -220,7 +221,7 @@ status extractor_emit(extractor *self, size_t worker_index, const row *rows, siz
         uint64_t end = size_min(worker->groups[groups->levels].end, worker->groups[depths - 1].end);
         extent alike = {slice.position + index, size_min(end, slice.position + count)};
         extent dropped = {0, 0};
-        const buffer *labels = NULL;
+        const buffer *labels = nullptr;
         if (!grouping_is_filler(groups, &rows[index])) {
             TRY(label_groups(self, worker, &slice, index, err));
             labels = worker->labels;

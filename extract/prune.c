@@ -76,7 +76,7 @@ size_t prune_rows(const pruning *self, row *rows, size_t count, uint64_t *counts
 {
     if (count && self->unique != UNIQUE_NONE)
         count = drop_duplicates(self, rows, count, counts);
-    return self->trims ? trim_groups(self, rows, count, self->groups.note.counts ? counts : NULL) : count;
+    return self->trims ? trim_groups(self, rows, count, self->groups.note.counts ? counts : nullptr) : count;
 }
 
 static size_t changed_bytes(const row *counted, uint64_t count)
@@ -92,7 +92,7 @@ status prune_store_counts(const pruning *self, row *rows, size_t count, const ui
     size_t all_bytes = 0;
     for (size_t i = 0; copies && i < count; i++)
         all_bytes += changed_bytes(&rows[i], counts[i]);
-    uint8_t *to = copies ? buffer_reserve(copies, all_bytes) : NULL;
+    uint8_t *to = copies ? buffer_reserve(copies, all_bytes) : nullptr;
     if (copies && !to)
         return error_no_memory(err);
     for (size_t i = 0; i < count; i++) {

@@ -10,7 +10,7 @@ __extension__ typedef unsigned __int128 wide;
 status amount_parse(const char *option, const char *text, amount *parsed, error *err)
 {
     amount result = {AMOUNT_ROWS, 0, 100};
-    const char *at = text, *point = NULL, *fault = NULL;
+    const char *at = text, *point = nullptr, *fault = nullptr;
     size_t digits = 0;
     for (; !fault && ((*at >= '0' && *at <= '9') || (*at == '.' && !point)); at++) {
         if (*at == '.') {

@@ -16,7 +16,7 @@ struct sieve {
 
 status sieve_create(const pruning *rule, size_t most_bytes, sieve **created, error *err)
 {
-    *created = NULL;
+    *created = nullptr;
     bool by_key = rule->unique == UNIQUE_FIRST && !rule->groups.note.counts;
     bool by_score = rule->trims && rule->unique == UNIQUE_NONE && !rule->groups.has_fillers;
     size_t most_words = most_bytes / sizeof(uint64_t);

@@ -57,7 +57,7 @@ status survey_slice(survey *self, size_t task_index, const row *rows, size_t cou
     task_survey *task = &self->tasks[task_index];
     const grouping *groups = &self->groups;
     bool is_first = !task->slices.bytes;
-    slice_survey *slice = NULL;
+    slice_survey *slice = nullptr;
     TRY(add_slice(self, task, &slice, err));
     *slice = (slice_survey){.rows = count, .first_depth = self->depths};
 
@@ -114,7 +114,7 @@ void survey_export(const survey *self, buffer *exported)
     for (const task_survey *task = self->tasks; task < self->tasks + self->task_count; task++) {
         if (!task->slices.bytes)
             continue;
-        slice_survey whole = {0};
+        slice_survey whole = {};
         for (size_t i = 0; i < slice_count(self, task); i++)
             whole.rows += survey_slice_at(self, task, i)->rows;
         buffer_append(exported, &whole, sizeof whole);
@@ -144,7 +144,7 @@ static status import_tasks(survey *into, const survey *like, span exported, erro
                     exported.bytes / (survey_slice_bytes(like) + edge_bytes), err));
     task_survey *task = into->tasks;
     for (const uint8_t *at = exported.data; exported.bytes && at < exported.data + exported.bytes; task++) {
-        slice_survey *slice = NULL;
+        slice_survey *slice = nullptr;
         TRY(add_slice(into, task, &slice, err));
         at = take(take(at, slice, survey_slice_bytes(into)), task->edges, edge_bytes);
         for (size_t level = 0; level < into->groups.levels; level++) {
@@ -185,7 +185,7 @@ static void resolve_forwards(const survey *self, task_survey *task, carried *sta
     }
     for (size_t level = 0; level < self->groups.levels; level++) {
         buffer own = task->labels[level];
-        task->labels[level] = (buffer){0};
+        task->labels[level] = (buffer){};
         buffer_append(&task->labels[level], state->labels[level].data, state->labels[level].bytes);
         bool starts_here = state->breaks[level + 1] >= task_position;
         buffer_free(starts_here ? &state->labels[level] : &own);
@@ -212,7 +212,7 @@ static void resolve_backwards(const survey *self, const task_survey *task, carri
 
 status survey_resolve(survey *self, span before, span after, error *err)
 {
-    survey earlier = {0}, later = {0};
+    survey earlier = {}, later = {};
     survey *const parts[] = {&earlier, self, &later};
     carried state = {.breaks = calloc(self->depths, sizeof *state.breaks),
                      .labels = calloc(self->groups.levels + 1, sizeof *state.labels)};

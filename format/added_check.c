@@ -53,7 +53,7 @@ status format_expect_added(format *self, const char *const *names, size_t count,
 
 static bool contains(span text, span part)
 {
-    return memmem(text.data, text.bytes, part.data, part.bytes) != NULL;
+    return memmem(text.data, text.bytes, part.data, part.bytes) != nullptr;
 }
 
 static status is_spelt(span spelling, span name, bool *is_same, error *err)

@@ -58,8 +58,8 @@ bool value_is_number_or_date(span value)
     bool has_digit = false;
     for (size_t i = 0; i < value.bytes; i++)
         has_digit |= ascii_is_digit(value.data[i]);
-    return has_digit && (number_read(value, MARK_OPEN, &(decimal){0}) != READING_FAILED ||
-                         date_read(value, ORDER_OPEN, &(civil_time){0}) != READING_FAILED);
+    return has_digit && (number_read(value, MARK_OPEN, &(decimal){}) != READING_FAILED ||
+                         date_read(value, ORDER_OPEN, &(civil_time){}) != READING_FAILED);
 }
 
 size_t column_find(const buffer *names, const char *name, size_t *column)

@@ -29,7 +29,7 @@ static quote_state step_quotes(quote_state state, size_t count)
 /* Behind the last such byte from `start` to `end`, or 0. */
 static size_t behind_last(const uint8_t *data, size_t start, size_t end, uint8_t byte)
 {
-    const uint8_t *found = start < end ? memrchr(data + start, byte, end - start) : NULL;
+    const uint8_t *found = start < end ? memrchr(data + start, byte, end - start) : nullptr;
     return found ? (size_t)(found - data) + 1 : 0;
 }
 
@@ -71,7 +71,7 @@ static size_t find_last_reset(table_dialect dialect, span text, size_t first, si
 /* Leading quotes may continue a run of the stretch before, so they are left to the cut. */
 static cut_survey survey_quoted(table_dialect dialect, span stretch)
 {
-    cut_survey survey = {0};
+    cut_survey survey = {};
     size_t first = skip_quotes(stretch, 0);
     for (span text = stretch; first < text.bytes;) {
         size_t quote, reset = find_last_reset(dialect, text, first, &quote);
@@ -92,7 +92,7 @@ cut_survey format_survey(const format *self, span stretch)
 {
     if (self->dialect.quotes)
         return survey_quoted(self->dialect, stretch);
-    cut_survey survey = {0};
+    cut_survey survey = {};
     if (self->options.kind != FORMAT_FIXED && self->options.kind != FORMAT_XML)
         survey.end[0] = behind_last(stretch.data, 0, stretch.bytes, self->dialect.terminator);
     return survey;
@@ -154,7 +154,8 @@ size_t format_cut_first(const format *self, cutter *position, span stretch)
     }
     table_dialect dialect = self->dialect;
     if (!dialect.quotes) {
-        const uint8_t *last = stretch.bytes ? memchr(stretch.data, dialect.terminator, stretch.bytes) : NULL;
+        const uint8_t *last =
+            stretch.bytes ? memchr(stretch.data, dialect.terminator, stretch.bytes) : nullptr;
         return last ? (size_t)(last - stretch.data) + 1 : 0;
     }
     quote_state state = (quote_state)position->state;

@@ -36,7 +36,7 @@ static uint8_t *put_long_real(uint8_t *to, double value)
     char text[DECIMAL_BYTES];
     for (int digits = isnormal(value) ? EXACT_DIGITS : 1; digits <= ROUND_TRIP_DIGITS; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
-        if (strtod(text, NULL) == value)
+        if (strtod(text, nullptr) == value)
             break;
     }
     bool is_whole = !strchr(text, 'e');

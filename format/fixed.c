@@ -19,7 +19,7 @@ static status prepare_fixed(format *self, error *err)
     if (!size)
         return error_set(err, STATUS_USAGE, "fixed records need --record-size N, of at least 1");
     if (size > self->options.record_limit_bytes)
-        return format_refuse_long_record(self, &(cutter){0}, err);
+        return format_refuse_long_record(self, &(cutter){}, err);
     for (size_t i = 0; i < self->options.field_count; i++) {
         const key_field *field = &self->options.fields[i];
         if (is_whole_record(field))

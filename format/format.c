@@ -83,13 +83,13 @@ static status check_options(const format_options *options, error *err)
         {"--no-header", options->header == HEADER_ABSENT, TABLES | LINES},
         {"--header-line", options->header_line != 0, TABLES},
         {"--keep-header", options->keep_header_lines != 0, TABLES | LINES},
-        {"--keep-comments", options->keep_comments != NULL, TABLES | LINES},
+        {"--keep-comments", options->keep_comments != nullptr, TABLES | LINES},
         {"-z", options->zero_terminated, LINES},
         {"--record-size", options->fixed_bytes != 0, 1 << FORMAT_FIXED},
-        {"--record", options->xml_record != NULL, 1 << FORMAT_XML},
-        {"--table", options->sql_table != NULL, 1 << FORMAT_SQLITE},
-        {"--query", options->sql_query != NULL, 1 << FORMAT_SQLITE},
-        {"--encoding", options->source.encoding != NULL, TABLES | LINES | DOCUMENTS},
+        {"--record", options->xml_record != nullptr, 1 << FORMAT_XML},
+        {"--table", options->sql_table != nullptr, 1 << FORMAT_SQLITE},
+        {"--query", options->sql_query != nullptr, 1 << FORMAT_SQLITE},
+        {"--encoding", options->source.encoding != nullptr, TABLES | LINES | DOCUMENTS},
     };
     for (size_t i = 0; i < COUNT_OF(uses); i++) {
         if (!uses[i].is_given || uses[i].kinds >> options->kind & 1)
@@ -134,7 +134,7 @@ status format_prepare_paths(format *self, error *err)
 
 status format_create(const format_options *options, format **created, error *err)
 {
-    *created = NULL;
+    *created = nullptr;
     TRY(check_options(options, err));
     format *self = calloc(1, sizeof *self);
     if (!self)
@@ -192,7 +192,7 @@ status format_open(format *self, size_t index, const char *path, source *given, 
     status result = self->methods->open(self, path, is_new, input, err);
     if (result != STATUS_OK) {
         source_destroy(input->source);
-        input->source = NULL;
+        input->source = nullptr;
     } else if (is_new) {
         self->opened_count = index + 1;
     }
@@ -222,7 +222,7 @@ int format_delimiter(const format *self)
 
 const char *format_encoding(const format *self)
 {
-    return *self->encoding ? self->encoding : NULL;
+    return *self->encoding ? self->encoding : nullptr;
 }
 
 bool format_has_scopes(const format *self)

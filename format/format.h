@@ -151,7 +151,7 @@ typedef struct scanner scanner;
 status scanner_create(const format *owner, scanner **created, error *err);
 void scanner_destroy(scanner *self);
 /* The heap that a scanner takes at most, unless one record's unescaped cells need more. */
-#define SCANNER_BYTES (128 * KIB)
+constexpr size_t SCANNER_BYTES = 128 * KIB;
 
 /* A block starts at a record and ends at one's end, or at the end of the input, where the line end has been
  * added if it was missing. It has SLACK_BYTES behind it, and stays unchanged while it is scanned. */

@@ -55,7 +55,7 @@ status head_line(head_reader *self, size_t at, size_t *end, error *err)
         if (at >= self->ahead.bytes)
             break;
         const uint8_t *hit = memchr(self->ahead.data + at, self->terminator, self->ahead.bytes - at);
-        found = hit != NULL;
+        found = hit != nullptr;
         at = found ? (size_t)(hit - self->ahead.data) + 1 : self->ahead.bytes;
         if (at > self->options->record_limit_bytes)
             return refuse_long_head(self, err);

@@ -71,7 +71,7 @@ static const char *missing_key(const header_search *self)
         if (field->kind == FIELD_NAME && !column_find(&self->values, field->name, &column))
             return field->name;
     }
-    return NULL;
+    return nullptr;
 }
 
 static status try_header(header_search *self, extent record, bool *holds_keys, error *err)
@@ -93,7 +93,7 @@ static status refuse_unknown_key(header_search *self, error *err)
                            ? "a SQLite database; give --table or --query"
                        : span_starts_with(self->head.ahead, "PK\x03\x04")
                            ? "a workbook or a zip archive; save it as CSV, or unpack it"
-                           : NULL;
+                           : nullptr;
     if (cure)
         return error_set(err, STATUS_USAGE, "%s: this is %s", source_name(self->head.source), cure);
     extent best = self->last_comment;

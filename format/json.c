@@ -47,7 +47,7 @@ ALWAYS_INLINE const uint8_t *find_special(scanner *scan, const uint8_t *at)
 static const uint8_t *fail(json_parse *self, const uint8_t *at)
 {
     self->fault_at = at;
-    return NULL;
+    return nullptr;
 }
 
 /* The value of four hex digits, or -1. */
@@ -155,13 +155,13 @@ ALWAYS_INLINE const uint8_t *parse_value(json_parse *self, const uint8_t *at, ui
             self->has_escapes |= cell != PATH_NO_CELL;
             end = pass_escapes(self, end);
             if (!end)
-                return NULL;
+                return nullptr;
         }
         at = end + 1;
     } else if (*at <= '9') {
         at = end = parse_number(self, at);
         if (!end)
-            return NULL;
+            return nullptr;
     } else if (*at == '{' || *at == '[') {
         if (cell != PATH_NO_CELL) {
             self->container_cell = cell;
@@ -218,7 +218,7 @@ __attribute__((noinline)) static const uint8_t *parse_name(json_parse *self, con
     const uint8_t *end = find_special(self->scan, at);
     bool is_escaped = *end != '"';
     if (is_escaped && !(end = pass_escapes(self, end)))
-        return NULL;
+        return nullptr;
     span name = span_between(at, end);
     noted->child = is_escaped ? follow_escaped(self, node, name) : path_tree_follow(self->paths, node, name);
     noted->bytes = 0;
@@ -246,10 +246,10 @@ static const uint8_t *parse_object(json_parse *self, const uint8_t *at, uint32_t
         if (LIKELY(noted->bytes - 1 < (uint32_t)__builtin_ctzll(differing) && noted->parent == node))
             at = json_skip_space(at + noted->bytes);
         else if (!(at = parse_name(self, at, node, noted)))
-            return NULL;
+            return nullptr;
         at = parse_value(self, at, noted->child, depth);
         if (!at)
-            return NULL;
+            return nullptr;
     } while (take(&at, ','));
     return *at == '}' ? at + 1 : fail(self, at);
 }
@@ -272,7 +272,7 @@ static const uint8_t *parse_array(json_parse *self, const uint8_t *at, uint32_t 
         uint32_t child = node == PATH_NONE ? node : follow_index(self, node, index++);
         at = parse_value(self, json_skip_space(at), child, depth);
         if (!at)
-            return NULL;
+            return nullptr;
     } while (take(&at, ','));
     return *at == ']' ? at + 1 : fail(self, at);
 }
@@ -281,7 +281,7 @@ const uint8_t *json_parse_line(json_parse *self, const uint8_t *at)
 {
     at = parse_value(self, at, PATH_ROOT, 0);
     if (!at)
-        return NULL;
+        return nullptr;
     at = json_skip_space(at);
     return *at == '\n' ? at : fail(self, at);
 }

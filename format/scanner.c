@@ -8,7 +8,7 @@
 status scanner_create(const format *owner, scanner **created, error *err)
 {
     scanner *self = calloc(1, sizeof *self);
-    *created = NULL;
+    *created = nullptr;
     if (!self)
         return error_no_memory(err);
     self->owner = owner;
@@ -103,7 +103,7 @@ status scanner_refuse_long(const scanner *self, row *at_fault, span record, erro
 {
     at_fault->record = record.data;
     at_fault->record_bytes = (uint32_t)size_min(record.bytes, UINT32_MAX);
-    return format_refuse_long_record(self->owner, &(cutter){0}, err);
+    return format_refuse_long_record(self->owner, &(cutter){}, err);
 }
 
 /* Writes four ends at a time, whether or not there are as many, so that line lengths cost no branch. */

@@ -30,7 +30,7 @@ static status refuse_query(query *self, error *err)
     if (stop_is_set(self->owner->options.source.stop))
         return error_stopped(err);
     if (code == SQLITE_TOOBIG)
-        return format_refuse_long_record(self->owner, &(cutter){0}, err);
+        return format_refuse_long_record(self->owner, &(cutter){}, err);
     if (code == SQLITE_AUTH)
         return error_set(err, STATUS_USAGE, "the database is read-only here, and --query must only read it");
     return error_set(err, code == SQLITE_ERROR ? STATUS_USAGE : STATUS_BAD_INPUT, "%s",
@@ -52,8 +52,8 @@ static void append_blob(span blob, buffer *text)
         return;
     to = mempcpy(to, "\\x", 2);
     for (size_t i = 0; i < blob.bytes; i++) {
-        *to++ = (uint8_t) "0123456789abcdef"[blob.data[i] >> 4];
-        *to++ = (uint8_t) "0123456789abcdef"[blob.data[i] & 15];
+        *to++ = (uint8_t)"0123456789abcdef"[blob.data[i] >> 4];
+        *to++ = (uint8_t)"0123456789abcdef"[blob.data[i] & 15];
     }
     text->bytes += 2 + 2 * blob.bytes;
 }
@@ -103,7 +103,7 @@ static status append_row(query *self, error *err)
             return error_no_memory(err);
         text->data[text->bytes++] = column + 1 < self->column_count ? ',' : '\n';
         if (text->bytes - start > self->owner->options.record_limit_bytes)
-            return format_refuse_long_record(self->owner, &(cutter){0}, err);
+            return format_refuse_long_record(self->owner, &(cutter){}, err);
     }
     return text->failed ? error_no_memory(err) : STATUS_OK;
 }
@@ -168,8 +168,8 @@ static status prepare_statement(query *self, const char *sql, error *err)
     if (!self->column_count || !sqlite3_stmt_readonly(self->statement))
         return error_set(err, STATUS_USAGE,
                          "the database is read-only here, and --query must only read rows");
-    sqlite3_stmt *next = NULL;
-    int code = sqlite3_prepare_v2(self->database, rest, -1, &next, NULL);
+    sqlite3_stmt *next = nullptr;
+    int code = sqlite3_prepare_v2(self->database, rest, -1, &next, nullptr);
     bool has_more = code != SQLITE_OK || next;
     sqlite3_finalize(next);
     if (code == SQLITE_NOMEM)
@@ -183,15 +183,15 @@ static status start_query(query *self, error *err)
 {
     const format_options *options = &self->owner->options;
     int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX;
-    if (sqlite3_open_v2(buffer_text(&self->path), &self->database, flags, NULL) != SQLITE_OK)
+    if (sqlite3_open_v2(buffer_text(&self->path), &self->database, flags, nullptr) != SQLITE_OK)
         return refuse_query(self, err);
     sqlite3_busy_handler(self->database, on_lock, self);
     sqlite3_progress_handler(self->database, STEPS_BETWEEN_POLLS, on_progress, self);
-    sqlite3_db_config(self->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    if (sqlite3_exec(self->database, "PRAGMA cache_size = -1024", NULL, NULL, NULL) != SQLITE_OK)
+    sqlite3_db_config(self->database, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
+    if (sqlite3_exec(self->database, "PRAGMA cache_size = -1024", nullptr, nullptr, nullptr) != SQLITE_OK)
         return refuse_query(self, err);
     sqlite3_limit(self->database, SQLITE_LIMIT_LENGTH, (int)options->record_limit_bytes);
-    sqlite3_set_authorizer(self->database, authorize, NULL);
+    sqlite3_set_authorizer(self->database, authorize, nullptr);
     if (options->sql_query)
         return prepare_statement(self, options->sql_query, err);
     char *sql = sqlite3_mprintf("SELECT * FROM \"%w\"", options->sql_table);
@@ -245,7 +245,7 @@ static status open_sqlite(format *owner, const char *path, bool is_new, format_i
     if (result == STATUS_OK)
         result = agree_on_header(self, owner, err);
     if (result != STATUS_OK) {
-        name_database(self, result, err);
+        (void)name_database(self, result, err);
         destroy_query(self);
         return result;
     }

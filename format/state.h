@@ -118,7 +118,7 @@ static inline span span_between(const uint8_t *start, const uint8_t *end)
 /* The first such byte, or `end`. */
 static inline const uint8_t *find_byte(const uint8_t *start, const uint8_t *end, uint8_t byte)
 {
-    const uint8_t *found = start < end ? memchr(start, byte, (size_t)(end - start)) : NULL;
+    const uint8_t *found = start < end ? memchr(start, byte, (size_t)(end - start)) : nullptr;
     return found ? found : end;
 }
 

@@ -10,7 +10,7 @@ static const uint8_t *pass_quoted(const uint8_t *at, const uint8_t *end)
     for (;;) {
         at = find_byte(at + 1, end, '"');
         if (at == end)
-            return NULL;
+            return nullptr;
         if (++at == end || *at != '"')
             return at;
     }
@@ -18,7 +18,7 @@ static const uint8_t *pass_quoted(const uint8_t *at, const uint8_t *end)
 
 span field_walk_next(field_walk *self)
 {
-    const uint8_t *start = self->at, *at = start, *end = self->end, *closed = NULL;
+    const uint8_t *start = self->at, *at = start, *end = self->end, *closed = nullptr;
     table_dialect dialect = self->dialect;
     self->fault = FIELD_SOUND;
     if (dialect.quotes && at < end && *at == '"') {
@@ -146,7 +146,7 @@ static bool repeats_header(const format *owner, span record)
 /* Leaves the keys' fields in `cells` as they are spelt. */
 static record_fault walk_record(const format *owner, field_walk *walk, span *cells)
 {
-    record_fault fault = {0}, open_quote = {0};
+    record_fault fault = {}, open_quote = {};
     const table_key *key = owner->keys, *keys_end = key + owner->cell_count;
     size_t column = 0;
     for (; !walk->done; column++) {

@@ -8,7 +8,7 @@ status xml_keys_init(xml_keys *self, const format *owner, error *err)
 {
     self->owner = owner;
     for (size_t i = 0; i < owner->cell_count; i++)
-        self->has_forced |= strchr(owner->options.fields[i].name, '@') != NULL;
+        self->has_forced |= strchr(owner->options.fields[i].name, '@') != nullptr;
     self->values = calloc(owner->cell_count + 1, sizeof *self->values);
     return self->values ? STATUS_OK : error_no_memory(err);
 }
@@ -100,7 +100,7 @@ status xml_keys_write(const xml_keys *self, buffer *frames, error *err)
             text = trim_indentation((span){self->text.data + value->start, value->bytes});
         total += text.bytes;
         if (total > self->owner->options.record_limit_bytes)
-            return format_refuse_long_record(self->owner, &(cutter){0}, err);
+            return format_refuse_long_record(self->owner, &(cutter){}, err);
         uint8_t *to = buffer_reserve(frames, sizeof(uint32_t) + text.bytes);
         if (!to)
             return error_no_memory(err);

@@ -56,7 +56,7 @@ static status write_frame(xml_parse *self, uint64_t end, uint64_t scope, error *
 {
     span bytes = held_span(self, self->framed, end);
     if (bytes.bytes > self->owner->options.record_limit_bytes)
-        return format_refuse_long_record(self->owner, &(cutter){0}, err);
+        return format_refuse_long_record(self->owner, &(cutter){}, err);
     xml_frame frame = {
         .record_bytes = (uint32_t)bytes.bytes,
         .lines_before = self->lines + (scope ? count_lines(self, self->framed, self->record_tag) : 0),
@@ -91,7 +91,7 @@ static status write_text(xml_parse *self, uint64_t end, error *err)
 static size_t bytes_through(span text, size_t from, const char *closer, bool *found)
 {
     const uint8_t *at = memmem(text.data + from, text.bytes - from, closer, strlen(closer));
-    *found = at != NULL;
+    *found = at != nullptr;
     return at ? (size_t)(at - text.data) + strlen(closer) : text.bytes;
 }
 
@@ -139,7 +139,7 @@ static void on_text(void *context, const XML_Char *text, int bytes)
     xml_parse *self = context;
     buffer_append(&self->keys.text, text, (size_t)bytes);
     if (self->keys.text.bytes > self->owner->options.record_limit_bytes && !self->failure.code)
-        stop_unless_ok(self, format_refuse_long_record(self->owner, &(cutter){0}, &self->failure));
+        stop_unless_ok(self, format_refuse_long_record(self->owner, &(cutter){}, &self->failure));
 }
 
 static status start_record(xml_parse *self, error *err)
@@ -196,7 +196,7 @@ static void on_end(void *context, const XML_Char *name)
         size_t wanted_count = self->keys.wanted_count;
         xml_keys_leave(&self->keys);
         if (wanted_count && !self->keys.wanted_count)
-            XML_SetCharacterDataHandler(self->expat, NULL);
+            XML_SetCharacterDataHandler(self->expat, nullptr);
         if (!self->keys.depth)
             stop_unless_ok(self, write_frame(self, event_end(self), self->record_scope, &self->failure));
     }
@@ -229,7 +229,7 @@ static int decode_character(iconv_t decoder, const char *text, size_t bytes)
     size_t room = sizeof code;
     bool failed = iconv(decoder, &from, &bytes, &to, &room) == (size_t)-1;
     int reason = errno;
-    iconv(decoder, NULL, NULL, &to, &room);
+    iconv(decoder, nullptr, nullptr, &to, &room);
     return failed ? (reason == EINVAL ? -2 : -1) : (int)code;
 }
 
@@ -295,7 +295,7 @@ static status release_text(xml_parse *self, error *err)
     }
     if (held_end - self->framed <= 2 * self->owner->options.record_limit_bytes + FEED_BYTES)
         return STATUS_OK;
-    format_refuse_long_record(self->owner, &(cutter){0}, &self->failure);
+    (void)format_refuse_long_record(self->owner, &(cutter){}, &self->failure);
     return refuse_document(self, err);
 }
 
@@ -367,13 +367,13 @@ static status start_parse(xml_parse *self, error *err)
     TRY(source_reader_create(&self->reader, err));
     /* Once the source has converted the bytes, what the document declares no longer holds. */
     bool is_converted = source_encoding(self->document) || self->owner->options.source.encoding;
-    self->expat = XML_ParserCreate(is_converted ? "UTF-8" : NULL);
+    self->expat = XML_ParserCreate(is_converted ? "UTF-8" : nullptr);
     if (!self->expat)
         return error_no_memory(err);
     XML_SetUserData(self->expat, self);
     XML_SetElementHandler(self->expat, on_start, on_end);
     XML_SetEntityDeclHandler(self->expat, on_entity);
-    XML_SetUnknownEncodingHandler(self->expat, on_unknown_encoding, NULL);
+    XML_SetUnknownEncodingHandler(self->expat, on_unknown_encoding, nullptr);
     return STATUS_OK;
 }
 
@@ -384,7 +384,7 @@ status xml_open_frames(const format *owner, source **document, error *err)
         return error_no_memory(err);
     self->owner = owner;
     self->document = *document;
-    *document = NULL;
+    *document = nullptr;
     status result = start_parse(self, err);
     if (result != STATUS_OK) {
         destroy_parse(self);

@@ -48,7 +48,7 @@ void block_coder_clear(block_coder *self)
         if (self->states[kind])
             member_format_of(kind)->release(self->states[kind]);
         free(self->states[kind]);
-        self->states[kind] = NULL;
+        self->states[kind] = nullptr;
     }
 }
 

@@ -15,7 +15,7 @@ uint32_t codec_crc32(span data);
 
 /* One thread's contexts, made on first use. Together they take at most BLOCK_CODER_BYTES. */
 typedef struct block_coder block_coder;
-#define BLOCK_CODER_BYTES (768 * KIB)
+constexpr size_t BLOCK_CODER_BYTES = 768 * KIB;
 
 status block_coder_create(block_coder **created, error *err);
 void block_coder_destroy(block_coder *self);

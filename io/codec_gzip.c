@@ -27,7 +27,7 @@ typedef struct gzip_stream {
 
 typedef struct gzip_deflater {
     struct isal_zstream stream;
-    _Alignas(16) uint8_t tables[ISAL_DEF_LVL1_DEFAULT];
+    alignas(16) uint8_t tables[ISAL_DEF_LVL1_DEFAULT];
 } gzip_deflater;
 
 typedef struct gzip_state {
@@ -58,7 +58,7 @@ static member_size gzip_measure(span ahead)
 {
     size_t packed_bytes = bgzf_packed_bytes(ahead);
     if (packed_bytes < BGZF_EMPTY_BYTES)
-        return (member_size){0};
+        return (member_size){};
     if (packed_bytes > ahead.bytes)
         return (member_size){packed_bytes, BGZF_MOST_BYTES};
     return (member_size){packed_bytes, load32(ahead.data + packed_bytes - sizeof(uint32_t))};
@@ -73,7 +73,7 @@ static status gzip_decode(void *state, span packed, uint8_t *plain, size_t plain
         return error_no_memory(err);
     size_t used;
     enum libdeflate_result result = libdeflate_gzip_decompress_ex(self->whole, packed.data, packed.bytes,
-                                                                  plain, plain_bytes, &used, NULL);
+                                                                  plain, plain_bytes, &used, nullptr);
     return result == LIBDEFLATE_SUCCESS && used == packed.bytes ? STATUS_OK : member_damaged(err, "gzip");
 }
 
@@ -87,7 +87,7 @@ static status gzip_stream_begin(void *state, size_t window_bytes, error *err)
         return error_no_memory(err);
     isal_inflate_init(&self->stream->inflater);
     self->stream->inflater.crc_flag = ISAL_GZIP_NO_HDR_VER;
-    self->stream->header = (struct isal_gzip_header){0};
+    self->stream->header = (struct isal_gzip_header){};
     self->stream->in_header = true;
     return STATUS_OK;
 }

@@ -20,11 +20,11 @@ static member_size lz4_measure(span ahead)
     enum { SIZE_OFFSET = 6, HEADER_BYTES = 15, WORD_BYTES = 4, BLOCK_SIZE_MASK = 0x7fffffff };
 
     if (ahead.bytes < HEADER_BYTES)
-        return (member_size){0};
+        return (member_size){};
     unsigned flags = ahead.data[4];
     /* A decoder holds two of the largest block. Each worker can afford that only for small ones. */
     if ((flags & (HAS_SIZE | HAS_DICTIONARY)) != HAS_SIZE || ahead.data[5] >> 4 > LZ4F_max256KB)
-        return (member_size){0};
+        return (member_size){};
     size_t plain_bytes = load64(ahead.data + SIZE_OFFSET), at = HEADER_BYTES;
 
     for (size_t blocks = 0; blocks < MEMBER_MOST_BLOCKS; blocks++) {
@@ -36,7 +36,7 @@ static member_size lz4_measure(span ahead)
             return (member_size){at + (flags & HAS_CHECKSUM ? WORD_BYTES : 0), plain_bytes};
         at += (header & BLOCK_SIZE_MASK) + (flags & HAS_BLOCK_CHECKSUMS ? WORD_BYTES : 0);
     }
-    return (member_size){0};
+    return (member_size){};
 }
 
 static status lz4_stream_begin(void *state, size_t window_bytes, error *err)
@@ -56,10 +56,10 @@ static status lz4_stream_step(void *state, member_step *step, error *err)
     size_t used = step->packed.bytes;
     step->got = step->capacity;
     size_t result =
-        LZ4F_decompress(self->decompressor, step->plain, &step->got, step->packed.data, &used, NULL);
+        LZ4F_decompress(self->decompressor, step->plain, &step->got, step->packed.data, &used, nullptr);
     if (LZ4F_isError(result)) {
         LZ4F_freeDecompressionContext(self->decompressor);
-        self->decompressor = NULL;
+        self->decompressor = nullptr;
         /* The shared library gives its errors names, but no stable codes. */
         return strstr(LZ4F_getErrorName(result), "allocation") ? error_no_memory(err)
                                                                : member_damaged(err, "lz4");

@@ -30,7 +30,7 @@ static member_size zstd_measure(span ahead)
 
     unsigned long long plain_bytes = ZSTD_getFrameContentSize(ahead.data, ahead.bytes);
     if (plain_bytes == ZSTD_CONTENTSIZE_UNKNOWN || plain_bytes == ZSTD_CONTENTSIZE_ERROR)
-        return (member_size){0};
+        return (member_size){};
     unsigned descriptor = ahead.data[4];
     bool single_segment = descriptor & 0x20, has_checksum = descriptor & 0x04;
     size_t at = 5U + !single_segment + dictionary_bytes[descriptor & 3] +
@@ -45,7 +45,7 @@ static member_size zstd_measure(span ahead)
         if (header & 1)
             return (member_size){at + (has_checksum ? CHECKSUM_BYTES : 0), plain_bytes};
     }
-    return (member_size){0};
+    return (member_size){};
 }
 
 static status check_decoding(const zstd_state *self, size_t result, error *err)

@@ -64,8 +64,8 @@ sigset_t write_signals_hold(void)
 status write_signals_release(const sigset_t *held, status result)
 {
     if (result != STATUS_OK)
-        while (sigtimedwait(held, NULL, &(struct timespec){0}) > 0 || errno == EINTR)
+        while (sigtimedwait(held, nullptr, &(struct timespec){}) > 0 || errno == EINTR)
             continue;
-    pthread_sigmask(SIG_UNBLOCK, held, NULL);
+    pthread_sigmask(SIG_UNBLOCK, held, nullptr);
     return result;
 }

@@ -12,10 +12,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define FLUSH_UNIT_BYTES (64 * KIB)
-#define LEAST_DIRECT_FILE_BYTES (128 * MIB)
+constexpr size_t FLUSH_UNIT_BYTES = 64 * KIB;
+constexpr size_t LEAST_DIRECT_FILE_BYTES = 128 * MIB;
 /* Smaller writes would leave the disk idle between them. */
-#define LEAST_DIRECT_WRITE_BYTES (256 * KIB)
+constexpr size_t LEAST_DIRECT_WRITE_BYTES = 256 * KIB;
 
 static void open_direct(file_writer *self)
 {
@@ -25,7 +25,7 @@ static void open_direct(file_writer *self)
         return;
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", self->fd);
-    self->direct_fd = system_open(path, O_WRONLY | O_DIRECT, 0, NULL);
+    self->direct_fd = system_open(path, O_WRONLY | O_DIRECT, 0, nullptr);
     self->is_direct = self->direct_fd >= 0;
 }
 

@@ -25,14 +25,14 @@ typedef struct process_facts {
 static bool read_process(const char *path, process_facts *facts)
 {
     enum { STATE_FIELD = 3, THREADS_FIELD = 20, START_FIELD = 22 };
-    buffer contents = {0};
+    buffer contents = {};
     error ignored;
     bool is_read = system_read_file(path, &contents, &ignored) == STATUS_OK;
-    const char *text = buffer_text(&contents), *space = is_read ? strrchr(text, ')') : NULL;
-    *facts = (process_facts){.id = strtoull(text, NULL, 10)};
+    const char *text = buffer_text(&contents), *space = is_read ? strrchr(text, ')') : nullptr;
+    *facts = (process_facts){.id = strtoull(text, nullptr, 10)};
     for (int field = STATE_FIELD; field <= START_FIELD && space && (space = strchr(space + 1, ' '));
          field++) {
-        uint64_t number = strtoull(space, NULL, 10);
+        uint64_t number = strtoull(space, nullptr, 10);
         if (field == STATE_FIELD)
             facts->has_ended = space[1] == 'Z';
         else if (field == THREADS_FIELD)
@@ -40,16 +40,16 @@ static bool read_process(const char *path, process_facts *facts)
         else if (field == START_FIELD)
             facts->start_ticks = number;
     }
-    bool is_whole = space != NULL;
+    bool is_whole = space != nullptr;
     buffer_free(&contents);
     return is_whole;
 }
 
 static uint64_t find_realm(void)
 {
-    buffer identity = {0};
+    buffer identity = {};
     error ignored;
-    struct stat processes, clock = {0};
+    struct stat processes, clock = {};
     uint64_t realm = 0;
     if (system_read_file("/proc/sys/kernel/random/boot_id", &identity, &ignored) == STATUS_OK &&
         stat("/proc/self/ns/pid", &processes) == 0 &&
@@ -111,10 +111,10 @@ static bool is_dead(const job_mark *owner)
 
 void job_mark_sweep(const job_mark *self, const char *parent)
 {
-    DIR *listing = self->realm ? opendir(parent) : NULL;
+    DIR *listing = self->realm ? opendir(parent) : nullptr;
     if (!listing)
         return;
-    job_mark owner, judged = {0};
+    job_mark owner, judged = {};
     bool judged_dead = false;
     for (const struct dirent *entry; (entry = readdir(listing));) {
         if (!parse_name(entry->d_name, &owner) || owner.realm != self->realm)

@@ -77,12 +77,12 @@ static kept_slot *find_open(kept_files *self, uint32_t file)
     for (size_t i = 0; i < self->slot_count; i++)
         if (self->slots[i].fd >= 0 && self->slots[i].file == file)
             return &self->slots[i];
-    return NULL;
+    return nullptr;
 }
 
 static kept_slot *find_longest_idle(kept_files *self)
 {
-    kept_slot *found = NULL;
+    kept_slot *found = nullptr;
     for (size_t i = 0; i < self->slot_count; i++)
         if (self->slots[i].loans == 0 && (!found || self->slots[i].last_use < found->last_use))
             found = &self->slots[i];
@@ -98,7 +98,7 @@ static status borrow_locked(kept_files *self, uint32_t file, kept_loan *loan, er
     kept_file *wanted = file_at(self, file);
     if (slot->fd < 0 || slot->file != file) {
         vacate(self, slot);
-        slot->fd = system_open(wanted->path, wanted->flags, 0600, NULL);
+        slot->fd = system_open(wanted->path, wanted->flags, 0600, nullptr);
         if (slot->fd < 0)
             return error_system(err, errno, "cannot open %s", wanted->path);
         slot->file = file;

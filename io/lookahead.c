@@ -3,12 +3,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define LEAST_STEP_BYTES (4 * KIB)
-#define MOST_STEP_BYTES (256 * KIB)
+constexpr size_t LEAST_STEP_BYTES = 4 * KIB;
+constexpr size_t MOST_STEP_BYTES = 256 * KIB;
 /* Growing a buffer holds it twice for a moment, while room that is never touched costs nothing. So a long
  * look gets at once all that sampling can ask for. */
-#define LONG_LOOK_BYTES MIB
-#define LONG_LOOK_ROOM_BYTES (17 * MIB)
+constexpr size_t LONG_LOOK_BYTES = MIB;
+constexpr size_t LONG_LOOK_ROOM_BYTES = 17 * MIB;
 
 static status produce(lookahead *self, uint8_t *data, size_t capacity, size_t *got, error *err)
 {

@@ -27,7 +27,7 @@ enum {
 };
 
 /* Small enough that several fit a block of input, and large enough for the fast levels' windows. */
-#define MEMBER_FRAME_BYTES (512 * KIB)
+constexpr size_t MEMBER_FRAME_BYTES = 512 * KIB;
 
 /* `state` is the format's own, from block_coder_state. Errors do not name the file. */
 typedef struct member_format {

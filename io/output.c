@@ -114,7 +114,7 @@ static status open_target(output *self, const char *target, error *err)
     if (exists && !S_ISREG(facts.st_mode))
         return stream_writer_open_path(&self->stream, S_ISFIFO(facts.st_mode), err);
     self->kind = OUTPUT_STAGED;
-    return staged_file_open(&self->staged, target, exists ? &facts : NULL, err);
+    return staged_file_open(&self->staged, target, exists ? &facts : nullptr, err);
 }
 
 status output_open(const char *path, const output_options *options, output **opened, error *err)
@@ -125,7 +125,7 @@ status output_open(const char *path, const output_options *options, output **ope
     if (is_standard)
         return hand_over(self, stream_writer_open_descriptor(&self->stream, STDOUT_FILENO, err), opened);
 
-    buffer target = {0};
+    buffer target = {};
     status result = follow_links(path, &target, err);
     if (result == STATUS_OK)
         result = open_target(self, buffer_text(&target), err);
@@ -135,14 +135,14 @@ status output_open(const char *path, const output_options *options, output **ope
 
 status output_open_consumer(output_consumer consumer, output **opened, error *err)
 {
-    TRY(output_create(OUTPUT_CONSUMER, "the output", &(output_options){0}, opened, err));
+    TRY(output_create(OUTPUT_CONSUMER, "the output", &(output_options){}, opened, err));
     (*opened)->consumer = consumer;
     return STATUS_OK;
 }
 
 status output_open_memory(uint8_t *data, size_t capacity, output **opened, error *err)
 {
-    TRY(output_create(OUTPUT_MEMORY, "the output", &(output_options){0}, opened, err));
+    TRY(output_create(OUTPUT_MEMORY, "the output", &(output_options){}, opened, err));
     (*opened)->memory = data;
     (*opened)->capacity = capacity;
     return STATUS_OK;
@@ -251,7 +251,7 @@ status output_park(output *self, error *err)
 status output_examine(output *self, struct stat *facts, error *err)
 {
     staged_file *staged = &self->staged;
-    *facts = (struct stat){0};
+    *facts = (struct stat){};
     if (self->kind == OUTPUT_STAGED &&
         (staged->has_hidden_name ? stat(buffer_text(&staged->hidden), facts) : fstat(staged->fd, facts)) != 0)
         return error_system(err, errno, "cannot write %s", self->name);

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-#define PIECE_BYTES (128 * KIB)
+constexpr size_t PIECE_BYTES = 128 * KIB;
 /* UTF-32 takes four bytes for one, and a buffer may be half as large again as its contents. */
 #define ENCODED_PIECE_BYTES (6 * PIECE_BYTES)
 

@@ -101,7 +101,7 @@ static void append_private_directory(const scratch *self, size_t choice, size_t 
 
 static status open_lane(scratch *self, scratch_lane *lane, size_t choice, size_t worker, error *err)
 {
-    buffer path = {0};
+    buffer path = {};
     append_private_directory(self, choice, worker, &path);
     int code = path.failed ? ENOMEM : 0;
     pthread_mutex_lock(&self->opening);
@@ -131,7 +131,8 @@ static bool means_full(status result, const error *err)
 static status all_full(const scratch *self, size_t worker, error *err)
 {
     char text[128];
-    const char *cause = err->system_code == ENOSPC ? NULL : strerror_r(err->system_code, text, sizeof text);
+    const char *cause =
+        err->system_code == ENOSPC ? nullptr : strerror_r(err->system_code, text, sizeof text);
     error_word(err, STATUS_SYSTEM, "no space left for temp files, after %s, in ",
                show_size(self->held_bytes).text);
     for (size_t choice = 0; choice < self->places.choices; choice++)
@@ -182,7 +183,7 @@ static status append_kept(scratch *self, uint32_t file, const span *parts, size_
 status scratch_append(scratch *self, size_t worker, const span *parts, size_t part_count,
                       scratch_extent *written, error *err)
 {
-    scratch_extent extent = {0};
+    scratch_extent extent = {};
     for (size_t i = 0; i < part_count; i++)
         extent.bytes += parts[i].bytes;
     uint32_t keeping = self->keeping;

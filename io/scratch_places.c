@@ -113,7 +113,7 @@ status scratch_places_find(scratch_places *self, const scratch_options *options,
     if (self->is_default)
         return add_place(self, find_default(&self->chosen_by), self->place_indexes, err);
 
-    buffer path = {0};
+    buffer path = {};
     status result = STATUS_OK;
     for (size_t i = 0; result == STATUS_OK && i < count; i++) {
         size_t worker = i % self->workers;

@@ -34,7 +34,7 @@ static source *source_create(const char *name, const source_options *options)
     size_t name_bytes = strlen(name) + 1;
     source *self = calloc(1, sizeof *self + name_bytes);
     if (!self)
-        return NULL;
+        return nullptr;
     memcpy(self->name, name, name_bytes);
     self->origin = (origin){.name = self->name, .stop = options->stop, .fd = -1, .size = SOURCE_SIZE_UNKNOWN};
     self->stored.from = (source_producer){.context = &self->origin, .read = origin_read};
@@ -58,7 +58,7 @@ static void move_to(source *self, uint64_t position)
 
 static status add_decompression(source *self, const char *path, const source_options *options, error *err)
 {
-    bool is_compressed = codec_of_path(path, NULL) != CODEC_NONE;
+    bool is_compressed = codec_of_path(path, nullptr) != CODEC_NONE;
     if (!options->binary)
         TRY(unpacker_recognise(&self->stored, is_compressed, &is_compressed, err));
     if (is_compressed) {
@@ -72,7 +72,7 @@ static status add_decompression(source *self, const char *path, const source_opt
 
 static status add_conversion(source *self, const source_options *options, error *err)
 {
-    const char *encoding = NULL;
+    const char *encoding = nullptr;
     if (options->encoding || !options->binary)
         TRY(transcoder_choose(self->last, options->encoding, &encoding, err));
     if (encoding) {
@@ -119,7 +119,7 @@ status source_open_producer(const char *name, source_producer producer, const so
 
 status source_open_memory(const char *name, span contents, source **opened, error *err)
 {
-    source *self = source_create(name, &(source_options){0});
+    source *self = source_create(name, &(source_options){});
     if (!self)
         return error_no_memory(err);
     self->origin.memory = contents.data;
@@ -150,7 +150,7 @@ const char *source_name(const source *self)
 
 const char *source_encoding(const source *self)
 {
-    return self->converter ? transcoder_encoding(self->converter) : NULL;
+    return self->converter ? transcoder_encoding(self->converter) : nullptr;
 }
 
 bool source_is_decoded(const source *self)

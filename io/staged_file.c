@@ -25,7 +25,7 @@ static status locate(staged_file *self, const char *target, error *err)
     buffer_append(&self->target, target, (size_t)(leaf - target));
     buffer_append_byte(&self->target, '.');
     TRY(buffer_status(&self->target, err));
-    self->directory = realpath(buffer_text(&self->target), NULL);
+    self->directory = realpath(buffer_text(&self->target), nullptr);
     if (!self->directory)
         return errno == ENOMEM ? error_no_memory(err) : cannot_create(self, errno, err);
 
@@ -60,14 +60,14 @@ status staged_file_open(staged_file *self, const char *target, const struct stat
     }
 
     unsigned mode = replaced ? 0600 : 0666;
-    self->fd = system_open(self->directory, O_TMPFILE | O_WRONLY, mode, NULL);
+    self->fd = system_open(self->directory, O_TMPFILE | O_WRONLY, mode, nullptr);
     /* Without /proc, a nameless file could never be linked. */
     if (self->fd >= 0 && access(descriptor_path_of(self->fd).text, F_OK) == 0)
         return STATUS_OK;
     if (self->fd >= 0 || nameless_is_unsupported(errno)) {
         if (self->fd >= 0)
             close(self->fd);
-        self->fd = system_open(buffer_text(&self->hidden), O_CREAT | O_EXCL | O_WRONLY, mode, NULL);
+        self->fd = system_open(buffer_text(&self->hidden), O_CREAT | O_EXCL | O_WRONLY, mode, nullptr);
         self->has_hidden_name = self->fd >= 0;
     }
     if (self->fd < 0 && replaced)
@@ -134,7 +134,7 @@ status staged_file_park(staged_file *self, error *err)
 
 static status flush_directory(const staged_file *self, error *err)
 {
-    file_writer directory = {.fd = system_open(self->directory, O_RDONLY | O_DIRECTORY, 0, NULL),
+    file_writer directory = {.fd = system_open(self->directory, O_RDONLY | O_DIRECTORY, 0, nullptr),
                              .name = self->directory,
                              .sync = true};
     if (directory.fd < 0) /* One that may be written but not read cannot be flushed. */

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FLUSH_STEP_BYTES (8 * MIB)
+constexpr size_t FLUSH_STEP_BYTES = 8 * MIB;
 enum { READER_POLL_MILLISECONDS = 5, OPEN_FLAGS = O_WRONLY | O_NOCTTY };
 
 static status cannot_write(const stream_writer *self, int code, error *err)
@@ -63,11 +63,11 @@ static status await_reader(stream_writer *self, error *err)
 {
     if (!self->awaits_reader)
         return STATUS_OK;
-    while ((self->file.fd = system_open(self->file.name, OPEN_FLAGS | O_NONBLOCK, 0, NULL)) < 0 &&
+    while ((self->file.fd = system_open(self->file.name, OPEN_FLAGS | O_NONBLOCK, 0, nullptr)) < 0 &&
            errno == ENXIO) {
         if (stop_is_set(self->stop))
             return error_stopped(err);
-        poll(NULL, 0, READER_POLL_MILLISECONDS);
+        poll(nullptr, 0, READER_POLL_MILLISECONDS);
     }
     self->awaits_reader = self->file.fd < 0;
     return adapt_to_file(self, err);

@@ -13,7 +13,7 @@
 
 static int open_nameless(const char *directory)
 {
-    int fd = system_open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_NOFOLLOW, 0600, NULL);
+    int fd = system_open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_NOFOLLOW, 0600, nullptr);
     if (fd >= 0 || !nameless_is_unsupported(errno))
         return fd;
 
@@ -22,7 +22,7 @@ static int open_nameless(const char *directory)
         errno = ENAMETOOLONG;
         return -1;
     }
-    fd = system_open(path, O_CREAT | O_EXCL | O_RDWR, 0600, NULL);
+    fd = system_open(path, O_CREAT | O_EXCL | O_RDWR, 0600, nullptr);
     if (fd >= 0 && unlink(path) != 0) {
         int code = errno;
         close(fd);
@@ -59,7 +59,7 @@ int temp_file_open(temp_file *self, const char *directory)
         code = try_open(self, directory);
     if (code) {
         free(self->directory);
-        self->directory = NULL;
+        self->directory = nullptr;
     }
     return code;
 }

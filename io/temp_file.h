@@ -9,7 +9,7 @@
 
 /* Set `fd` to -1; the rest starts as zero. */
 /* Extents share no disk block, so that punching one out frees all of it. */
-#define TEMP_BLOCK_BYTES (4 * KIB)
+constexpr size_t TEMP_BLOCK_BYTES = 4 * KIB;
 
 typedef struct temp_file {
     atomic_int fd;

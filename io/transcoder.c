@@ -40,7 +40,7 @@ static const byte_order_mark marks[] = {
 static status open_converter(const char *encoding, UConverter **opened, error *err)
 {
     UErrorCode code = U_ZERO_ERROR;
-    *opened = *encoding ? ucnv_open(encoding, &code) : NULL;
+    *opened = *encoding ? ucnv_open(encoding, &code) : nullptr;
     if (code == U_MEMORY_ALLOCATION_ERROR)
         return error_no_memory(err);
     if (!*opened)
@@ -48,8 +48,8 @@ static status open_converter(const char *encoding, UConverter **opened, error *e
             err, STATUS_USAGE,
             "unknown encoding %s; --encoding takes names such as windows-1252, latin1 or utf-16le",
             show_value(span_of_text(encoding)).text);
-    ucnv_setToUCallBack(*opened, UCNV_TO_U_CALLBACK_STOP, NULL, NULL, NULL, &code);
-    ucnv_setFromUCallBack(*opened, UCNV_FROM_U_CALLBACK_STOP, NULL, NULL, NULL, &code);
+    ucnv_setToUCallBack(*opened, UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &code);
+    ucnv_setFromUCallBack(*opened, UCNV_FROM_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &code);
     return STATUS_OK;
 }
 
@@ -67,8 +67,8 @@ static status starts_with(lookahead *input, const byte_order_mark *known, bool *
 
 status transcoder_choose(lookahead *input, const char *asked, const char **chosen, error *err)
 {
-    const byte_order_mark *named = NULL;
-    *chosen = NULL;
+    const byte_order_mark *named = nullptr;
+    *chosen = nullptr;
     if (asked) {
         UConverter *converter;
         TRY(open_converter(asked, &converter, err));
@@ -77,7 +77,7 @@ status transcoder_choose(lookahead *input, const char *asked, const char **chose
         for (size_t i = 0; !named && i < COUNT_OF(marks); i++)
             if (type == marks[i].family || type == marks[i].type)
                 named = &marks[i];
-        *chosen = named ? named->encoding : type == UCNV_UTF8 ? NULL : asked;
+        *chosen = named ? named->encoding : type == UCNV_UTF8 ? nullptr : asked;
         if (!named)
             return STATUS_OK;
     }

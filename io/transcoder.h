@@ -8,7 +8,7 @@
 typedef struct transcoder transcoder;
 
 /* The most heap that one takes. */
-#define TRANSCODER_BYTES (64 * KIB)
+constexpr size_t TRANSCODER_BYTES = 64 * KIB;
 
 /* Settles the input's encoding from `asked`, which may be null, and from a BOM. `chosen` is `asked` or a
  * constant, or null if there is nothing to convert. */

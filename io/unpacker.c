@@ -36,7 +36,7 @@ static const signature *find_magic(span ahead)
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (count_matching(&signatures[i], ahead) >= signatures[i].magic_bytes)
             return &signatures[i];
-    return NULL;
+    return nullptr;
 }
 
 /* Reads on for as long as what has come could still be a signature. */

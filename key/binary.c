@@ -14,7 +14,7 @@ static void spell_float(binary_type type, double value, char *text)
     bool is_narrow = type.bytes == sizeof(float);
     for (int digits = is_narrow ? 6 : 15; digits <= 17; digits++) {
         snprintf(text, BINARY_TEXT_BYTES, "%.*g", digits, value == 0 ? 0 : value);
-        if ((is_narrow ? strtof(text, NULL) : strtod(text, NULL)) == value)
+        if ((is_narrow ? strtof(text, nullptr) : strtod(text, nullptr)) == value)
             return;
     }
 }

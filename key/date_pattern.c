@@ -9,7 +9,7 @@ const char *date_pattern_fault(const char *pattern)
     for (const char *at = strchr(pattern, '%'); at; at = strchr(at + 2, '%'))
         if (!at[1] || !strchr(DIRECTIVES, at[1]))
             return at;
-    return NULL;
+    return nullptr;
 }
 
 typedef struct pattern_match {

@@ -7,7 +7,7 @@ static const char FLAGS[] = "bdfghiMnrV";
 
 static unsigned flag_bit(int letter)
 {
-    const char *found = letter ? strchr(FLAGS, letter) : NULL;
+    const char *found = letter ? strchr(FLAGS, letter) : nullptr;
     return found ? 1U << (found - FLAGS) : 0;
 }
 
@@ -38,7 +38,7 @@ static const char *take_position(text_reader *in, gnu_position *position, unsign
     unsigned own = take_flags(in);
     position->skips_blanks = own & flag_bit('b');
     *flags |= own;
-    return NULL;
+    return nullptr;
 }
 
 static const char *read_positions(const char *text, key_field *field, unsigned *flags)
@@ -73,7 +73,7 @@ status key_list_parse_gnu(key_list *self, const char *text, const char *global_f
 {
     key_field field = {.kind = FIELD_GNU, .start = {.field = 1, .character = 1}};
     unsigned flags = 0;
-    const char *fault = text ? read_positions(text, &field, &flags) : NULL;
+    const char *fault = text ? read_positions(text, &field, &flags) : nullptr;
     if (fault)
         return error_set(err, STATUS_USAGE,
                          "invalid key -k %s: %s; a key looks like -k2,2n, and --by takes names",

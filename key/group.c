@@ -10,28 +10,28 @@ enum { WHOLE_NAME = 16, SHORT_NAME = 3 };
 const date_part *group_find_date_part(span word)
 {
     static const date_part PARTS[] = {
-        {"year", UNIT_YEAR, 0, YEAR_LIMIT, 0, NULL},
-        {"quarter", UNIT_QUARTER, 1, 4, 0, NULL},
-        {"month", UNIT_MONTH, 1, 12, 0, NULL},
+        {"year", UNIT_YEAR, 0, YEAR_LIMIT, 0, nullptr},
+        {"quarter", UNIT_QUARTER, 1, 4, 0, nullptr},
+        {"month", UNIT_MONTH, 1, 12, 0, nullptr},
         {"month-name", UNIT_MONTH, 1, 12, WHOLE_NAME, CALENDAR_MONTHS},
         {"month-short", UNIT_MONTH, 1, 12, SHORT_NAME, CALENDAR_MONTHS},
-        {"day-of-year", UNIT_DAY_OF_YEAR, 1, 366, 0, NULL},
-        {"day-of-month", UNIT_DAY_OF_MONTH, 1, 31, 0, NULL},
-        {"day-of-week", UNIT_DAY_OF_WEEK, 1, 7, 0, NULL},
+        {"day-of-year", UNIT_DAY_OF_YEAR, 1, 366, 0, nullptr},
+        {"day-of-month", UNIT_DAY_OF_MONTH, 1, 31, 0, nullptr},
+        {"day-of-week", UNIT_DAY_OF_WEEK, 1, 7, 0, nullptr},
         {"day-name", UNIT_DAY_OF_WEEK, 1, 7, WHOLE_NAME, CALENDAR_DAYS},
         {"day-short", UNIT_DAY_OF_WEEK, 1, 7, SHORT_NAME, CALENDAR_DAYS},
-        {"hour", UNIT_HOUR, 0, 23, 0, NULL},
-        {"minute", UNIT_MINUTE, 0, 59, 0, NULL},
-        {"second", UNIT_SECOND, 0, 59, 0, NULL},
-        {"week-of-year", UNIT_WEEK_OF_YEAR, 1, 54, 0, NULL},
-        {"week-of-month", UNIT_WEEK_OF_MONTH, 1, 6, 0, NULL},
-        {"iso-year", UNIT_ISO_YEAR, 0, YEAR_LIMIT, 0, NULL},
-        {"iso-week", UNIT_ISO_WEEK, 1, 53, 0, NULL},
+        {"hour", UNIT_HOUR, 0, 23, 0, nullptr},
+        {"minute", UNIT_MINUTE, 0, 59, 0, nullptr},
+        {"second", UNIT_SECOND, 0, 59, 0, nullptr},
+        {"week-of-year", UNIT_WEEK_OF_YEAR, 1, 54, 0, nullptr},
+        {"week-of-month", UNIT_WEEK_OF_MONTH, 1, 6, 0, nullptr},
+        {"iso-year", UNIT_ISO_YEAR, 0, YEAR_LIMIT, 0, nullptr},
+        {"iso-week", UNIT_ISO_WEEK, 1, 53, 0, nullptr},
     };
     for (size_t i = 0; i < COUNT_OF(PARTS); i++)
         if (ascii_is_word(word, PARTS[i].word))
             return &PARTS[i];
-    return NULL;
+    return nullptr;
 }
 
 static int week_since(int first_day, int day)

@@ -63,20 +63,20 @@ status key_list_append(key_list *self, key_spec *spec, key_field field, error *e
 
 status key_list_add_column(key_list *self, size_t number, span name, error *err)
 {
-    buffer text = {0};
+    buffer text = {};
     if (name.bytes)
         buffer_append(&text, name.data, name.bytes);
     else
         buffer_printf(&text, "%zu", number);
     const char *written = buffer_text(&text);
-    key_spec spec = {.name = text.failed ? NULL : strdup(written)};
+    key_spec spec = {.name = text.failed ? nullptr : strdup(written)};
     buffer_free(&text);
     return key_list_append(self, &spec, (key_field){.kind = FIELD_NUMBER, .number = number}, err);
 }
 
 status key_list_add_null(key_list *self, const char *text, error *err)
 {
-    char *copy = buffer_reserve(&self->nulls, sizeof(span)) ? strdup(text) : NULL;
+    char *copy = buffer_reserve(&self->nulls, sizeof(span)) ? strdup(text) : nullptr;
     if (!copy)
         return error_no_memory(err);
     BUFFER_ITEMS(&self->nulls, span)

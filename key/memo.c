@@ -85,5 +85,5 @@ void memo_free(key_memo *self)
 {
     free(self->slots);
     free(self->entries);
-    *self = (key_memo){0};
+    *self = (key_memo){};
 }

@@ -26,7 +26,7 @@ enum { MEMO_UNIT = _Alignof(memo_entry), MEMO_LONGEST_BYTES = UINT16_MAX };
 ALWAYS_INLINE span memo_find(const key_memo *self, unsigned owner, span value)
 {
     if (!self->slot_count)
-        return (span){NULL, 0};
+        return (span){nullptr, 0};
     size_t mask = self->slot_count - 1;
     for (size_t slot = digest_span(value, owner) & mask; self->slots[slot]; slot = (slot + 1) & mask) {
         const memo_entry *entry = (const void *)(self->entries + (size_t)self->slots[slot] * MEMO_UNIT);
@@ -35,7 +35,7 @@ ALWAYS_INLINE span memo_find(const key_memo *self, unsigned owner, span value)
             !memcmp(stored, value.data, value.bytes))
             return (span){stored + value.bytes, entry->result_bytes};
     }
-    return (span){NULL, 0};
+    return (span){nullptr, 0};
 }
 
 typedef enum memo_outcome { MEMO_ADDED, MEMO_TOO_LONG, MEMO_FULL, MEMO_NO_MEMORY } memo_outcome;

@@ -66,7 +66,7 @@ typedef struct trimmings {
 
 static trimmings take_opening(text_reader *in)
 {
-    trimmings seen = {0};
+    trimmings seen = {};
     for (;;) {
         reader_skip_spaces(in);
         if (ascii_is_digit(reader_peek(in)))

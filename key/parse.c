@@ -36,7 +36,7 @@ static status parse_byte_range(key_syntax *self, key_draft *key)
 static status parse_field(key_syntax *self, key_draft *key)
 {
     const uint8_t *place = syntax_place(self);
-    buffer name = {0};
+    buffer name = {};
     if (place[0] == '@' && ascii_is_digit(place[1])) {
         TRY(parse_byte_range(self, key));
         buffer_append(&name, place, reader_since(&self->in, place).bytes);
@@ -57,7 +57,7 @@ static status parse_field(key_syntax *self, key_draft *key)
 
 static status parse_locale(key_syntax *self, const uint8_t *place, key_spec *spec)
 {
-    buffer tag = {0};
+    buffer tag = {};
     status result = STATUS_OK;
     if (syntax_take(self, '(')) {
         place = syntax_place(self);
@@ -73,7 +73,7 @@ static status parse_locale(key_syntax *self, const uint8_t *place, key_spec *spe
 
 static status parse_label(key_syntax *self, group_rule *rule)
 {
-    buffer name = {0};
+    buffer name = {};
     status result = *syntax_place(self) == '\'' ? syntax_value(self, "", &name) : syntax_name(self, &name);
     return syntax_keep(self, result, &name, &rule->label);
 }

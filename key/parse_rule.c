@@ -50,7 +50,7 @@ static status parse_case(key_syntax *self, range_case *added)
 static status parse_range(key_syntax *self, group_rule *rule)
 {
     do {
-        buffer_append(&rule->cases, &(range_case){0}, sizeof(range_case));
+        buffer_append(&rule->cases, &(range_case){}, sizeof(range_case));
         TRY(buffer_status(&rule->cases, self->err));
         range_case *cases = BUFFER_ITEMS(&rule->cases, range_case), *added = &cases[rule->ranks++];
         if (added > cases && !added[-1].bound.bytes)

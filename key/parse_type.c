@@ -41,7 +41,7 @@ static status parse_date_form(key_syntax *self, key_spec *spec)
     } else if (syntax_take_word(self, "mdy")) {
         spec->order = ORDER_MONTH_DECLARED;
     } else {
-        buffer text = {0};
+        buffer text = {};
         TRY(syntax_keep(self, syntax_value(self, ")", &text), &text, &spec->pattern));
         if (!strchr(spec->pattern, '%'))
             return syntax_fault(self, place, "expected dmy, mdy or a pattern such as '%%d/%%m/%%Y'");
@@ -76,7 +76,7 @@ static void append_first_field(span line, buffer *items)
 
 static status read_list_file(key_syntax *self, const char *path, buffer *items)
 {
-    buffer contents = {0};
+    buffer contents = {};
     status result = system_read_file(path, &contents, self->err);
     text_reader in = reader_of(buffer_span(&contents));
     if (result == STATUS_OK && contents.bytes && memchr(contents.data, 0, contents.bytes))
@@ -102,7 +102,7 @@ static status parse_list(key_syntax *self, key_spec *spec)
 {
     TRY(syntax_expect(self, '('));
     if (syntax_take(self, '@')) {
-        buffer path = {0};
+        buffer path = {};
         status result = syntax_value(self, ")", &path);
         if (result == STATUS_OK)
             result = read_list_file(self, buffer_text(&path), &spec->items);
@@ -121,7 +121,7 @@ static status parse_list(key_syntax *self, key_spec *spec)
 /* An item that comes twice keeps its first place. */
 static status index_item(key_spec *spec, span item, span rank, buffer *encoded, error *err)
 {
-    key_sink sink = {0};
+    key_sink sink = {};
     text_put_as(&sink, item, spec->nocase, false);
     sink = (key_sink){buffer_reserve(encoded, sink.bytes), 0, sink.bytes};
     if (!sink.data)
@@ -143,7 +143,7 @@ status syntax_index_list(key_spec *spec, error *err)
     size_t width = rank_width(count);
     spec->places.limit_bytes = SIZE_MAX;
 
-    buffer encoded = {0};
+    buffer encoded = {};
     status result = STATUS_OK;
     for (size_t at = 0, rank = 0; result == STATUS_OK && rank < count; rank++) {
         span item = span_of_text((const char *)spec->items.data + at);

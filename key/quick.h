@@ -47,7 +47,7 @@ ALWAYS_INLINE bool quick_text(key_sink *sink, span cell, quick_case folding, uin
 /* Up to 32 bytes. Each stretch of digits or of other bytes is one move. */
 ALWAYS_INLINE bool quick_natural(key_sink *sink, span cell, quick_case folding, uint64_t flip)
 {
-    uint8_t text[64] = {0};
+    uint8_t text[64] = {};
     uint64_t odd = quick_text16(text, cell.data, folding, flip) |
                    quick_text16(text + 16, cell.data + 16, folding, flip) << 16;
     if (cell.bytes > 32 || (odd & (((uint64_t)1 << cell.bytes) - 1)) || !sink_fits(sink, 2 * cell.bytes))

@@ -128,7 +128,7 @@ status syntax_keep(key_syntax *self, status result, buffer *text, char **kept)
 {
     if (result == STATUS_OK) {
         const char *contents = buffer_text(text);
-        *kept = text->failed ? NULL : strdup(contents);
+        *kept = text->failed ? nullptr : strdup(contents);
         result = *kept ? STATUS_OK : error_no_memory(self->err);
     }
     buffer_free(text);

@@ -14,7 +14,7 @@ typedef struct key_syntax {
 /* Adds the text, and a caret under `place`, to the message of a usage error. Returns `code`. */
 status syntax_mark(const key_syntax *self, const uint8_t *place, status code);
 #define syntax_fault(self, place, ...) \
-    (syntax_mark(self, place, error_set((self)->err, STATUS_USAGE, __VA_ARGS__)), (status)STATUS_USAGE)
+    ((void)syntax_mark(self, place, error_set((self)->err, STATUS_USAGE, __VA_ARGS__)), (status)STATUS_USAGE)
 
 /* Where the next thing starts. */
 const uint8_t *syntax_place(key_syntax *self);

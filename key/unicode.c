@@ -158,7 +158,7 @@ void collator_close(collator *self)
 static bool put_sort_key(const UCollator *rules, key_sink *sink, const UChar *text, int32_t units)
 {
     size_t room = sink_fits(sink, 1) ? size_min(sink->capacity - sink->bytes, INT32_MAX) : 0;
-    uint8_t *key = room ? sink->data + sink->bytes : NULL;
+    uint8_t *key = room ? sink->data + sink->bytes : nullptr;
     size_t bytes = (size_t)ucol_getSortKey(rules, text, units, key, (int32_t)room);
     if (!key || bytes > room) {
         sink->bytes++;
@@ -181,7 +181,7 @@ status collator_put(collator *self, key_sink *sink, span value, error *err)
     int32_t units = 0;
     UErrorCode code = U_ZERO_ERROR;
     u_strFromUTF8WithSub(text, (int32_t)value.bytes, &units, (const char *)value.data, (int32_t)value.bytes,
-                         replacement, NULL, &code);
+                         replacement, nullptr, &code);
     bool written = U_SUCCESS(code) && put_sort_key((const UCollator *)self, sink, text, units);
     if (text != short_text)
         free(text);

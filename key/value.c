@@ -95,7 +95,7 @@ static status refuse_misfit(const key_spec *spec, span cell, const char *fault, 
     if (spec->voted) {
         error_append(err, "; the type %s was inferred from the first values: to order as text, ",
                      spec->type == TYPE_NUMBER ? "num" : "date");
-        offer_types(spec, "text", NULL, err);
+        offer_types(spec, "text", nullptr, err);
     }
     error_append(err, "; --null TEXT marks a missing value, and --reject FILE sets such records aside");
     return code;
@@ -117,7 +117,7 @@ static status refuse_zone_name(const key_spec *spec, span cell, error *err)
                      "or if all values share the zone, spell it out in a pattern, such as "
                      "date('%F %T CET'); to order as text, ",
                      err);
-    offer_types(spec, "text", NULL, err);
+    offer_types(spec, "text", nullptr, err);
     return code;
 }
 

@@ -156,7 +156,7 @@ status key_list_load_types(key_list *self, const char *text, error *err)
 
 bool key_value_is_typed(span value)
 {
-    tally counted = {0};
+    tally counted = {};
     if (value.bytes)
         count_value(&counted, value);
     return counted.numbers || counted.dates;

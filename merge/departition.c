@@ -7,9 +7,9 @@
 
 /* A worker that must wait its turn holds at least this much, and this much from each run, if memory allows.
  */
-#define LEAST_HOLD_BYTES (4 * MIB)
-#define HOLD_BYTES_PER_MEMORY_RUN (96 * KIB)
-#define HOLD_BYTES_PER_DISK_RUN (2 * MIB)
+constexpr size_t LEAST_HOLD_BYTES = 4 * MIB;
+constexpr size_t HOLD_BYTES_PER_MEMORY_RUN = 96 * KIB;
+constexpr size_t HOLD_BYTES_PER_DISK_RUN = 2 * MIB;
 
 typedef struct stream stream;
 
@@ -128,7 +128,7 @@ static status write_kept(void *context, const kept_rows *kept, error *err)
     if (!adds_columns && !owner->options->frames)
         return outlet_put_records(&self->out, rows + kept->first, kept->count, err);
 
-    const uint64_t *counts = owner->options->count_name ? self->slice->counts : NULL;
+    const uint64_t *counts = owner->options->count_name ? self->slice->counts : nullptr;
     for (size_t start = kept->first, last = start + kept->count, end; start < last; start = end) {
         for (end = counts ? start + 1 : last; end < last && counts[end] == counts[start];)
             end++;
@@ -160,7 +160,7 @@ static status take_slice(void *context, size_t index, const merge_slice *slice, 
         TRY(extractor_emit(self->extracting, index, slice->rows, slice->count,
                            (extract_output){worker, write_kept}, err));
     else
-        TRY(write_kept(worker, &(kept_rows){0, slice->count, NULL}, err));
+        TRY(write_kept(worker, &(kept_rows){0, slice->count, nullptr}, err));
     if (self->outlets.target)
         self->settings->context->counts->records_out += worker->records;
     return STATUS_OK;
@@ -181,8 +181,9 @@ static status survey_slice(void *context, size_t index, const merge_slice *slice
 static status survey_groups(stream *self, merger *merging, const merge_pass *pass, error *err)
 {
     const stream_peers *peers = self->options->peers;
-    TRY(merger_run(merging, pass, (merge_sink){self->extracting, NULL, survey_slice, NULL}, false, err));
-    buffer own = {0}, before = {0}, after = {0};
+    TRY(merger_run(merging, pass, (merge_sink){self->extracting, nullptr, survey_slice, nullptr}, false,
+                   err));
+    buffer own = {}, before = {}, after = {};
     if (peers)
         extractor_export(self->extracting, &own);
     status result = buffer_status(&own, err);
@@ -219,7 +220,7 @@ static uint64_t sum_of(const buffer *numbers)
 status stream_peers_sum(const stream_peers *peers, uint64_t own, uint64_t *before, uint64_t *after,
                         error *err)
 {
-    buffer earlier = {0}, later = {0};
+    buffer earlier = {}, later = {};
     status result =
         peers->share(peers->context, (span){(const uint8_t *)&own, sizeof own}, &earlier, &later, err);
     *before = sum_of(&earlier);
@@ -240,7 +241,7 @@ static status write_stream(stream *self, merger *merging, const merge_pass *pass
     if (self->outlets.is_placed) {
         TRY(merger_measure(merging, &pass->tasks.range, &skipped, &size, err));
     } else if (options->peers) {
-        TRY(emit(self, merging, pass, NULL, 0, err));
+        TRY(emit(self, merging, pass, nullptr, 0, err));
         size.record_bytes = self->outlets.next_offset;
     }
     uint64_t before = 0, after = 0;
@@ -261,7 +262,7 @@ static bool has_added_columns(const merger_options *settings, const departition_
     const grouping *groups = &settings->prune.groups;
     bool has_labels = false;
     for (size_t level = 0; level < groups->levels; level++)
-        has_labels |= key_list_level(groups->keys, level).label != NULL;
+        has_labels |= key_list_level(groups->keys, level).label != nullptr;
     return has_labels || options->count_name;
 }
 

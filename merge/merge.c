@@ -13,7 +13,7 @@ enum {
     TASKS_PER_WORKER = 48,
 };
 /* Temp space is given back at the end of each task. */
-#define MOST_TASK_BYTES (256 * MIB)
+constexpr size_t MOST_TASK_BYTES = 256 * MIB;
 
 typedef struct merge_worker {
     slicer slices;
@@ -166,13 +166,13 @@ static status run_task(running_pass *self, size_t index, size_t task_index, erro
         TRY(sink->begin(sink->context, index, &task, err));
 
     for (;;) {
-        row *rows = NULL;
+        row *rows = nullptr;
         size_t count = 0;
         TRY(stop_is_set(options->stop) ? error_stopped(err)
                                        : slicer_next(&worker->slices, &rows, &count, err));
         if (!count)
             break;
-        merge_slice slice = {task_index, rows, options->prune.groups.note.counts ? worker->counts : NULL,
+        merge_slice slice = {task_index, rows, options->prune.groups.note.counts ? worker->counts : nullptr,
                              prune_rows(&options->prune, rows, count, worker->counts)};
         if (slice.count)
             TRY(sink->take(sink->context, index, &slice, err));

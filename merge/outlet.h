@@ -12,7 +12,7 @@
 #include "run/run.h"
 
 /* Records up to this size go through the buffer. */
-#define OUTLET_RECORD_BYTES (32 * KIB)
+constexpr size_t OUTLET_RECORD_BYTES = 32 * KIB;
 
 typedef struct outlet_shared {
     const run_context *context;

@@ -95,7 +95,7 @@ static status adopt_cuts(range_finder *self, const buffer *found, error *err)
 
 static status share_cuts(range_finder *self, error *err)
 {
-    buffer own = {0}, others = {0};
+    buffer own = {}, others = {};
     for (size_t part = 1; part < self->parts; part++) {
         uint32_t heading[] = {(uint32_t)part, (uint32_t)self->keys[part].bytes};
         if (self->cuts[part].kind == CUT_KEY) {
@@ -116,7 +116,7 @@ static status share_cuts(range_finder *self, error *err)
 static status find_cuts(range_finder *self, merger *merging, const merge_pass *pass, error *err)
 {
     if (self->is_counted) {
-        TRY(merger_run(merging, pass, (merge_sink){self, NULL, count_slice, NULL}, false, err));
+        TRY(merger_run(merging, pass, (merge_sink){self, nullptr, count_slice, nullptr}, false, err));
         for (size_t task = 0; task < schedule_task_count(&pass->tasks); task++) {
             uint64_t records = self->positions[task];
             self->positions[task] = self->records;
@@ -130,7 +130,7 @@ static status find_cuts(range_finder *self, merger *merging, const merge_pass *p
     if (self->peers)
         TRY(stream_peers_sum(self->peers, self->records, &self->earlier_records, &later_records, err));
     self->records += self->earlier_records + later_records;
-    TRY(merger_run(merging, pass, (merge_sink){self, begin_task, find_in_slice, NULL}, false, err));
+    TRY(merger_run(merging, pass, (merge_sink){self, begin_task, find_in_slice, nullptr}, false, err));
     return self->peers ? share_cuts(self, err) : STATUS_OK;
 }
 

@@ -121,7 +121,7 @@ static status add_inner_cuts(schedule *self, const task_sizes *sizes, uint64_t w
     const merge_range *range = &self->range;
     size_t most_samples = size_clamp(sizes->sample_limit_bytes / SAMPLE_BYTES, 1, SORTER_MOST_ROWS / 2);
     uint64_t gap = size_max(sizes->least_bytes / SAMPLES_PER_TASK, weight / most_samples) + 1;
-    buffer samples = {0};
+    buffer samples = {};
     sampling how = {.gap_bytes = gap, .keeps_keys_whole = sizes->keeps_keys_whole};
     for (size_t i = 0; i < range->run_count; i++)
         how.shortens_keys |= range->runs[i]->disk_bytes != 0;

@@ -80,7 +80,7 @@ status slicer_seek(slicer *self, const merge_cut *first, const merge_cut *end, r
         size->record_bytes += to.record_bytes - from.record_bytes;
     }
     self->rows_left = size->rows;
-    self->pilot = NULL;
+    self->pilot = nullptr;
     size_t cached_rows = self->slice_bytes / (merge_weight(*size) / size_max(size->rows, 1) + 1);
     self->target_rows =
         size_min(size_max(cached_rows, LEAST_ROWS_PER_RUN * self->active_count), self->most_slice_rows);
@@ -162,8 +162,8 @@ ALWAYS_INLINE status take_lane(vector_path path, const slicer *self, lane *own, 
 
 ALWAYS_INLINE lane *lowest_lane(vector_path path, const slicer *self)
 {
-    lane *lowest = NULL;
-    row least = {0};
+    lane *lowest = nullptr;
+    row least = {};
     for (size_t i = 0; i < self->active_count; i++) {
         row head;
         entry_read(self->context->layout, self->active[i]->reading.now.at, &head);
@@ -226,7 +226,7 @@ static bound halve_largest(slicer *self, size_t lanes)
 /* Leaves the slice's rows in the kernel, in run order. */
 ALWAYS_INLINE status gather(vector_path path, slicer *self, size_t *count, size_t *contributors, error *err)
 {
-    bound limit = {0};
+    bound limit = {};
     if (self->rows_left > self->target_rows && self->active_count > 1) {
         if (!self->pilot || !self->pilot->rows_left)
             self->pilot = lowest_lane(path, self);

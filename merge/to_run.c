@@ -12,7 +12,7 @@ typedef struct run_sink {
 static status take_slice(void *context, size_t worker, const merge_slice *slice, error *err)
 {
     const run_sink *self = context;
-    buffer copies = {0};
+    buffer copies = {};
     status result =
         prune_store_counts(&self->options->prune, slice->rows, slice->count, slice->counts, &copies, err);
     if (result == STATUS_OK)
@@ -33,11 +33,11 @@ status merge_to_run(merger *self, const merge_range *range, run_place place, run
     TRY(merger_prepare(self, range, 0, &pass, err));
     size_t count = schedule_task_count(&pass.tasks);
     run_sink sink = {merger_settings(self), place, calloc(count, sizeof(run *))};
-    run *whole = NULL;
+    run *whole = nullptr;
 
     status result = sink.pieces ? run_create(sink.options->context, &whole, err) : error_no_memory(err);
     if (result == STATUS_OK)
-        result = merger_run(self, &pass, (merge_sink){&sink, NULL, take_slice, end_task}, true, err);
+        result = merger_run(self, &pass, (merge_sink){&sink, nullptr, take_slice, end_task}, true, err);
     for (size_t i = 0; sink.pieces && i < count; i++) {
         if (result == STATUS_OK && sink.pieces[i])
             result = run_append(whole, sink.pieces[i], err);

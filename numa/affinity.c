@@ -46,7 +46,7 @@ void cpu_mask_describe(const cpu_mask *self, buffer *text)
 
 bool affinity_get(cpu_mask *mask)
 {
-    *mask = (cpu_mask){0};
+    *mask = (cpu_mask){};
     return sched_getaffinity(0, sizeof mask->sets, mask->sets) == 0;
 }
 

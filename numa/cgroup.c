@@ -81,10 +81,10 @@ static const char *path_below(const char *path, const char *top)
 {
     size_t bytes = strcmp(top, "/") == 0 ? 0 : strlen(top);
     if (strncmp(path, top, bytes) != 0 || (path[bytes] && path[bytes] != '/'))
-        return NULL;
+        return nullptr;
     const char *rest = path + bytes;
     if (strncmp(rest, "/../", 4) == 0 || strcmp(rest, "/..") == 0)
-        return NULL;
+        return nullptr;
     return strcmp(rest, "/") == 0 ? "" : rest;
 }
 
@@ -99,7 +99,7 @@ static void locate_group(cgroup *self, membership *member, const char *root, con
     if ((size_t)bytes >= sizeof self->directory)
         self->directory[0] = '\0';
     self->mount_bytes = strlen(root) + strlen(mount->point);
-    member->is_located = rest != NULL;
+    member->is_located = rest != nullptr;
 }
 
 void cgroups_find(const char *root, cgroup groups[CGROUP_CONTROLLERS])

@@ -13,7 +13,7 @@ void kernel_file_open(kernel_file *self, const char *directory, const char *name
 {
     char path[PATH_MAX];
     bool fits = (size_t)snprintf(path, sizeof path, "%s/%s", directory, name) < sizeof path;
-    self->fd = fits ? system_open(path, O_RDONLY, 0, NULL) : -1;
+    self->fd = fits ? system_open(path, O_RDONLY, 0, nullptr) : -1;
     self->start = self->end = 0;
 }
 
@@ -31,7 +31,7 @@ char *kernel_file_line(kernel_file *self)
     while (self->fd >= 0) {
         char *line = self->text + self->start;
         size_t held = self->end - self->start;
-        char *line_end = held ? memchr(line, '\n', held) : NULL;
+        char *line_end = held ? memchr(line, '\n', held) : nullptr;
         if (line_end) {
             *line_end = '\0';
             self->start += (size_t)(line_end - line) + 1;
@@ -47,13 +47,14 @@ char *kernel_file_line(kernel_file *self)
         memmove(self->text, line, held);
         size_t got = 0;
         error ignored;
-        system_read_some(self->fd, "", self->text + held, sizeof self->text - held, &got, NULL, &ignored);
+        (void)system_read_some(self->fd, "", self->text + held, sizeof self->text - held, &got, nullptr,
+                               &ignored);
         self->start = 0;
         self->end = held + got;
         if (!got)
             kernel_file_close(self);
     }
-    return NULL;
+    return nullptr;
 }
 
 uint64_t kernel_parse_number(const char **text, uint64_t absent)

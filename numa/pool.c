@@ -34,7 +34,7 @@ status pool_create(const pool_options *options, pool **created, error *err)
         return error_no_memory(err);
     self->options = *options;
     self->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->lock, nullptr);
     *created = self;
     return STATUS_OK;
 }
@@ -42,9 +42,9 @@ status pool_create(const pool_options *options, pool **created, error *err)
 static void *map_aligned(size_t bytes, size_t alignment)
 {
     uint8_t *mapped =
-        mmap(NULL, bytes + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, bytes + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) // NOLINT(performance-no-int-to-ptr)
-        return NULL;
+        return nullptr;
     size_t before = -(uintptr_t)mapped & (alignment - 1);
     if (before)
         munmap(mapped, before);
@@ -84,7 +84,7 @@ void pool_give_workspace(pool *self, workspace *taken)
         pages->release(pages->context, taken->data, whole_bytes(self, taken->bytes), (unsigned)taken->node);
     else
         munmap(taken->data, whole_bytes(self, taken->bytes));
-    *taken = (workspace){0};
+    *taken = (workspace){};
 }
 
 static size_t region_bytes(const region *held)
@@ -136,7 +136,7 @@ static status open_region(pool *self, size_t node, size_t bytes, region **opened
 {
     if (self->used_bytes + bytes > self->options.limit_bytes)
         return STATUS_OK;
-    region *fresh = bytes == self->options.region_bytes ? take_spare(self, node) : NULL;
+    region *fresh = bytes == self->options.region_bytes ? take_spare(self, node) : nullptr;
     if (!fresh) {
         drop_spares_over(self, self->options.limit_bytes - bytes);
         fresh = calloc(1, sizeof *fresh);
@@ -158,7 +158,7 @@ static status take_locked(pool *self, size_t node, size_t least, size_t most, po
     if (!from || from->filled_bytes + least > from->memory.bytes) {
         /* A share that would waste much of a region gets one of its own. */
         bool shared = least <= self->options.region_bytes / 4;
-        from = NULL;
+        from = nullptr;
         TRY(open_region(self, node, shared ? self->options.region_bytes : whole_bytes(self, most), &from,
                         err));
         if (!from)
@@ -178,7 +178,7 @@ static status take_locked(pool *self, size_t node, size_t least, size_t most, po
 
 status pool_take(pool *self, size_t node, size_t least, size_t most, pool_share *share, error *err)
 {
-    *share = (pool_share){0};
+    *share = (pool_share){};
     pthread_mutex_lock(&self->lock);
     status result = take_locked(self, node, least, most, share, err);
     pthread_mutex_unlock(&self->lock);
@@ -191,7 +191,7 @@ void pool_give(pool *self, region *owner)
     node_regions *node = &self->nodes[owner->memory.node];
     bool leaves_it_empty = node->filling == owner && owner->holders == 2;
     if (leaves_it_empty) {
-        node->filling = NULL;
+        node->filling = nullptr;
         owner->holders--;
     }
     let_go(self, owner);

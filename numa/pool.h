@@ -8,7 +8,7 @@
 
 #include "numa/team.h"
 
-#define HUGE_PAGE_BYTES (2 * MIB)
+constexpr size_t HUGE_PAGE_BYTES = 2 * MIB;
 
 /* Where large blocks come from. With no functions they are mapped from the system. */
 typedef struct page_source {

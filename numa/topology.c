@@ -67,9 +67,9 @@ static int rate_home(hwloc_obj_t cpu, hwloc_obj_t node)
 /* Among equals, a CPU with no node joins the one with the fewest CPUs, and any other the first. */
 static topology_node *choose_home(const topology *self, hwloc_obj_t cpu)
 {
-    topology_node *best = NULL;
+    topology_node *best = nullptr;
     int best_rating = 0;
-    for (hwloc_obj_t node = NULL;
+    for (hwloc_obj_t node = nullptr;
          (node = hwloc_get_next_obj_by_type(self->hwloc, HWLOC_OBJ_NUMANODE, node));) {
         topology_node *home = &self->nodes[node->logical_index];
         int rating = rate_home(cpu, node);
@@ -94,10 +94,10 @@ static int compare_nodes(const void *left, const void *right)
 static void house_cpus(topology *self, size_t listed_nodes, const cpu_mask *allowed)
 {
     self->is_whole = true;
-    for (hwloc_obj_t cpu = NULL; (cpu = hwloc_get_next_obj_by_type(self->hwloc, HWLOC_OBJ_PU, cpu));) {
+    for (hwloc_obj_t cpu = nullptr; (cpu = hwloc_get_next_obj_by_type(self->hwloc, HWLOC_OBJ_PU, cpu));) {
         bool is_allowed =
             self->is_simulated ? cpu->os_index < CPU_MASK_BITS : cpu_mask_has(allowed, cpu->os_index);
-        topology_node *home = is_allowed ? choose_home(self, cpu) : NULL;
+        topology_node *home = is_allowed ? choose_home(self, cpu) : nullptr;
         if (!home) {
             self->is_whole = false;
             continue;
@@ -115,7 +115,7 @@ static void house_cpus(topology *self, size_t listed_nodes, const cpu_mask *allo
 
 status topology_read(topology *self, bool loads, error *err)
 {
-    *self = (topology){0};
+    *self = (topology){};
     cpu_mask allowed;
     affinity_read_allowed(&allowed);
     if (loads)
@@ -129,7 +129,7 @@ status topology_read(topology *self, bool loads, error *err)
         house_cpus(self, listed_nodes, &allowed);
     if (!self->node_count) {
         unsigned here = 0;
-        getcpu(NULL, &here);
+        getcpu(nullptr, &here);
         self->cpu_count = cpu_mask_count(&allowed);
         self->nodes[self->node_count++] = (topology_node){(int)here, self->cpu_count, allowed};
     }
@@ -141,7 +141,7 @@ void topology_free(topology *self)
     if (self->hwloc)
         hwloc_topology_destroy(self->hwloc);
     free(self->nodes);
-    *self = (topology){0};
+    *self = (topology){};
 }
 
 void topology_prefer_node(const topology *self, void *data, size_t bytes, int system_node)

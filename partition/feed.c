@@ -44,7 +44,7 @@ status feed_create(const feed_options *options, feed **created, error *err)
     self->options = *options;
     for (size_t i = 0; i < options->path_count; i++)
         self->inputs[i].share = WHOLE_INPUT;
-    pthread_mutex_init(&self->claim_lock, NULL);
+    pthread_mutex_init(&self->claim_lock, nullptr);
     turn_init(&self->chain);
     *created = self;
     return STATUS_OK;
@@ -53,7 +53,7 @@ status feed_create(const feed_options *options, feed **created, error *err)
 static void close_input(input_slot *slot)
 {
     source_destroy(slot->opened.source);
-    slot->opened.source = NULL;
+    slot->opened.source = nullptr;
 }
 
 void feed_destroy(feed *self)
@@ -78,7 +78,7 @@ status feed_open(feed *self, size_t index, const format_input **input, error *er
     if (opened->source)
         return STATUS_OK;
     source *given = self->options.given;
-    self->options.given = NULL;
+    self->options.given = nullptr;
     return format_open(self->options.records, index, self->options.paths[index], given, opened, err);
 }
 
@@ -110,7 +110,7 @@ static size_t carry_room_bytes(size_t block_bytes)
 
 size_t feed_buffer_bytes(size_t block_bytes)
 {
-    return carry_room_bytes(block_bytes) + block_bytes + sizeof((format_input){0}.line_end);
+    return carry_room_bytes(block_bytes) + block_bytes + sizeof((format_input){}.line_end);
 }
 
 /* Opens the current input at its share. An input that is left out still has its head read. */
@@ -121,7 +121,7 @@ static status start_input(feed *self, block *next, error *err)
         const input_slot *earlier = slot - self->options.most_open_inputs;
         TRY(turn_wait(&self->chain, earlier->last_block + 1, self->options.stop, err));
     }
-    const format_input *input = NULL;
+    const format_input *input = nullptr;
     TRY(feed_open(self, self->current, &input, err));
     uint64_t first_record = source_position(input->source), size = source_size(input->source);
     uint64_t start = size_max(slot->share.start, first_record);
@@ -211,13 +211,13 @@ static status cut_in_turn(feed *self, block *next, uint8_t *data, const cut_surv
         next->data.bytes = self->carry.bytes ? slot->opened.line_end_bytes : 0;
         memcpy(data, slot->opened.line_end, next->data.bytes);
         join_carry(self, next, data, next->data.bytes);
-        self->position = (cutter){0};
+        self->position = (cutter){};
         close_input(slot);
     } else {
         size_t whole_bytes = format_cut(self->options.records, &self->position, survey, next->data);
         /* The scanner has the last word on records near the limit. */
         if (!whole_bytes && self->carry.bytes > self->options.record_limit_bytes + 64 * KIB) {
-            format_refuse_long_record(self->options.records, &self->position, err);
+            (void)format_refuse_long_record(self->options.records, &self->position, err);
             self->is_broken = next->is_too_long = true;
             next->data.bytes = 0;
             return STATUS_OK;
@@ -229,7 +229,7 @@ static status cut_in_turn(feed *self, block *next, uint8_t *data, const cut_surv
 
 static status complete(feed *self, source_reader *reader, uint8_t *data, block *next, error *err)
 {
-    cut_survey survey = {0};
+    cut_survey survey = {};
     if (!next->ends_input) {
         TRY(source_fill(reader, err));
         survey = format_survey(self->options.records, next->data);
@@ -246,7 +246,7 @@ status feed_next(feed *self, source_reader *reader, uint8_t *worker_buffer, bloc
                  error *err)
 {
     uint8_t *data = worker_buffer + carry_room_bytes(self->block_bytes);
-    *next = (block){0};
+    *next = (block){};
     status result = STATUS_OK;
     pthread_mutex_lock(&self->claim_lock);
     double started = system_thread_cpu_seconds();

@@ -34,7 +34,7 @@ status ledger_create(const ledger_options *options, ledger **created, error *err
     self->options = *options;
     self->state.lines = lines;
     self->slot_count = slot_count;
-    pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->lock, nullptr);
     turn_init(&self->entered);
     *created = self;
     return STATUS_OK;
@@ -47,7 +47,7 @@ void block_report_free(block_report *self)
     buffer_free(&self->first_key);
     buffer_free(&self->last_key);
     free(self->fault);
-    *self = (block_report){0};
+    *self = (block_report){};
 }
 
 void ledger_destroy(ledger *self)
@@ -107,7 +107,7 @@ static status check_order(ledger *self, block_report *report, error *err)
     buffer_free(&state->last_key);
     state->last_key = report->last_key;
     state->has_keys = true;
-    report->last_key = (buffer){0};
+    report->last_key = (buffer){};
     return STATUS_OK;
 }
 
@@ -129,7 +129,7 @@ static status enter(ledger *self, block_report *report, error *err)
     state->input = report->input;
     state->lines[report->input] += report->lines_above + (report->fault ? report->fault_line : report->lines);
     state->fault = report->fault;
-    report->fault = NULL;
+    report->fault = nullptr;
     if (state->fault)
         return STATUS_OK;
 
@@ -157,7 +157,7 @@ status ledger_submit(ledger *self, block_report *report, error *err)
     pthread_mutex_lock(&self->lock);
     double started = system_thread_cpu_seconds();
     self->slots[report->number % self->slot_count] = (slot){*report, true};
-    *report = (block_report){0};
+    *report = (block_report){};
     for (slot *next;
          result == STATUS_OK && (next = &self->slots[self->entered.holder % self->slot_count])->is_filled;) {
         result = enter(self, &next->report, err);

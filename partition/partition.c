@@ -80,7 +80,7 @@ status partitioner_create(const partition_options *options, partitioner **create
     self->shared.options = *options;
     self->shared.dealt_records = options->earlier_records;
     self->shared.window_left_rows = options->window_rows ? options->window_rows : UINT64_MAX;
-    pthread_mutex_init(&self->shared.large_key_lock, NULL);
+    pthread_mutex_init(&self->shared.large_key_lock, nullptr);
     turn_init(&self->shared.dealing_order);
     *created = self;
     return STATUS_OK;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#define FIRST_STEP_BYTES (32 * KIB)
+constexpr size_t FIRST_STEP_BYTES = 32 * KIB;
 
 typedef struct sampler {
     const format *records;
@@ -35,7 +35,7 @@ static status visit_block(sampler *self, span data, error *err)
 
 static status visit_last_record(sampler *self, span rest, const format_input *input, error *err)
 {
-    buffer ended = {0};
+    buffer ended = {};
     buffer_append(&ended, rest.data, rest.bytes);
     buffer_append(&ended, input->line_end, input->line_end_bytes);
     status result = ended.failed ? error_no_memory(err) : visit_block(self, buffer_span(&ended), err);
@@ -46,7 +46,7 @@ static status visit_last_record(sampler *self, span rest, const format_input *in
 /* What is visited depends on the bytes alone, never on how a pipe happened to deliver them. */
 static status visit_input(sampler *self, const format_input *input, size_t *peeked_bytes, error *err)
 {
-    cutter position = {0};
+    cutter position = {};
     size_t seen = 0, visited = 0;
     while (self->wants_more && seen < self->left_bytes) {
         size_t step = self->visitor.is_eager ? 1 : size_max(FIRST_STEP_BYTES, seen / 2);
@@ -78,13 +78,16 @@ static status visit_input(sampler *self, const format_input *input, size_t *peek
 status sample_inputs(feed *inputs, const format *records, size_t first_input, size_t input_count,
                      sample_visitor visitor, sample_result *result, error *err)
 {
-    sampler self = {
-        records, visitor, NULL, calloc(2 * format_cell_count(records) + 1, sizeof(span)), SAMPLE_LIMIT_BYTES,
-        true};
+    sampler self = {records,
+                    visitor,
+                    nullptr,
+                    calloc(2 * format_cell_count(records) + 1, sizeof(span)),
+                    SAMPLE_LIMIT_BYTES,
+                    true};
     status outcome = self.cells ? scanner_create(records, &self.scanning, err) : error_no_memory(err);
-    *result = (sample_result){0};
+    *result = (sample_result){};
     for (size_t i = first_input; outcome == STATUS_OK && self.wants_more && i < input_count; i++) {
-        const format_input *input = NULL;
+        const format_input *input = nullptr;
         size_t peeked_bytes = 0;
         outcome = feed_open(inputs, i, &input, err);
         if (outcome == STATUS_OK)

@@ -5,7 +5,7 @@
 
 #include "partition/feed.h"
 
-#define SAMPLE_LIMIT_BYTES (16 * MIB)
+constexpr size_t SAMPLE_LIMIT_BYTES = 16 * MIB;
 
 typedef struct sample_visitor {
     void *context;

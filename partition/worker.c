@@ -78,8 +78,8 @@ static status write_run(partition_worker *self, bool is_sorted, error *err)
     run_writer *writer = options->writers[self->index];
     row *rows = is_sorted ? self->kernel.rows : sorter_sort(&self->kernel, self->held_rows);
     size_t count = prune_rows(&options->prune, rows, self->held_rows, self->counts);
-    TRY(prune_store_counts(&options->prune, rows, count, self->counts, NULL, err));
-    run *made = NULL;
+    TRY(prune_store_counts(&options->prune, rows, count, self->counts, nullptr, err));
+    run *made = nullptr;
     run_place place = options->spill_rows && count >= options->spill_rows ? PLACE_DISK : options->place;
     TRY(run_writer_add(writer, rows, count, place, err));
     TRY(run_writer_finish(writer, &made, err));
@@ -215,7 +215,7 @@ static status hold_large_row(partition_worker *self, key_batch *batch, error *er
         }
         uint8_t *room = malloc(bytes + SLACK_BYTES);
         batch->room = room;
-        batch->room_end = room ? room + bytes : NULL;
+        batch->room_end = room ? room + bytes : nullptr;
         result = room ? hold_rows(self, batch, &lacks_room, err) : error_no_memory(err);
         if (result == STATUS_OK && self->held_rows)
             result = flush(self, false, err);
@@ -280,7 +280,7 @@ status partition_worker_sort(partition_worker *self, const block *input, error *
         row *rows = self->kernel.rows + self->held_rows;
         status scanned = scanner_next(self->scanning, rows, self->cells,
                                       size_min(room_rows, self->batch_rows), &count, &scan_fault);
-        row culprit = scanned == STATUS_OK ? (row){0} : rows[count];
+        row culprit = scanned == STATUS_OK ? (row){} : rows[count];
         has_more = count || scanned != STATUS_OK;
         if (shared->options.only_scans)
             add_checksums(&shared->options.totals[self->index], rows, count);

@@ -5,13 +5,13 @@
 #include <stdlib.h>
 
 /* Segments are small enough for the cache; reading ahead keeps the disk's own reads large. */
-#define PREFETCH_BYTES (2 * MIB)
+constexpr size_t PREFETCH_BYTES = 2 * MIB;
 
 void segment_decoder_free(segment_decoder *self)
 {
     block_coder_destroy(self->coder);
     buffer_free(&self->packed);
-    self->coder = NULL;
+    self->coder = nullptr;
 }
 
 size_t cursor_buffer_bytes(const run *source)
@@ -215,7 +215,7 @@ status cursor_seek(cursor *self, run_cut cut, run_position *position, size_t *fe
     self->stretch = start->stretch;
     self->offset = start->offset;
     self->prefetched_offset = 0;
-    self->prefetch_limit = (fence){0};
+    self->prefetch_limit = (fence){};
     for (*position = start->before; position->rows < most_rows; position->rows++) {
         if (self->now.at == self->now.end)
             TRY(cursor_fill(self, err));
@@ -235,7 +235,7 @@ static status recover_window(run *self, window shown, error *err)
     entry_layout layout = self->context->layout;
     for (const uint8_t *at = shown.at; at < shown.end;) {
         row next;
-        entry_read((entry_layout){0}, at, &next);
+        entry_read((entry_layout){}, at, &next);
         if (next.record > shown.end)
             return run_refuse_damage(err);
         const uint8_t *after = entry_read(layout, at, &next);
@@ -279,7 +279,7 @@ static status recover_segments(run *self, cursor *reading, error *err)
 status run_recover(const run_context *context, const scratch_extent *extents, size_t count, run **recovered,
                    error *err)
 {
-    run *self = NULL;
+    run *self = nullptr;
     TRY(run_create(context, &self, err));
     for (size_t i = 0; i < count; i++) {
         buffer_append(&self->stretches, &(stretch){.extent = extents[i]}, sizeof(stretch));
@@ -291,7 +291,7 @@ status run_recover(const run_context *context, const scratch_extent *extents, si
     uint8_t *buffers = malloc(cursor_buffer_bytes(self) + 1);
     status result = buffers ? buffer_status(&self->stretches, err) : error_no_memory(err);
     if (result == STATUS_OK) {
-        segment_decoder decoder = {0};
+        segment_decoder decoder = {};
         cursor reading;
         cursor_open(&reading, self, buffers, &decoder);
         cursor_read_ahead_to(&reading, SIZE_MAX);

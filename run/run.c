@@ -95,7 +95,7 @@ void run_thin(run *self)
     buffer_shrink(&self->fences);
     buffer_shrink(&self->fence_keys);
     error cannot_fail;
-    run_seal(self, &cannot_fail);
+    (void)run_seal(self, &cannot_fail);
 }
 
 void run_release(const run *self, size_t first_fence, size_t end_fence)

@@ -98,7 +98,7 @@ __attribute__((noinline)) static void refine_bucket(uint64_t *items, uint64_t *o
 #define SETTLE_BY_NEIGHBOURS(lane_count)                                                           \
     typedef int64_t lanes __attribute__((vector_size(8 * (lane_count)), aligned(8), may_alias));   \
     for (size_t i = 0; i < count; i += (lane_count)) {                                             \
-        lanes own = *(const lanes *)(from + i), moves = {0};                                       \
+        lanes own = *(const lanes *)(from + i), moves = {};                                        \
         _Pragma("GCC unroll 16") for (size_t step = 1; step <= reach; step++) moves +=             \
             (*(const lanes *)(from + i - step) > own) - (own > *(const lanes *)(from + i + step)); \
         _Pragma("GCC unroll 8") for (size_t lane = 0; lane < (lane_count); lane++)                 \

@@ -9,7 +9,7 @@ enum {
     BLOCK_ALIGNMENT = 4096,
     LEAST_PADDED_BYTES = 16 * BLOCK_ALIGNMENT,
 };
-#define MOST_STRETCH_BYTES GIB
+constexpr size_t MOST_STRETCH_BYTES = GIB;
 
 struct run_writer {
     const run_context *context;
@@ -69,7 +69,7 @@ static size_t fill_share(run_writer *self, const row *rows, size_t count, pool_s
             break;
         if (first_bytes > context->segment_bytes)
             current->largest_entry_bytes = size_max(current->largest_entry_bytes, first_bytes);
-        run_add_fence(current, run_stretch_count(current), used, NULL);
+        run_add_fence(current, run_stretch_count(current), used, nullptr);
         size_t bytes = size_clamp(context->memory_fence_bytes, first_bytes, share.bytes - used);
         done += entries_write(context, rows + done, count - done, share.data + used, &bytes,
                               &self->current->size);
@@ -114,7 +114,7 @@ static status write_segments(run_writer *self, const span *parts, size_t part_co
     run *current = self->current;
     if (!buffer_reserve(&current->stretches, sizeof(stretch)) || current->fences.failed)
         return error_no_memory(err);
-    stretch written = {0};
+    stretch written = {};
     double started = system_seconds();
     TRY(scratch_append(self->context->temp, self->worker, parts, part_count, &written.extent, err));
     self->disk_seconds += system_seconds() - started;
@@ -122,7 +122,7 @@ static status write_segments(run_writer *self, const span *parts, size_t part_co
     self->context->counts->bytes_spilled += written.extent.bytes;
 
     size_t count = run_stretch_count(current);
-    stretch *last = count ? &BUFFER_ITEMS(&current->stretches, stretch)[count - 1] : NULL;
+    stretch *last = count ? &BUFFER_ITEMS(&current->stretches, stretch)[count - 1] : nullptr;
     uint64_t base = 0;
     if (last && !last->data && last->extent.file == written.extent.file &&
         last->extent.offset + last->extent.bytes == written.extent.offset &&
@@ -287,7 +287,7 @@ status run_writer_finish(run_writer *self, run **finished, error *err)
         TRY(run_seal(self->current, err));
     }
     *finished = self->current;
-    self->current = NULL;
+    self->current = nullptr;
     return STATUS_OK;
 }
 

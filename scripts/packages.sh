@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES=(
     gcc g++ make cmake pkg-config libhwloc-dev libjemalloc-dev libicu-dev libzstd-dev liblz4-dev
-    libdeflate-dev libisal-dev libxxhash-dev libexpat1-dev libsqlite3-dev libinih-dev
+    libdeflate-dev libisal-dev liblzma-dev libbz2-dev libxxhash-dev libexpat1-dev libsqlite3-dev libinih-dev
 )
 
 # Installs whichever of the build's packages, and of those given, are missing.

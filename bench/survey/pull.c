@@ -6,7 +6,7 @@
 
 static const numasort_option *find_option(const char *word)
 {
-    const numasort_option *option = NULL;
+    const numasort_option *option = nullptr;
     for (size_t i = 0; (option = numasort_option_at(i)); i++) {
         size_t bytes = strcspn(word + 2, "=");
         if (word[1] == '-' ? strlen(option->name) == bytes && !strncmp(option->name, word + 2, bytes)
@@ -25,7 +25,7 @@ int main(int argc, char **argv)
     for (int i = 2; i < argc; i++) {
         const numasort_option *option = find_option(argv[i]);
         const char *equals = strchr(argv[i], '=');
-        const char *value = argv[i][1] != '-' && argv[i][2] ? argv[i] + 2 : equals ? equals + 1 : NULL;
+        const char *value = argv[i][1] != '-' && argv[i][2] ? argv[i] + 2 : equals ? equals + 1 : nullptr;
         if (option && option->value && !option->value_is_optional && !value)
             value = argv[++i];
         numasort_set(job, option ? option->name : argv[i], value);

@@ -1,6 +1,5 @@
 /* Seeded inputs for the survey, in the shapes that are hard for a sort: shapes SHAPE BYTES > FILE. */
 #include <inttypes.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -118,8 +117,8 @@ int main(int argc, char **argv)
     setvbuf(stdout, room, _IOFBF, sizeof room);
     if (is("xml"))
         puts("<orders>");
-    for (uint64_t row = 0, bytes = 0, wanted = strtoull(argv[2], NULL, 10); bytes < wanted && !ferror(stdout);
-         row++)
+    for (uint64_t row = 0, bytes = 0, wanted = strtoull(argv[2], nullptr, 10);
+         bytes < wanted && !ferror(stdout); row++)
         bytes += (uint64_t)put_record(row);
     if (is("xml"))
         puts("</orders>");

@@ -137,10 +137,11 @@ int main(int argc, char **argv)
         cmocka_unit_test(all_directories_full),
     };
     for (size_t i = 0; i < SUBJECT_COUNT; i++)
-        tests[i] = (struct CMUnitTest){SUBJECTS[i].name, every_call_fails, NULL, NULL, (void *)&SUBJECTS[i]};
+        tests[i] =
+            (struct CMUnitTest){SUBJECTS[i].name, every_call_fails, nullptr, nullptr, (void *)&SUBJECTS[i]};
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = cmocka_run_group_tests(tests, nullptr, nullptr);
     printf("%zu faults injected into %zu jobs\n", injected_faults, faulted_jobs);
     trial_clear();
     rmdir(folder);

@@ -106,10 +106,10 @@ static void forget(const void *block)
     type __wrap_##name parameters;   \
     type __wrap_##name parameters
 
-#define WRAP_ALLOCATOR(name, parameters, ...)                                \
-    WRAP(void *, name, parameters)                                           \
-    {                                                                        \
-        return lacks_memory() ? NULL : remember(__real_##name(__VA_ARGS__)); \
+#define WRAP_ALLOCATOR(name, parameters, ...)                                   \
+    WRAP(void *, name, parameters)                                              \
+    {                                                                           \
+        return lacks_memory() ? nullptr : remember(__real_##name(__VA_ARGS__)); \
     }
 
 #define WRAP_CALL(type, name, should_fail, parameters, ...)     \
@@ -156,7 +156,7 @@ WRAP_CALL(ssize_t, write, fails_or_is_interrupted, (int fd, const void *from, si
 WRAP(void *, realloc, (void *block, size_t bytes))
 {
     if (lacks_memory())
-        return NULL;
+        return nullptr;
     forget(block);
     return remember(__real_realloc(block, bytes));
 }
@@ -183,7 +183,7 @@ WRAP(int, munmap, (void *at, size_t bytes))
 
 WRAP(DIR *, opendir, (const char *path))
 {
-    return fails() ? NULL : __real_opendir(path);
+    return fails() ? nullptr : __real_opendir(path);
 }
 
 WRAP(int, open, (const char *path, int flags, ...))

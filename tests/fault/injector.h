@@ -3,7 +3,6 @@
 #ifndef TESTS_FAULT_INJECTOR_H
 #define TESTS_FAULT_INJECTOR_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef enum fault_kind {

@@ -117,9 +117,9 @@ static bool read_output(const char *path, text *to)
 void trial_write_input(void)
 {
     if (current.way == BY_DATABASE) {
-        sqlite3 *database = NULL;
+        sqlite3 *database = nullptr;
         sqlite3_open(current.input, &database);
-        assert_int_equal(sqlite3_exec(database, given.data, NULL, NULL, NULL), SQLITE_OK);
+        assert_int_equal(sqlite3_exec(database, given.data, nullptr, nullptr, nullptr), SQLITE_OK);
         sqlite3_close(database);
         return;
     }
@@ -145,7 +145,7 @@ static numasort_status start_job(numasort_job *job)
     }
     if (current.way == BY_PUSH_AND_PULL) {
         numasort_status status = numasort_push(job, given.data, given.bytes);
-        const void *record = NULL;
+        const void *record = nullptr;
         size_t bytes = 0;
         while (status == NUMASORT_OK && (status = numasort_pull(job, &record, &bytes)) == NUMASORT_OK &&
                record)
@@ -261,7 +261,7 @@ outcome trial_run(bool spills, fault planned)
     outcome result = run_job(spills, planned);
     check_outputs(&result, planned);
     if (access("saved", F_OK) == 0) {
-        outcome resumed = run_job(spills, (fault){0});
+        outcome resumed = run_job(spills, (fault){});
         assert_string_equal(resumed.message, "");
         check_outputs(&resumed, planned);
     }
@@ -291,7 +291,7 @@ void trial_prepare(const subject *chosen)
     compose(&given, 7);
     trial_write_input();
 
-    assert_string_equal(run_job(false, (fault){0}).message, "");
+    assert_string_equal(run_job(false, (fault){}).message, "");
     right[0] = pulled;
     for (size_t i = 0; writes_files() && i < output_count; i++)
         assert_true(read_output(outputs[i], &right[i]) && right[i].bytes);

@@ -47,7 +47,7 @@ static void tell_value(sample *self, key_encoder *encoder, const key_style *styl
 
 static buffer story_of(sample *self, const key_style *style, size_t room_bytes)
 {
-    buffer story = {0};
+    buffer story = {};
     key_encoder *encoder;
     if (key_encoder_create(self->list, style, &encoder, &self->err) != STATUS_OK)
         return story;
@@ -63,7 +63,7 @@ static buffer story_of(sample *self, const key_style *style, size_t room_bytes)
 
 static status settle(sample *self, const char *by)
 {
-    TRY(*by == '-' ? key_list_parse_gnu(self->list, by[1] ? by + 1 : NULL, "", &self->err)
+    TRY(*by == '-' ? key_list_parse_gnu(self->list, by[1] ? by + 1 : nullptr, "", &self->err)
                    : key_list_parse(self->list, by, &self->err));
     if (key_list_count(self->list) > MOST_KEYS)
         return STATUS_USAGE;
@@ -88,7 +88,7 @@ static void compare_paths(sample *self, bool unique)
     key_style style = {.unique = unique, .groups = true, .ties = true, .cache_bytes = 64 * KIB};
     buffer plain = story_of(self, &style, 0);
     for (; style.path < VECTOR_PATH_COUNT && vector_is_supported(style.path); style.path++) {
-        fill_slack(self, (uint8_t) "7.:"[style.path]);
+        fill_slack(self, (uint8_t)"7.:"[style.path]);
         buffer other = story_of(self, &style, 4 * KIB);
         REQUIRE(span_equal(buffer_span(&plain), buffer_span(&other)));
         buffer_free(&other);
@@ -100,7 +100,7 @@ static void compare_paths(sample *self, bool unique)
 
 void require_same_encoding(const char *by, span values, bool unique)
 {
-    sample self = {0};
+    sample self = {};
     for (; values.bytes && self.count < MOST_VALUES; self.count++) {
         span value = take_line(&values);
         self.texts[self.count] = copy_with_slack(value, 0);

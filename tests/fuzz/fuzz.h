@@ -33,7 +33,7 @@ static inline span take_line(span *input)
 {
     const uint8_t *end = memchr(input->data, '\n', input->bytes);
     span line = {input->data, end ? (size_t)(end - input->data) : input->bytes};
-    size_t taken = line.bytes + (end != NULL);
+    size_t taken = line.bytes + (end != nullptr);
     *input = (span){input->data + taken, input->bytes - taken};
     return line;
 }

@@ -1,13 +1,13 @@
 /* A checkpoint's manifest: as raw text, and as one batch line whose checksum is made valid. A batch that is
  * accepted must survive being written and read again. */
-#include "engine/manifest.h"
+#include "engine/checkpoint/manifest.h"
 
 #include "fuzz.h"
 
 static bool rewrite(span text, buffer *written)
 {
     span value;
-    manifest_batch batch = {0};
+    manifest_batch batch = {};
     bool accepted = manifest_take_line(&text, "batch", &value) && manifest_parse_batch(value, &batch);
     if (accepted)
         manifest_add_batch(written, &batch);
@@ -17,7 +17,7 @@ static bool rewrite(span text, buffer *written)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
-    buffer raw = {0}, line = {0}, once = {0}, twice = {0};
+    buffer raw = {}, line = {}, once = {}, twice = {};
     span input = {data, bytes};
     rewrite(input, &raw);
     manifest_add_line(&line, "batch", take_line(&input));

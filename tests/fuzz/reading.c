@@ -61,7 +61,7 @@ static bool scan_block(reading *self, span block)
 
 static void scan_body(reading *self, const format_input *input, buffer *body)
 {
-    cutter position = {0};
+    cutter position = {};
     size_t start = 0;
     for (size_t at = 0; at < body->bytes; at += self->stretch_bytes) {
         span stretch = {body->data + at, size_min(self->stretch_bytes, body->bytes - at)};
@@ -99,7 +99,7 @@ static status read_input(reading *self, span text)
     format_input input;
     TRY(source_open_memory("input", text, &given, &self->err));
     TRY(format_open(self->format, 0, "input", given, &input, &self->err));
-    buffer body = {0};
+    buffer body = {};
     status result = read_body(input.source, &body, &self->err);
     source_destroy(input.source);
     if (result == STATUS_OK && format_is_settled(self->format)) {
@@ -134,7 +134,7 @@ void require_same_reading(format_options options, span text, size_t stretch_byte
     for (; options.path < VECTOR_PATH_COUNT && vector_is_supported(options.path); options.path++) {
         reading varied = {.batch_rows = 3 + 30 * (size_t)options.path,
                           .stretch_bytes = stretch_bytes << options.path,
-                          .filler = (uint8_t) "\"\n,"[options.path]};
+                          .filler = (uint8_t)"\"\n,"[options.path]};
         buffer other = story_of(&options, text, varied);
         REQUIRE(span_equal(buffer_span(&plain), buffer_span(&other)));
         buffer_free(&other);

@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
         .header = (header_mode)(head % 3),
         .header_line = head / 4 % 4 == 3 ? 2 : 0,
         .keep_header_lines = head / 64 == 3 ? 2 : 0,
-        .keep_comments = head / 64 == 2 ? "#" : NULL,
+        .keep_comments = head / 64 == 2 ? "#" : nullptr,
     };
     size_t stretch_bytes = 16 + take_choice(&input, 256);
     require_same_reading(options, input, stretch_bytes);

@@ -48,7 +48,7 @@ static void read_back(const run *recovered)
 {
     uint8_t *buffers = malloc(cursor_buffer_bytes(recovered) + 1);
     uint8_t *key = copy_with_slack(span_of_text("m"), 0);
-    segment_decoder decoder = {0};
+    segment_decoder decoder = {};
     cursor reading;
     run_position position;
     size_t fence_index;
@@ -75,7 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     span input = {data, bytes};
     size_t form = take_choice(&input, 4);
     context.layout = (entry_layout){.overlap_mask = form == 1 ? UINT32_MAX : 0, .has_note = form == 2};
-    buffer file = {0};
+    buffer file = {};
     if (form == 3)
         buffer_append(&file, input.data, input.bytes);
     while (form != 3 && input.bytes)

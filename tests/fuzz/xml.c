@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     static const key_field FIELDS[] = {{.kind = FIELD_NAME, .name = "k"},
                                        {.kind = FIELD_NAME, .name = "a.b"},
                                        {.kind = FIELD_NAME, .name = "@k"}};
-    static const char *const RECORDS[] = {NULL, "r/i", "*/*/i"};
+    static const char *const RECORDS[] = {nullptr, "r/i", "*/*/i"};
     span input = {data, bytes};
     format_options options = {.kind = FORMAT_XML,
                               .delimiter = DELIMITER_UNSET,

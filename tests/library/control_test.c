@@ -67,7 +67,7 @@ static void *sort_and_check(void *is_right)
                         items_are_sorted(items, MANY);
     numasort_destroy(job);
     free(items);
-    return NULL;
+    return nullptr;
 }
 
 static void two_jobs_run_at_once(void **state)
@@ -75,9 +75,9 @@ static void two_jobs_run_at_once(void **state)
     (void)state;
     bool is_right[2] = {false, false};
     pthread_t other;
-    assert_int_equal(pthread_create(&other, NULL, sort_and_check, &is_right[0]), 0);
+    assert_int_equal(pthread_create(&other, nullptr, sort_and_check, &is_right[0]), 0);
     sort_and_check(&is_right[1]);
-    pthread_join(other, NULL);
+    pthread_join(other, nullptr);
     assert_true(is_right[0] && is_right[1]);
 }
 
@@ -125,7 +125,7 @@ static void a_stream_can_be_left_at_any_point(void **state)
     (void)state;
     item *items = items_create(MANY);
     for (int round = 0; round < 4; round++) {
-        const void *record = NULL;
+        const void *record = nullptr;
         size_t bytes;
         numasort_job *job = JOB("record-size", "16", "by", "@0:u64le", "threads", "2");
         assert_int_equal(numasort_push(job, items, MANY * sizeof *items), NUMASORT_OK);
@@ -154,7 +154,7 @@ static void progress_ends_with_the_totals(void **state)
     (void)state;
     size_t count = MANY;
     item *items = items_create(count);
-    numasort_progress last = {0};
+    numasort_progress last = {};
     numasort_job *job = JOB("by", "@0:u64le", "top", "10");
     numasort_on_progress(job, keep_progress, &last);
     assert_int_equal(numasort_sort_array(job, items, &count, sizeof *items), NUMASORT_OK);
@@ -177,5 +177,5 @@ int main(void)
         cmocka_unit_test(a_stream_can_be_left_at_any_point),
         cmocka_unit_test(progress_ends_with_the_totals),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -25,7 +25,7 @@ static void unique_shortens_an_array(void **state)
     (void)state;
     size_t count = MANY;
     item *items = items_create(count);
-    numasort_job *job = JOB("by", "@0:u64le desc", "unique", NULL);
+    numasort_job *job = JOB("by", "@0:u64le desc", "unique", nullptr);
     assert_int_equal(numasort_sort_array(job, items, &count, sizeof *items), NUMASORT_OK);
     assert_int_equal(count, KEY_COUNT);
     for (size_t i = 0; i < count; i++)
@@ -47,7 +47,7 @@ static void pushed_records_come_back_one_by_one(void **state)
     push_text(job, "{\"a\":{\"b\":2}}\n{\"a\":{\"b\":11}}");
     expect_pulled(job, "{\"a\":{\"b\":11}}\n|{\"a\":{\"b\":2}}\n|");
 
-    job = JOB("by", "k", "unique", NULL, "count", "n");
+    job = JOB("by", "k", "unique", nullptr, "count", "n");
     push_text(job, "k\nb\na\nb\n");
     expect_pulled(job, "k,n\n|a,1\n|b,2\n|");
 
@@ -99,12 +99,12 @@ static void a_function_gives_the_keys(void **state)
 {
     (void)state;
     numasort_job *job = JOB("format", "lines");
-    numasort_set_key_function(job, by_length_then_text, NULL);
+    numasort_set_key_function(job, by_length_then_text, nullptr);
     push_text(job, "ccc\nab\nz\nba\n");
     expect_pulled(job, "z\n|ba\n|ab\n|ccc\n|");
 
     job = JOB("input", file_with("refused.txt", "a\n!\n"), "output", "unwritten.txt");
-    numasort_set_key_function(job, by_length_then_text, NULL);
+    numasort_set_key_function(job, by_length_then_text, nullptr);
     expect_failure(job, numasort_run(job), NUMASORT_BAD_INPUT, "2");
 
     for (int round = 0; round < 2; round++) {
@@ -150,5 +150,5 @@ int main(void)
         cmocka_unit_test(a_function_gives_the_keys),
         cmocka_unit_test(verify_tells_order_and_contents),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

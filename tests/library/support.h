@@ -19,7 +19,7 @@ typedef struct item {
 } item;
 
 /* Takes names and values in turn. */
-#define JOB(...) job_with((const char *[]){__VA_ARGS__, NULL})
+#define JOB(...) job_with((const char *[]){__VA_ARGS__, nullptr})
 
 static inline numasort_job *job_with(const char *const *options)
 {

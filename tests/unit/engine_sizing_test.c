@@ -1,5 +1,5 @@
 /* Plans for hosts far larger than the one that runs the tests. */
-#include "engine/sizing.h"
+#include "engine/store/sizing.h"
 #include "merge/merge.h"
 
 #include <setjmp.h>
@@ -68,5 +68,5 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(holds_100_gb_in_memory),
                                        cmocka_unit_test(spills_10_tb_and_merges_it_in_one_pass),
                                        cmocka_unit_test(starts_fewer_workers_than_memory_cannot_feed)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

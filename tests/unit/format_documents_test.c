@@ -29,7 +29,7 @@ static void json_finds_paths(void **state)
     expect_records(JSONL(K), "{\"k\":1} \r\n{ }\n", "a\"",
                    "{\"k\":1,\"g\":\"a\\\"\"} \r\n{\"g\":\"a\\\"\" }\n");
 
-    buffer text = {0}, wanted = {0};
+    buffer text = {}, wanted = {};
     for (size_t bytes = 1; bytes < 200000; bytes *= 3) {
         repeat(&text, "{\"k\":\"\\\\", 1);
         repeat(&text, "x", bytes);
@@ -49,7 +49,7 @@ static void json_refuses_faults(void **state)
     static const char *const BAD[] = {
         "01",     "1.",   "-",       "1e",         "+1", "tru", "\"a", "\"\\x\"", "\"\\u12g4\"",
         "\"\t\"", "[1,]", "{\"a\"}", "{\"a\":1,}", "1}", "",    "NaN", "\"\\"};
-    buffer text = {0};
+    buffer text = {};
     for (size_t i = 0; i < COUNT_OF(BAD); i++, text.bytes = 0) {
         buffer_printf(&text, "{\"k\":1}\n{\"v\":%s}\n{\"k\":2}", BAD[i]);
         expect_fault(JSONL(K), buffer_text(&text), "[1]<2: malformed JSON");
@@ -70,7 +70,7 @@ static void xml_scopes_records(void **state)
     const char *nested =
         "<r><o><h/> <i k='1'/><x/>t <!--<i>--> <i k='2'></i></o><o><i k='&#122;'/></o></r>\n";
     expect_cells(XML(K, .xml_record = "r/o/i"), nested, "1 2[1]3 2[2]4 5[z]6 ");
-    expect_records(XML(K, .xml_record = "r/o/i"), nested, NULL, nested);
+    expect_records(XML(K, .xml_record = "r/o/i"), nested, nullptr, nested);
     expect_cells(XML(KEYS(NAMED("a.v"), NAMED("a.@v"))),
                  "<r><i><a v='1'><v>\n x<![CDATA[<]]>\n</v><v>3</v></a></i></r>", "1 2[x<|1]3 ");
     expect_cells(XML(K), "<?xml version='1.0' encoding='windows-1252'?><r><i k='\x80'/></r>", "1 2[€]3 ");
@@ -79,13 +79,13 @@ static void xml_scopes_records(void **state)
     expect_records(XML(K), "<r><!--'>--><i k='/>'/></r>", "<\"",
                    "<r><!--'>--><i k='/>' g=\"&lt;&quot;\"/></r>");
 
-    buffer text = {0};
+    buffer text = {};
     repeat(&text, "<r><![CDATA[", 1);
     repeat(&text, "<a> ", 50000);
     repeat(&text, "]]>", 1);
     repeat(&text, "\n <!-- c --><i><k>é</k></i>t", 9000);
     repeat(&text, "</r>", 1);
-    expect_records(XML(K, .record_limit_bytes = 4096), buffer_text(&text), NULL, buffer_text(&text));
+    expect_records(XML(K, .record_limit_bytes = 4096), buffer_text(&text), nullptr, buffer_text(&text));
     buffer_free(&text);
 }
 
@@ -95,7 +95,7 @@ static void xml_refuses_faults(void **state)
     expect_fault(XML(K), "<r>\n<i k='1'>\n</r>", "in, line 3: malformed XML");
     expect_fault(XML(K), "<r><i/></r>", "no record has the path 'k'");
     expect_fault(XML(K, .xml_record = "o/i"), "<r><o><i/></o></r>", "no element has the path 'o/i'");
-    buffer text = {0};
+    buffer text = {};
     expect_fault(XML(K), repeat(&text, "<a>", 1001), "1,000 levels");
     text.bytes = 0;
     repeat(&text, "<!DOCTYPE r [<!ENTITY e0 'aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa'>", 1);
@@ -113,7 +113,7 @@ static void sqlite_writes_values_without_loss(void **state)
     expect_records(
         QUERY("select -9223372036854775807 - 1, 0, 10000, 0.1 + 0.2, -0.05, 5.0, 1e300, 9e999, x'00ff', "
               "null, '', 'a\"b'; -- done"),
-        path, NULL,
+        path, nullptr,
         "-9223372036854775808,0,10000,0.30000000000000004,-0.05,5.0,1e+300,Inf,\\x00ff,,\"\",\"a\"\"b\"\n");
     expect_cells(OPTIONS(.kind = FORMAT_SQLITE, .sql_query = "select 1 \"a,b\", 'x,y' k", K), path,
                  "\"a,b\",k\n[x,y]");
@@ -131,5 +131,5 @@ int main(void)
         cmocka_unit_test(json_finds_paths), cmocka_unit_test(json_refuses_faults),
         cmocka_unit_test(xml_scopes_records), cmocka_unit_test(xml_refuses_faults),
         cmocka_unit_test(sqlite_writes_values_without_loss)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -2,14 +2,8 @@
 #include "format_rig.h"
 
 #define LINES(...) OPTIONS(.kind = FORMAT_LINES, __VA_ARGS__)
-#define GNU(...)                                     \
-    {                                                \
-        .kind = FIELD_GNU, .name = "-k", __VA_ARGS__ \
-    }
-#define BYTES(from, count)                                                    \
-    {                                                                         \
-        .kind = FIELD_BYTES, .name = "@", .offset = (from), .length = (count) \
-    }
+#define GNU(...) {.kind = FIELD_GNU, .name = "-k", __VA_ARGS__}
+#define BYTES(from, count) {.kind = FIELD_BYTES, .name = "@", .offset = (from), .length = (count)}
 #define TWENTY "x x x x x x x x x x x x x x x x x x x x "
 
 static void cuts_as_gnu_sort_does(void **state)
@@ -48,12 +42,12 @@ static void reads_fixed_records(void **state)
     expect_fault(options, "abcd", "only 1 of 3 bytes");
     expect_fault(OPTIONS(.kind = FORMAT_FIXED, .fixed_bytes = 3, KEYS(BYTES(2, 2))), "abc", "ends past");
 
-    rig run = {0};
-    rig_run(&run, options, "abc", NULL);
-    cutter position = {0};
+    rig run = {};
+    rig_run(&run, options, "abc", nullptr);
+    cutter position = {};
     const size_t wanted[] = {0, 1, 2, 0};
     for (size_t i = 0; i < COUNT_OF(wanted); i++)
-        assert_int_equal(format_cut(run.format, &position, &(cut_survey){0}, span_of_text("ab")), wanted[i]);
+        assert_int_equal(format_cut(run.format, &position, &(cut_survey){}, span_of_text("ab")), wanted[i]);
     rig_free(&run);
 }
 
@@ -72,5 +66,5 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(cuts_as_gnu_sort_does),
                                        cmocka_unit_test(splits_for_by), cmocka_unit_test(reads_fixed_records),
                                        cmocka_unit_test(tells_formats_by_extension)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

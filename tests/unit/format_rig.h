@@ -11,14 +11,8 @@
 
 #include <cmocka.h>
 
-#define NAMED(text)                        \
-    {                                      \
-        .kind = FIELD_NAME, .name = (text) \
-    }
-#define NUMBERED(n)                                     \
-    {                                                   \
-        .kind = FIELD_NUMBER, .name = #n, .number = (n) \
-    }
+#define NAMED(text) {.kind = FIELD_NAME, .name = (text)}
+#define NUMBERED(n) {.kind = FIELD_NUMBER, .name = #n, .number = (n)}
 #define KEYS(...) .fields = (key_field[]){__VA_ARGS__}, .field_count = COUNT_OF(((key_field[]){__VA_ARGS__}))
 #define OPTIONS(...) ((format_options){__VA_ARGS__})
 
@@ -48,7 +42,7 @@ static inline void rig_keep_row(rig *self, const row *found, const span *cells)
     }
     buffer_append_byte(&self->cells, is_record ? ']' : ' ');
 
-    buffer encoded = {0};
+    buffer encoded = {};
     buffer_reserve(&encoded, 0);
     if (self->label && is_record)
         format_encode_added(self->format, &(added_column){"g", span_of_text(self->label), false}, 1,
@@ -105,16 +99,16 @@ static inline status rig_read_all(rig *self, source *from, buffer *bytes)
 /* For a database, `text` is the path. */
 static inline status rig_read(rig *self, size_t index, const char *text, bool is_path)
 {
-    source *given = NULL;
+    source *given = nullptr;
     if (!is_path)
         TRY(source_open_memory("in", span_of_text(text), &given, &self->err));
     format_input input;
     TRY(format_open(self->format, index, text, given, &input, &self->err));
-    buffer block = {0};
+    buffer block = {};
     status result = rig_read_all(self, input.source, &block);
     source_destroy(input.source);
     if (result == STATUS_OK && block.bytes) {
-        cutter position = {0};
+        cutter position = {};
         cut_survey survey = format_survey(self->format, buffer_span(&block));
         if (format_cut(self->format, &position, &survey, buffer_span(&block)) != block.bytes)
             buffer_append(&block, input.line_end, input.line_end_bytes);
@@ -148,9 +142,9 @@ static inline void rig_run(rig *self, format_options options, const char *first,
         result = rig_read(self, 1, second, options.kind == FORMAT_SQLITE);
     if (result == STATUS_OK && format_is_settled(self->format))
         result = format_check_seen(self->format, self->seen, &self->err);
-    buffer all = {0};
+    buffer all = {};
     if (result == STATUS_OK && format_is_settled(self->format))
-        format_write_head(self->format, &(const char *){"g"}, self->label != NULL, &all);
+        format_write_head(self->format, &(const char *){"g"}, self->label != nullptr, &all);
     buffer_append_text(&all, buffer_text(&self->cells));
     if (result != STATUS_OK)
         buffer_printf(&all, "<%s>", self->err.message);
@@ -163,7 +157,7 @@ static inline void expect_both(format_options options, const char *first, const 
 {
     for (options.path = 0; options.path < VECTOR_PATH_COUNT && vector_is_supported(options.path);
          options.path++) {
-        rig run = {0};
+        rig run = {};
         rig_run(&run, options, first, second);
         assert_string_equal(buffer_text(&run.cells), wanted);
         rig_free(&run);
@@ -172,13 +166,13 @@ static inline void expect_both(format_options options, const char *first, const 
 
 static inline void expect_cells(format_options options, const char *text, const char *wanted)
 {
-    expect_both(options, text, NULL, wanted);
+    expect_both(options, text, nullptr, wanted);
 }
 
 static inline void expect_fault(format_options options, const char *text, const char *part)
 {
-    rig run = {0};
-    rig_run(&run, options, text, NULL);
+    rig run = {};
+    rig_run(&run, options, text, nullptr);
     if (!strstr(buffer_text(&run.cells), part))
         fail_msg("no \"%s\" in: %s", part, buffer_text(&run.cells));
     rig_free(&run);
@@ -188,7 +182,7 @@ static inline void expect_records(format_options options, const char *text, cons
                                   const char *wanted)
 {
     rig run = {.label = label};
-    rig_run(&run, options, text, NULL);
+    rig_run(&run, options, text, nullptr);
     assert_string_equal(buffer_text(&run.records), wanted);
     rig_free(&run);
 }

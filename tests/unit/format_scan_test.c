@@ -33,7 +33,7 @@ static bool naive_field(span text, size_t *at, buffer *value)
 static void naive_parse(table *self)
 {
     span text = buffer_span(&self->text);
-    buffer value = {0}, cells[KEY_COUNT] = {{0}};
+    buffer value = {}, cells[KEY_COUNT] = {{0}};
     for (size_t at = 0; at < text.bytes;) {
         size_t start = at;
         bool sound = true, ended = false;
@@ -99,7 +99,7 @@ static void open_table(rig *run, const table *from, vector_path path)
     }
     rig_run(run,
             OPTIONS(.path = path, .fields = from->keys, .field_count = KEY_COUNT, .header = HEADER_PRESENT),
-            header, NULL);
+            header, nullptr);
     assert_string_equal(buffer_text(&run->cells), header);
     run->cells.bytes = 0;
 }
@@ -115,10 +115,10 @@ static void scanner_agrees(void **state)
 {
     (void)state;
     for (uint64_t seed = 0; seed < 300; seed++) {
-        table sample = {0};
+        table sample = {};
         make_table(&sample, seed, seed % 10 ? 2000 : 150000);
         for (vector_path path = 0; path < VECTOR_PATH_COUNT && vector_is_supported(path); path++) {
-            rig run = {0};
+            rig run = {};
             open_table(&run, &sample, path);
             assert_int_equal(rig_scan(&run, buffer_span(&sample.text), 0, seed % 3 ? 2000 : 3, false),
                              sample.lines);
@@ -133,12 +133,12 @@ static void cutter_agrees(void **state)
 {
     (void)state;
     for (uint64_t round = 0, seed = 1; round < 1000; round++) {
-        table sample = {0};
-        rig run = {0};
+        table sample = {};
+        rig run = {};
         make_table(&sample, round, 1000);
         open_table(&run, &sample, VECTOR_PORTABLE);
         const size_t *ends = BUFFER_ITEMS(&sample.ends, size_t), count = BUFFER_COUNT(&sample.ends, size_t);
-        cutter position = {0};
+        cutter position = {};
         for (size_t at = 0, next = 0; at < sample.text.bytes;) {
             size_t bytes = 1 + rig_random(&seed, (size_t)1 << round % 10), first = 0, last = 0;
             span stretch = {sample.text.data + at, size_min(bytes, sample.text.bytes - at)};
@@ -161,5 +161,5 @@ static void cutter_agrees(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(scanner_agrees), cmocka_unit_test(cutter_agrees)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

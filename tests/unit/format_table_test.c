@@ -9,7 +9,7 @@ static void reads_quotes_and_line_ends(void **state)
     (void)state;
     expect_cells(BY_K, "v,k\n\"a\nb\",\"x,\"\"y\"\"\"\n12\" pipe,z", "v,k\n[x,\"y\"][z]");
     expect_cells(BY_K, "\xEF\xBB\xBFv,\"k\"\r\n1,\"a\"\r\n\r\n2\r\n3,b,,", "\xEF\xBB\xBFv,\"k\"\r\n[a][][b]");
-    expect_records(BY_K, "v,k\r\n1,a\r\n2,b", NULL, "1,a\r\n2,b\r\n");
+    expect_records(BY_K, "v,k\r\n1,a\r\n2,b", nullptr, "1,a\r\n2,b\r\n");
     expect_cells(BY_K, "k,v\rb,\"1\n2\"\ra,2\r", "k,v\r[b][a]");
     expect_cells(BY_K, "k\na\n\nx;y\n", "k\n[a][][x;y]");
     expect_cells(BY_K, "k,v", "k,v\n");
@@ -66,10 +66,10 @@ static void joins_inputs(void **state)
     expect_both(
         BY_K, "k,v\n", "v,k\n",
         "<in, line 1: inputs must have the same columns, but this has 'v', 'k' and the first has 'k', 'v'>");
-    rig run = {0};
+    rig run = {};
     rig_run(&run, BY_K, "k\n", "#b\nk\n");
     assert_int_equal(rig_read(&run, 1, "#b\nk\n", false), STATUS_OK);
-    format_write_head(run.format, NULL, 0, &run.records);
+    format_write_head(run.format, nullptr, 0, &run.records);
     assert_string_equal(buffer_text(&run.records), "#b\nk\n");
     rig_free(&run);
 }
@@ -95,14 +95,14 @@ static status read_once(void *context, uint8_t *data, size_t capacity, size_t *g
 static void waits_for_no_more_than_the_header(void **state)
 {
     (void)state;
-    rig run = {0};
+    rig run = {};
     span stream = span_of_text("k\n");
     format_options options = CSV(KEYS(NAMED("k")), .source.eager = true);
     source *given;
     format_input input;
     assert_int_equal(rig_create(&run, options), STATUS_OK);
-    assert_int_equal(source_open_producer("in", (source_producer){&stream, read_once, NULL}, &options.source,
-                                          &given, &run.err),
+    assert_int_equal(source_open_producer("in", (source_producer){&stream, read_once, nullptr},
+                                          &options.source, &given, &run.err),
                      STATUS_OK);
     assert_int_equal(format_open(run.format, 0, "in", given, &input, &run.err), STATUS_OK);
     assert_int_equal(input.lines_above, 1);
@@ -121,5 +121,5 @@ int main(void)
         cmocka_unit_test(adds_columns),
         cmocka_unit_test(waits_for_no_more_than_the_header),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

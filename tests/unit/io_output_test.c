@@ -114,7 +114,7 @@ static void *stop_soon(void *latch)
 {
     usleep(20000);
     stop_set(latch);
-    return NULL;
+    return nullptr;
 }
 
 static void a_stalled_or_lost_reader_ends_the_write(void **state)
@@ -127,9 +127,9 @@ static void a_stalled_or_lost_reader_ends_the_write(void **state)
         stop_latch stop = {false};
         assert_int_equal(is_socket ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends), 0);
         output *out = open_descriptor(ends[1], &(output_options){.stop = &stop});
-        pthread_create(&thread, NULL, stop_soon, &stop);
+        pthread_create(&thread, nullptr, stop_soon, &stop);
         assert_int_equal(output_write(out, 0, buffer_span(&data), &err), STATUS_STOPPED);
-        pthread_join(thread, NULL);
+        pthread_join(thread, nullptr);
         output_destroy(out);
         assert_false(fcntl(ends[1], F_GETFL) & O_NONBLOCK);
 
@@ -181,5 +181,5 @@ int main(void)
         IO_TEST(others_join_a_shared_file),
         IO_TEST(memory_is_not_overrun),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

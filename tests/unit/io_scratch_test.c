@@ -20,7 +20,7 @@ static status try_create(const char *const *directories, size_t count, scratch *
 static scratch *create(const char *first, const char *second)
 {
     scratch *space;
-    assert_ok(try_create((const char *[]){first, second}, second ? 2 : first != NULL, &space));
+    assert_ok(try_create((const char *[]){first, second}, second ? 2 : first != nullptr, &space));
     return space;
 }
 
@@ -44,12 +44,12 @@ static bool holds(scratch *space, scratch_extent extent, span expected)
 static void directories_are_private_and_made_late(void **state)
 {
     (void)state;
-    scratch *space = create("a/{node}/{thread}", NULL);
+    scratch *space = create("a/{node}/{thread}", nullptr);
     assert_true(scratch_free_bytes(space) > 0);
     assert_int_equal(count_entries("."), 0);
     scratch_extent extent = append(space, 1, BYTES("abc"));
 
-    buffer path = {0};
+    buffer path = {};
     struct stat facts;
     scratch_worker_directory(space, 1, &path);
     assert_memory_equal(buffer_text(&path), "a/7/1/", 6);
@@ -71,7 +71,7 @@ static void only_a_named_directory_is_checked_early(void **state)
     assert_refused(try_create((const char *[]){"file/sub"}, 1, &space), STATUS_SYSTEM, "file/sub");
     assert_refused(try_create((const char *[]){"a", "b", "c", "d", "e"}, 5, &space), STATUS_USAGE, "ulimit");
     setenv("SLURM_TMPDIR", "missing", 1);
-    space = create(NULL, NULL);
+    space = create(nullptr, nullptr);
     unsetenv("SLURM_TMPDIR");
     assert_refused(scratch_append(space, 0, &BYTES("x"), 1, &extent, &err), STATUS_SYSTEM, "SLURM_TMPDIR");
     scratch_destroy(space);
@@ -87,10 +87,10 @@ static void *use_every_worker(void *space)
         span parts[] = {{whole.data, 5}, {whole.data + 5, whole.bytes - 5}};
         scratch_extent extent;
         if (scratch_append(space, worker, parts, 2, &extent, &failure) != STATUS_OK)
-            return NULL;
+            return nullptr;
         scratch_prefetch(space, extent);
         if (!holds(space, extent, whole))
-            return NULL;
+            return nullptr;
         scratch_release(space, extent);
     }
     return space;
@@ -101,11 +101,11 @@ static void use_from_threads(scratch *space)
     pthread_t threads[THREADS];
     size_t successes = 0;
     for (size_t i = 0; i < THREADS; i++)
-        pthread_create(&threads[i], NULL, use_every_worker, space);
+        pthread_create(&threads[i], nullptr, use_every_worker, space);
     for (size_t i = 0; i < THREADS; i++) {
         void *result;
         pthread_join(threads[i], &result);
-        successes += result != NULL;
+        successes += result != nullptr;
     }
     assert_int_equal(successes, THREADS);
 }
@@ -134,7 +134,7 @@ static void many_workers_and_kept_files_share_few_descriptors(void **state)
     assert_int_equal(count_entries("a") + count_entries("b"), 0);
     assert_int_equal(count_entries("/proc/self/fd"), descriptors);
 
-    space = create("a", NULL);
+    space = create("a", nullptr);
     assert_ok(scratch_adopt(space, names[3], &kept[3].file, &err));
     assert_true(holds(space, kept[3], span_of_text(names[3])));
     scratch_destroy(space);
@@ -169,22 +169,22 @@ static void a_full_directory_overflows(void **state)
 static void the_sweep_removes_only_what_dead_jobs_left(void **state)
 {
     (void)state;
-    scratch *live = create("shared", NULL);
+    scratch *live = create("shared", nullptr);
     append(live, 0, BYTES("live"));
     pid_t child = fork();
     if (child == 0) {
-        append(create("shared", NULL), 0, BYTES("dead"));
+        append(create("shared", nullptr), 0, BYTES("dead"));
         raise(SIGSTOP);
         _exit(0);
     }
-    waitpid(child, NULL, WUNTRACED);
+    waitpid(child, nullptr, WUNTRACED);
     assert_int_equal(mkdir("shared/numasort-1-7ffffff0-1-1-0-0", 0700), 0); /* Another host's. */
 
-    scratch *next = create("shared", NULL);
+    scratch *next = create("shared", nullptr);
     scratch_sweep(next);
     size_t while_alive = count_entries("shared");
     kill(child, SIGKILL);
-    waitpid(child, NULL, 0);
+    waitpid(child, nullptr, 0);
     assert_int_equal(while_alive, 3);
     scratch_sweep(next);
     assert_int_equal(count_entries("shared"), 2);
@@ -202,5 +202,5 @@ int main(void)
         IO_TEST(a_full_directory_overflows),
         IO_TEST(the_sweep_removes_only_what_dead_jobs_left),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

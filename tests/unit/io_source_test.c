@@ -6,7 +6,7 @@
 
 #include <sys/ioctl.h>
 
-static const source_options defaults = {0};
+static const source_options defaults = {};
 static const struct {
     codec kind;
     const char *program;
@@ -50,7 +50,7 @@ static status drain(source *input, size_t capacity, buffer *all, size_t *deferre
 /* Destroys the source, and returns the number of deferred claims. */
 static size_t assert_rest(source *input, size_t capacity, span expected)
 {
-    buffer all = {0};
+    buffer all = {};
     size_t deferred = 0;
     uint64_t start = source_position(input);
     assert_ok(drain(input, capacity, &all, &deferred));
@@ -63,7 +63,7 @@ static size_t assert_rest(source *input, size_t capacity, span expected)
 
 static status try_reading(span stored, source_options options, buffer *all)
 {
-    source *input = NULL;
+    source *input = nullptr;
     size_t deferred = 0;
     all->bytes = 0;
     write_file("in", stored);
@@ -77,7 +77,7 @@ static status try_reading(span stored, source_options options, buffer *all)
 static buffer pack(codec kind, const char *encoding, span plain, size_t stretch_bytes)
 {
     packer *writer;
-    buffer packed = {0};
+    buffer packed = {};
     assert_ok(packer_create(kind, encoding, &writer, &err));
     for (size_t at = 0; at < plain.bytes; at += stretch_bytes)
         assert_ok(packer_pack(writer, (span){plain.data + at, size_min(stretch_bytes, plain.bytes - at)},
@@ -91,7 +91,7 @@ static source *open_pipe(span first, source_options options, int ends[2])
 {
     char path[32];
     assert_int_equal(pipe(ends), 0);
-    assert_ok(system_write(ends[1], "pipe", first.data, first.bytes, NULL, &err));
+    assert_ok(system_write(ends[1], "pipe", first.data, first.bytes, nullptr, &err));
     snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
     return open_source(path, options);
 }
@@ -153,7 +153,7 @@ static void standard_input_starts_where_it_stands(void **state)
 static void eager_streams_give_what_has_come(void **state)
 {
     (void)state;
-    buffer packed = pack(CODEC_ZSTD, NULL, BYTES("("), 1);
+    buffer packed = pack(CODEC_ZSTD, nullptr, BYTES("("), 1);
     const span arrivals[] = {BYTES("(\n"), buffer_span(&packed)};
     for (size_t i = 0; i < COUNT_OF(arrivals); i++) {
         int ends[2];
@@ -178,7 +178,7 @@ static void packed_output_is_standard_and_read_in_parallel(void **state)
         const size_t sizes[] = {0, 3000, 1500 * KIB, 1500 * KIB};
         for (size_t s = 0; s < COUNT_OF(sizes); s++) {
             buffer plain = make_bytes(sizes[s], s == 3 ? 256 : 4);
-            buffer packed = pack(codecs[i].kind, NULL, buffer_span(&plain), s == 1 ? 700 : MIB);
+            buffer packed = pack(codecs[i].kind, nullptr, buffer_span(&plain), s == 1 ? 700 : MIB);
             write_file("in", buffer_span(&packed));
             run_program(codecs[i].program, "-dc <in >out");
             assert_file_holds("out", buffer_span(&plain));
@@ -202,7 +202,7 @@ static void *drip_bytes(void *context)
         for (int unread = 1; unread && ioctl(self->fd, FIONREAD, &unread) == 0;)
             usleep(10);
     close(self->fd);
-    return NULL;
+    return nullptr;
 }
 
 static void members_of_other_programs_arrive_in_any_pieces(void **state)
@@ -216,17 +216,17 @@ static void members_of_other_programs_arrive_in_any_pieces(void **state)
         run_program(codecs[i].program, "-c <plain >>in");
         assert_rest(open_source("in", defaults), 1, BYTES("one line\none line\n"));
 
-        buffer stored = {0};
+        buffer stored = {};
         int ends[2];
         char path[32];
         pthread_t thread;
         assert_ok(system_read_file("in", &stored, &err));
         assert_int_equal(pipe(ends), 0);
         drip writer = {ends[1], buffer_span(&stored)};
-        pthread_create(&thread, NULL, drip_bytes, &writer);
+        pthread_create(&thread, nullptr, drip_bytes, &writer);
         snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
         assert_rest(open_source(path, defaults), 64, BYTES("one line\none line\n"));
-        pthread_join(thread, NULL);
+        pthread_join(thread, nullptr);
         close(ends[0]);
         buffer_free(&stored);
     }
@@ -235,9 +235,9 @@ static void members_of_other_programs_arrive_in_any_pieces(void **state)
 static void damage_never_passes(void **state)
 {
     (void)state;
-    buffer plain = make_bytes(300, 3), all = {0};
+    buffer plain = make_bytes(300, 3), all = {};
     for (size_t i = 0; i < COUNT_OF(codecs); i++) {
-        buffer packed = pack(codecs[i].kind, NULL, buffer_span(&plain), 150);
+        buffer packed = pack(codecs[i].kind, nullptr, buffer_span(&plain), 150);
         size_t clean_cuts = 0;
         for (size_t at = 5; at < packed.bytes; at++) {
             status result = try_reading((span){packed.data, at}, defaults, &all);
@@ -270,7 +270,7 @@ static void magic_numbers_are_judged_with_care(void **state)
         write_file("in", texts[i]);
         assert_rest(open_source("in", defaults), 3, texts[i]);
     }
-    buffer packed = pack(CODEC_GZIP, NULL, BYTES("\xff\xfe."), 9);
+    buffer packed = pack(CODEC_GZIP, nullptr, BYTES("\xff\xfe."), 9);
     write_file("in", buffer_span(&packed));
     write_file("in.GZ", buffer_span(&packed));
     assert_rest(open_source("in", (source_options){.binary = true}), 9, buffer_span(&packed));
@@ -289,8 +289,8 @@ static void encodings_convert_there_and_back(void **state)
         const char *asked;
         span stored, text;
     } cases[] = {
-        {NULL, BYTES("\xff\xfe\xe9\0\x3d\xd8\x00\xde"), BYTES("\xef\xbb\xbfé😀")},
-        {NULL, BYTES("\xff\xfe\0\0k\0\0\0"), BYTES("\xef\xbb\xbfk")},
+        {nullptr, BYTES("\xff\xfe\xe9\0\x3d\xd8\x00\xde"), BYTES("\xef\xbb\xbfé😀")},
+        {nullptr, BYTES("\xff\xfe\0\0k\0\0\0"), BYTES("\xef\xbb\xbfk")},
         {"utf-16", BYTES("\xfe\xff\0k"), BYTES("\xef\xbb\xbfk")},
         {"UTF16", BYTES("k\0"), BYTES("k")},
         {"cp1252", BYTES("\x80\xe9\x81"), BYTES("€é\xc2\x81")},
@@ -299,7 +299,7 @@ static void encodings_convert_there_and_back(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         for (codec kind = CODEC_NONE; kind <= CODEC_GZIP; kind++) {
-            buffer stored = pack(kind, NULL, cases[i].stored, MIB);
+            buffer stored = pack(kind, nullptr, cases[i].stored, MIB);
             write_file("in", buffer_span(&stored));
             source *input = open_source("in", (source_options){.encoding = cases[i].asked});
             buffer again = pack(kind, source_encoding(input), cases[i].text, MIB);
@@ -309,7 +309,7 @@ static void encodings_convert_there_and_back(void **state)
         }
     }
 
-    buffer text = {0};
+    buffer text = {};
     buffer_append_text(&text, "\xef\xbb\xbf");
     while (text.bytes < 400 * KIB)
         buffer_append_text(&text, "€😀é.");
@@ -322,7 +322,7 @@ static void encodings_convert_there_and_back(void **state)
 static void nothing_is_replaced(void **state)
 {
     (void)state;
-    buffer all = {0};
+    buffer all = {};
     assert_refused(try_reading(BYTES("\xff\xfek\0\0\xdck\0"), defaults, &all), STATUS_BAD_INPUT, "offset 4 ");
     assert_refused(try_reading(BYTES("\xff\xfek\0k"), defaults, &all), STATUS_BAD_INPUT, "offset 4 ");
     assert_refused(try_reading(BYTES("abc\xe9"), (source_options){.encoding = "ascii"}, &all),
@@ -373,5 +373,5 @@ int main(void)
         IO_TEST(nothing_is_replaced),
         IO_TEST(blocks_round_trip_or_do_not_fit),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

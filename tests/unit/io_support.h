@@ -37,7 +37,7 @@ static inline void assert_refused(status result, status expected, const char *wo
 static inline int enter_new_directory(void **state)
 {
     char path[] = "/tmp/io-test-XXXXXX";
-    *state = mkdtemp(path) ? strdup(path) : NULL;
+    *state = mkdtemp(path) ? strdup(path) : nullptr;
     return *state ? chdir(path) : -1;
 }
 
@@ -69,13 +69,13 @@ static inline size_t count_entries(const char *directory)
 static inline void write_file(const char *path, span contents)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-    assert_ok(system_write(fd, path, contents.data, contents.bytes, NULL, &err));
+    assert_ok(system_write(fd, path, contents.data, contents.bytes, nullptr, &err));
     close(fd);
 }
 
 static inline void assert_file_holds(const char *path, span expected)
 {
-    buffer contents = {0};
+    buffer contents = {};
     assert_ok(system_read_file(path, &contents, &err));
     assert_true(span_equal(buffer_span(&contents), expected));
     buffer_free(&contents);
@@ -84,7 +84,7 @@ static inline void assert_file_holds(const char *path, span expected)
 /* Seeded bytes from an alphabet of this size: 256 does not compress. */
 static inline buffer make_bytes(size_t bytes, unsigned alphabet)
 {
-    buffer made = {0};
+    buffer made = {};
     uint8_t *data = buffer_reserve(&made, bytes);
     for (uint64_t state = bytes; data && made.bytes < bytes;) {
         state = state * 6364136223846793005U + 1442695040888963407U;

@@ -90,5 +90,5 @@ int main(void)
         cmocka_unit_test(groups_order_before_values),
         cmocka_unit_test(pieces_tell_groups_and_ties),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -4,7 +4,7 @@
 static void assert_described(const char *by, const char *values, const char *description)
 {
     key_rig rig;
-    if (rig_open(&rig, by, values, (key_style){0}) != STATUS_OK)
+    if (rig_open(&rig, by, values, (key_style){}) != STATUS_OK)
         fail_msg("%s: %s", by, rig.err.message);
     key_list_describe(rig.list, key_list_count(rig.list) - 1, &rig.told);
     assert_string_equal(buffer_text(&rig.told), description);
@@ -65,7 +65,7 @@ static void saved_types_stand_in_for_votes(void **state)
     (void)state;
     key_rig rig;
     key_list *list;
-    assert_int_equal(rig_open(&rig, "a", "1,5", (key_style){0}), STATUS_OK);
+    assert_int_equal(rig_open(&rig, "a", "1,5", (key_style){}), STATUS_OK);
     key_list_save_types(rig.list, &rig.told);
     assert_int_equal(key_list_create(&list, &rig.err), STATUS_OK);
     assert_int_equal(key_list_parse(list, "a", &rig.err), STATUS_OK);
@@ -101,5 +101,5 @@ int main(void)
         cmocka_unit_test(saved_types_stand_in_for_votes),
         cmocka_unit_test(hashes_never_change),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -121,5 +121,5 @@ int main(void)
         cmocka_unit_test(tails_break_ties),
         cmocka_unit_test(misfits_are_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

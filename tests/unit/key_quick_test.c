@@ -128,5 +128,5 @@ int main(void)
         cmocka_unit_test(texts_agree),
         cmocka_unit_test(calendar_agrees_with_the_c_library),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

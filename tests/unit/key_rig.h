@@ -46,7 +46,7 @@ static inline status rig_open(key_rig *self, const char *by, const char *values,
         at += cell.bytes + 1;
     }
     TRY(key_list_create(&self->list, &self->err));
-    TRY(*by == '-' ? key_list_parse_gnu(self->list, NULL, by + 1, &self->err)
+    TRY(*by == '-' ? key_list_parse_gnu(self->list, nullptr, by + 1, &self->err)
                    : key_list_parse(self->list, by, &self->err));
     key_votes *votes;
     TRY(key_votes_create(self->list, false, &votes, &self->err));

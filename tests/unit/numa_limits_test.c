@@ -150,7 +150,7 @@ static void sharers_divide_the_host_and_affinity_bounds_them(void **state)
     assert_int_equal(kernel_count_list(root, "sys/devices/system/cpu/online"), 6);
     assert_int_equal(limits_read(root, 6).cpus, 1);
 
-    cpu_mask earlier, one = {0};
+    cpu_mask earlier, one = {};
     assert_true(affinity_get(&earlier));
     cpu_mask_add(&one, (size_t)cpu_mask_next(&earlier, -1));
     assert_true(affinity_set(&one));
@@ -198,7 +198,7 @@ static void descriptors_and_resident_size_follow_the_process(void **state)
 
     uint64_t before = limits_resident_bytes();
     void *pages =
-        mmap(NULL, 8 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        mmap(nullptr, 8 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     assert_true(limits_resident_bytes() >= before + 4 * MIB);
     munmap(pages, 8 * MIB);
     assert_true(limits_peak_resident_bytes() >= before + 4 * MIB);
@@ -218,5 +218,5 @@ int main(void)
         HOST_TEST(slurm_sizes_the_job),
         HOST_TEST(descriptors_and_resident_size_follow_the_process),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

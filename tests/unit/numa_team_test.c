@@ -14,7 +14,7 @@ enum { WORKERS = 5, ROUNDS = 20 };
 
 static team *create_team(const char *host, team_options options)
 {
-    team *created = NULL;
+    team *created = nullptr;
     error err;
     setenv("HWLOC_SYNTHETIC", host, 1);
     if (!*host)
@@ -26,7 +26,7 @@ static team *create_team(const char *host, team_options options)
 static void assert_plan(const char *host, team_options options, const char *expected)
 {
     team *planned = create_team(host, options);
-    buffer text = {0};
+    buffer text = {};
     team_describe(planned, &text);
     assert_string_equal(buffer_text(&text), expected);
     buffer_free(&text);
@@ -56,7 +56,7 @@ static void any_first_workers_are_balanced(void **state)
 {
     (void)state;
     team *planned = create_team("numa:8 core:16 pu:2", (team_options){256, true, 0, 1});
-    size_t counts[8] = {0};
+    size_t counts[8] = {};
     assert_int_equal(team_node_count(planned), 8);
     for (size_t worker = 0; worker < team_size(planned); worker++) {
         size_t node = team_node_of(planned, worker);
@@ -76,14 +76,14 @@ static status count_call(void *context, size_t worker, error *err)
 /* Returns the team if each worker ran as often as it should. */
 static void *run_rounds(void *crew)
 {
-    int calls[WORKERS] = {0};
+    int calls[WORKERS] = {};
     error err;
     bool is_right = true;
     for (size_t round = 0; round < (size_t)ROUNDS * WORKERS; round++)
         is_right &= team_run(crew, round % WORKERS + 1, count_call, calls, &err) == STATUS_OK;
     for (int worker = 0; worker < WORKERS; worker++)
         is_right &= calls[worker] == ROUNDS * (WORKERS - worker);
-    return is_right ? crew : NULL;
+    return is_right ? crew : nullptr;
 }
 
 static void two_jobs_run_at_once_and_one_has_no_threads(void **state)
@@ -93,7 +93,7 @@ static void two_jobs_run_at_once_and_one_has_no_threads(void **state)
     team *second = create_team("", (team_options){WORKERS, true, 0, 1});
     pthread_t thread;
     void *result;
-    assert_int_equal(pthread_create(&thread, NULL, run_rounds, second), 0);
+    assert_int_equal(pthread_create(&thread, nullptr, run_rounds, second), 0);
     assert_non_null(run_rounds(first));
     pthread_join(thread, &result);
     assert_non_null(result);
@@ -167,5 +167,5 @@ int main(void)
         cmocka_unit_test(a_failure_outranks_stops),
         cmocka_unit_test(workers_are_bound_and_the_caller_is_restored),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -37,11 +37,11 @@ static void make_rows(key_shape shape, uint8_t *keys, row *rows, size_t count, u
         for (size_t k = 0; k < bytes; k++)
             keys[shape.prefix_bytes + k] =
                 (uint8_t)(next_random(seed) % shape.letters * (255 / size_max(shape.letters - 1, 1)));
-        rows[i] = (row){keys, NULL, (uint32_t)(shape.prefix_bytes + bytes), (uint32_t)i};
+        rows[i] = (row){keys, nullptr, (uint32_t)(shape.prefix_bytes + bytes), (uint32_t)i};
         keys += rows[i].key_bytes;
         if (i && next_random(seed) % 100 < shape.hot_percent) {
             const row *earlier = &rows[next_random(seed) % i >> next_random(seed) % 12];
-            rows[i] = (row){earlier->key, NULL, earlier->key_bytes, (uint32_t)i};
+            rows[i] = (row){earlier->key, nullptr, earlier->key_bytes, (uint32_t)i};
         }
     }
 }
@@ -90,7 +90,7 @@ static void sorts_keys_that_are_prefixes_of_each_other(void **unused)
     uint8_t *memory = test_malloc(sorter_bytes(COUNT));
     sorter kernel = sorter_at(memory, COUNT, VECTOR_PORTABLE);
     for (uint32_t i = 0; i < COUNT; i++)
-        kernel.rows[i] = (row){key, NULL, i * 7 % COUNT, 0};
+        kernel.rows[i] = (row){key, nullptr, i * 7 % COUNT, 0};
     const row *sorted = sorter_sort(&kernel, COUNT);
     for (size_t i = 0; i < COUNT; i++)
         assert_int_equal(sorted[i].key_bytes, i);
@@ -101,5 +101,5 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(sorts_stably_whatever_the_keys),
                                        cmocka_unit_test(sorts_keys_that_are_prefixes_of_each_other)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -83,7 +83,7 @@ const char *trial_output_name(data_kind kind)
 
 command programs_generate(const programs *self, const settings *wanted, uint64_t bytes)
 {
-    command run = {0};
+    command run = {};
     COMMAND_ADD(&run, self->generator, wanted->kind_name, "--order", wanted->order_name, "-o",
                 trial_input_name(wanted->kind));
     command_take(&run, cli_format("--size=%" PRIu64 "K", bytes / 1024));
@@ -95,7 +95,7 @@ command programs_generate(const programs *self, const settings *wanted, uint64_t
 
 command programs_verify(const programs *self, data_kind kind)
 {
-    command run = {0};
+    command run = {};
     COMMAND_ADD(&run, self->verifier, trial_input_name(kind), trial_output_name(kind));
     command_add(&run, kinds[kind].numasort_keys);
     return run;
@@ -142,7 +142,7 @@ static void add_polars_script(command *run, const trial *job, const phrasing *qu
 
 command programs_sort(const programs *self, tool which, size_t form, const trial *job)
 {
-    command run = {0};
+    command run = {};
     char *threads = cli_format("%" PRIu64, job->threads);
     COMMAND_ADD(&run, self->paths[which]);
     set_variable("LC_ALL", "C");

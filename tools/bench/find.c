@@ -11,7 +11,7 @@
 
 static char *find_sibling(const char *name)
 {
-    char *own = realpath("/proc/self/exe", NULL);
+    char *own = realpath("/proc/self/exe", nullptr);
     if (!own)
         cli_fail("cannot find this program's directory: %s", strerror(errno));
     char *path = cli_format("%s/%s", dirname(own), name);
@@ -24,7 +24,7 @@ static char *find_sibling(const char *name)
 /* Takes over `path`, and keeps it if the program's version holds `mark`. */
 static void try_program(programs *self, tool which, char *path, const char *mark)
 {
-    command ask = {0};
+    command ask = {};
     if (which == TOOL_POLARS)
         COMMAND_ADD(&ask, path, "-c", "import polars; print(polars.__version__)");
     else
@@ -44,7 +44,7 @@ static void search_path(programs *self, tool which, const char *name, const char
     const char *variable = getenv("PATH");
     char *list = cli_format("%s", variable ? variable : "/usr/bin:/bin"), *rest = list;
     for (const char *entry; !self->paths[which] && (entry = strsep(&rest, ":"));) {
-        char *directory = realpath(entry, NULL);
+        char *directory = realpath(entry, nullptr);
         if (directory)
             try_program(self, which, cli_format("%s/%s", directory, name), mark);
         free(directory);

@@ -36,18 +36,18 @@ static const char help[] =
     "  numasort-bench records --threads 8,32,128 --sizes 20G --no-peers -T /scratch\n";
 
 static const struct option options[] = {
-    {"threads", required_argument, NULL, 't'},
-    {"sizes", required_argument, NULL, 's'},
-    {"memory", required_argument, NULL, 'm'},
-    {"order", required_argument, NULL, 'r'},
-    {"seed", required_argument, NULL, 'e'},
-    {"runs", required_argument, NULL, 'n'},
-    {"no-peers", no_argument, NULL, 'p'},
-    {"temp-dir", required_argument, NULL, 'T'},
-    {"json", required_argument, NULL, 'j'},
-    {"svg", required_argument, NULL, 'g'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},
+    {"threads", required_argument, nullptr, 't'},
+    {"sizes", required_argument, nullptr, 's'},
+    {"memory", required_argument, nullptr, 'm'},
+    {"order", required_argument, nullptr, 'r'},
+    {"seed", required_argument, nullptr, 'e'},
+    {"runs", required_argument, nullptr, 'n'},
+    {"no-peers", no_argument, nullptr, 'p'},
+    {"temp-dir", required_argument, nullptr, 'T'},
+    {"json", required_argument, nullptr, 'j'},
+    {"svg", required_argument, nullptr, 'g'},
+    {"help", no_argument, nullptr, 'h'},
+    {"version", no_argument, nullptr, 'V'},
     {0},
 };
 
@@ -77,7 +77,7 @@ static uint64_t parse_memory(const char *text)
 
 static value_list parse_list(char *text, uint64_t (*parse_value)(const char *))
 {
-    value_list list = {0};
+    value_list list = {};
     for (const char *item; (item = strsep(&text, ","));) {
         if (list.count == LIST_MOST_VALUES)
             cli_fail("a list takes at most %d values", LIST_MOST_VALUES);
@@ -88,7 +88,7 @@ static value_list parse_list(char *text, uint64_t (*parse_value)(const char *))
 
 static value_list list_default_threads(void)
 {
-    value_list list = {0};
+    value_list list = {};
     uint64_t cpus = (uint64_t)omp_get_num_procs();
     for (uint64_t threads = 1; threads < cpus; threads *= 4)
         list.values[list.count++] = threads;

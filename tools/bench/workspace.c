@@ -89,9 +89,9 @@ void workspace_create(const char *parent)
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     for (size_t i = 0; i < CLI_COUNT_OF(endings); i++) {
         struct sigaction earlier;
-        if (sigaction(endings[i], NULL, &earlier) == 0 && earlier.sa_handler != SIG_IGN)
+        if (sigaction(endings[i], nullptr, &earlier) == 0 && earlier.sa_handler != SIG_IGN)
             sigaction(endings[i], &(struct sigaction){.sa_handler = catch_signal, .sa_flags = SA_RESTART},
-                      NULL);
+                      nullptr);
     }
     directory = cli_format("%s/numasort-bench-XXXXXX", parent);
     if (!mkdtemp(directory))
@@ -138,7 +138,7 @@ static pid_t start_child(const command *run)
                                          0600) ||
         posix_spawn_file_actions_adddup2(&steps, STDOUT_FILENO, STDERR_FILENO))
         cli_fail("out of memory");
-    int cause = posix_spawn(&child, run->words[0], &steps, NULL, run->words, environ);
+    int cause = posix_spawn(&child, run->words[0], &steps, nullptr, run->words, environ);
     posix_spawn_file_actions_destroy(&steps);
     errno = cause;
     return cause ? 0 : child;
@@ -162,7 +162,7 @@ static outcome await_child(pid_t child, double start_seconds)
     if (caught_signal)
         kill(child, SIGKILL);
     int ending = 0;
-    struct rusage usage = {0};
+    struct rusage usage = {};
     pid_t ended = wait4(child, &ending, 0, &usage);
     running_child = 0;
 
@@ -182,7 +182,7 @@ static outcome await_child(pid_t child, double start_seconds)
 outcome workspace_run(command *run)
 {
     workspace_heed_signals();
-    outcome result = {0};
+    outcome result = {};
     double start_seconds = omp_get_wtime();
     pid_t child = start_child(run);
     if (child)
@@ -193,6 +193,6 @@ outcome workspace_run(command *run)
 
     for (size_t i = 0; i < run->count; i++)
         free(run->words[i]);
-    *run = (command){0};
+    *run = (command){};
     return result;
 }

@@ -3,7 +3,6 @@
 #ifndef TOOLS_BENCH_WORKSPACE_H
 #define TOOLS_BENCH_WORKSPACE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -24,7 +23,7 @@ typedef struct outcome {
 
 /* Takes over `word`, which is from the heap. */
 void command_take(command *self, char *word);
-#define COMMAND_ADD(self, ...) command_add(self, (const char *const[]){__VA_ARGS__, NULL})
+#define COMMAND_ADD(self, ...) command_add(self, (const char *const[]){__VA_ARGS__, nullptr})
 void command_add(command *self, const char *const *words);
 
 void workspace_create(const char *parent);

@@ -43,7 +43,7 @@ int cli_next_option(int argc, char **argv, const char *letters, const struct opt
                     const char *help)
 {
     argv[0] = program_invocation_short_name; /* getopt_long starts its messages with it. */
-    int code = getopt_long(argc, argv, letters, options, NULL);
+    int code = getopt_long(argc, argv, letters, options, nullptr);
     if (code == '?')
         cli_fail("--help lists the options");
     if (code != 'h' && code != 'V')

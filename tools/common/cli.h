@@ -12,7 +12,7 @@ enum { CLI_EXIT_ERROR = 2, CLI_MOST_THREADS = 4096 };
 
 /* Both print the program's name first. */
 __attribute__((format(printf, 1, 2))) void cli_warn(const char *text, ...);
-__attribute__((format(printf, 1, 2))) _Noreturn void cli_fail(const char *text, ...);
+[[noreturn]] __attribute__((format(printf, 1, 2))) void cli_fail(const char *text, ...);
 
 /* As getopt_long. It deals with bad options, and with the codes 'h' (--help) and 'V' (--version). */
 int cli_next_option(int argc, char **argv, const char *letters, const struct option *options,

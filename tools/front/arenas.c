@@ -22,7 +22,7 @@ static int arena_flags(unsigned node)
     pthread_mutex_lock(&lock);
     size_t bytes = sizeof *arena;
     if (!*arena)
-        mallctl("arenas.create", arena, &bytes, NULL, 0);
+        mallctl("arenas.create", arena, &bytes, nullptr, 0);
     int flags = MALLOCX_ARENA(*arena) | MALLOCX_TCACHE_NONE;
     pthread_mutex_unlock(&lock);
     return flags;
@@ -42,7 +42,7 @@ static void release(void *context, void *data, size_t bytes, unsigned node)
 
 void front_use_arenas(numasort_job *job)
 {
-    numasort_set_allocator(job, &(numasort_allocator){NULL, allocate, release});
+    numasort_set_allocator(job, &(numasort_allocator){nullptr, allocate, release});
 }
 #else
 void front_use_arenas(numasort_job *job)

@@ -23,23 +23,23 @@ static void list_options(struct option *names, char *letters)
         int value = !next->value              ? no_argument
                     : next->value_is_optional ? optional_argument
                                               : required_argument;
-        names[count] = (struct option){next->name, value, NULL, CODE_FIRST_OPTION + (int)count};
+        names[count] = (struct option){next->name, value, nullptr, CODE_FIRST_OPTION + (int)count};
         if (next->letter)
             *letters++ = next->letter;
         if (next->letter && value == required_argument)
             *letters++ = ':';
     }
     *letters = '\0';
-    names[count++] = (struct option){"help", no_argument, NULL, CODE_HELP};
-    names[count++] = (struct option){"version", no_argument, NULL, CODE_VERSION};
-    names[count] = (struct option){0};
+    names[count++] = (struct option){"help", no_argument, nullptr, CODE_HELP};
+    names[count++] = (struct option){"version", no_argument, nullptr, CODE_VERSION};
+    names[count] = (struct option){};
 }
 
 static const numasort_option *option_of_code(int code)
 {
     if (code >= CODE_FIRST_OPTION)
         return numasort_option_at((size_t)(code - CODE_FIRST_OPTION));
-    const numasort_option *next = NULL;
+    const numasort_option *next = nullptr;
     for (size_t i = 0; (next = numasort_option_at(i)) && next->letter != code; i++) {
     }
     return next;
@@ -53,7 +53,7 @@ static front_request take_option(front *self, int code)
     } else if (code == 'C') {
         numasort_set(self->job, "check", "quiet");
     } else if (option) {
-        numasort_set(self->job, option->name, option->value ? optarg : NULL);
+        numasort_set(self->job, option->name, option->value ? optarg : nullptr);
     } else {
         if (!self->is_silent && code == CODE_HELP)
             front_print_help(self);
@@ -97,8 +97,8 @@ front_request front_open(front *self, int argc, char **argv)
     opterr = !self->is_silent;
     argv[0] = program_invocation_short_name;
     front_request request = FRONT_RUN;
-    for (int code;
-         request == FRONT_RUN && (optarg = NULL, code = getopt_long(argc, argv, letters, names, NULL)) != -1;)
+    for (int code; request == FRONT_RUN &&
+                   (optarg = nullptr, code = getopt_long(argc, argv, letters, names, nullptr)) != -1;)
         request = take_option(self, code);
     while (request == FRONT_RUN && optind < argc)
         self->operands[self->operand_count++] = argv[optind++];
@@ -119,7 +119,7 @@ static void report(const front *self, numasort_status outcome)
 {
     for (const char *line = numasort_notices(self->job); *line; line += strcspn(line, "\n") + 1)
         cli_warn("%.*s", (int)strcspn(line, "\n"), line);
-    const char *check = outcome == NUMASORT_DISORDER ? numasort_get(self->job, "check") : NULL;
+    const char *check = outcome == NUMASORT_DISORDER ? numasort_get(self->job, "check") : nullptr;
     bool is_quiet = check && (strcmp(check, "quiet") == 0 || strcmp(check, "silent") == 0);
     if (outcome == NUMASORT_OK)
         fputs(numasort_report(self->job), stdout);

@@ -32,7 +32,7 @@ void front_print_help(const front *self);
 void front_use_arenas(numasort_job *job);
 /* Returns the signal that cancelled the job, or 0. */
 int front_stop_watching(void);
-_Noreturn void front_die_by(int signal_number);
+[[noreturn]] void front_die_by(int signal_number);
 void front_show_progress(const numasort_progress *now, double seconds, bool as_bar);
 
 #endif

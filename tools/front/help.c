@@ -34,7 +34,7 @@ void front_print_help(const front *self)
 {
     printf("%s\nExamples:\n%s%s", self->usage, self->examples, KEYS);
     const char *section = "";
-    const numasort_option *option = NULL;
+    const numasort_option *option = nullptr;
     for (size_t i = 0; (option = numasort_option_at(i)); i++) {
         if (!option->section) {
             printf("      --%s %s\n", option->name, option->value);

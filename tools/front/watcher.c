@@ -56,11 +56,11 @@ void front_hold_signals(void)
     for (size_t i = 0; i < CLI_COUNT_OF(FATAL); i++) {
         struct sigaction present;
         /* Under nohup, or in the background, they stay ignored. */
-        if (sigaction(FATAL[i], NULL, &present) == 0 && present.sa_handler != SIG_IGN)
+        if (sigaction(FATAL[i], nullptr, &present) == 0 && present.sa_handler != SIG_IGN)
             sigaddset(&watcher.watched, FATAL[i]);
     }
-    pthread_sigmask(SIG_BLOCK, &watcher.watched, NULL);
-    sigaction(NUDGE_SIGNAL, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+    pthread_sigmask(SIG_BLOCK, &watcher.watched, nullptr);
+    sigaction(NUDGE_SIGNAL, &(struct sigaction){.sa_handler = do_nothing}, nullptr);
     signal(SIGXFSZ, SIG_IGN);
 }
 
@@ -70,7 +70,7 @@ void front_die_by(int signal_number)
     sigemptyset(&only);
     sigaddset(&only, signal_number);
     signal(signal_number, SIG_DFL);
-    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
     raise(signal_number);
     _exit(128 + signal_number);
 }
@@ -81,7 +81,7 @@ static void nudge_threads(void)
     DIR *threads = opendir("/proc/self/task");
     for (const struct dirent *next; threads && (next = readdir(threads));)
         if (next->d_name[0] != '.')
-            tgkill(getpid(), (pid_t)strtol(next->d_name, NULL, 10), NUDGE_SIGNAL);
+            tgkill(getpid(), (pid_t)strtol(next->d_name, nullptr, 10), NUDGE_SIGNAL);
     if (threads)
         closedir(threads);
 }
@@ -103,7 +103,7 @@ static void *watch(void *unused)
     (void)unused;
     for (double next_line = watcher.started + LOG_SECONDS; !watcher.should_end;) {
         struct timespec tick = {0, watcher.fatal_signal ? NUDGE_NANOSECONDS : TICK_NANOSECONDS};
-        int taken = sigtimedwait(&watcher.watched, NULL, &tick);
+        int taken = sigtimedwait(&watcher.watched, nullptr, &tick);
         double now = now_seconds();
         if (taken > 0 && taken != SIGUSR1 && !watcher.fatal_signal) {
             watcher.fatal_signal = taken;
@@ -124,7 +124,7 @@ static void *watch(void *unused)
             show(true);
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 void front_watch(const front *self)
@@ -133,7 +133,7 @@ void front_watch(const front *self)
     bool is_forced = asked && (!*asked || strcmp(asked, "always") == 0);
     watcher.job = self->job;
     watcher.is_silent = self->is_silent;
-    watcher.has_output_file = numasort_get(self->job, "output") != NULL;
+    watcher.has_output_file = numasort_get(self->job, "output") != nullptr;
     watcher.started = now_seconds();
     if (!self->is_silent && !(asked && strcmp(asked, "never") == 0))
         watcher.style = isatty(STDERR_FILENO) ? SHOW_BAR : is_forced ? SHOW_LINES : SHOW_NOTHING;
@@ -142,7 +142,7 @@ void front_watch(const front *self)
         (numasort_get(self->job, "window") || (!numasort_get(self->job, "input") && isatty(STDIN_FILENO))))
         watcher.style = SHOW_NOTHING;
 
-    watcher.is_running = pthread_create(&watcher.thread, NULL, watch, NULL) == 0;
+    watcher.is_running = pthread_create(&watcher.thread, nullptr, watch, nullptr) == 0;
     if (!watcher.is_running)
         cli_fail("cannot start a thread");
 }
@@ -158,7 +158,7 @@ int front_stop_watching(void)
         return 0;
     watcher.should_end = true;
     pthread_kill(watcher.thread, SIGUSR1);
-    pthread_join(watcher.thread, NULL);
+    pthread_join(watcher.thread, nullptr);
     if (watcher.has_drawn)
         fputs("\r\033[K", stderr);
     if (watcher.style == SHOW_LINES && numasort_get_progress(watcher.job).phase == NUMASORT_DONE)

@@ -30,11 +30,11 @@ static const char help[] =
     "  numasort-gen records --rows 10000000 --seed 7 -o records.bin\n";
 
 static const struct option options[] = {
-    {"rows", required_argument, NULL, 'n'},   {"size", required_argument, NULL, 's'},
-    {"order", required_argument, NULL, 'r'},  {"seed", required_argument, NULL, 'e'},
-    {"ascii", no_argument, NULL, 'a'},        {"threads", required_argument, NULL, 't'},
-    {"output", required_argument, NULL, 'o'}, {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},      {0},
+    {"rows", required_argument, nullptr, 'n'},   {"size", required_argument, nullptr, 's'},
+    {"order", required_argument, nullptr, 'r'},  {"seed", required_argument, nullptr, 'e'},
+    {"ascii", no_argument, nullptr, 'a'},        {"threads", required_argument, nullptr, 't'},
+    {"output", required_argument, nullptr, 'o'}, {"help", no_argument, nullptr, 'h'},
+    {"version", no_argument, nullptr, 'V'},      {0},
 };
 
 static void set_amount(recipe *data, const char *rows, const char *size)
@@ -55,7 +55,7 @@ static void set_amount(recipe *data, const char *rows, const char *size)
 int main(int argc, char **argv)
 {
     recipe data = {.seed = 1};
-    const char *rows = NULL, *size = NULL, *path = NULL;
+    const char *rows = nullptr, *size = nullptr, *path = nullptr;
     int threads = omp_get_max_threads();
     for (int code; (code = cli_next_option(argc, argv, "o:h", options, help)) != -1;) {
         if (code == 'n')
@@ -71,7 +71,7 @@ int main(int argc, char **argv)
         else if (code == 't')
             threads = (int)cli_parse_number("--threads", optarg, 1, CLI_MOST_THREADS);
         else if (code == 'o')
-            path = strcmp(optarg, "-") == 0 ? NULL : optarg;
+            path = strcmp(optarg, "-") == 0 ? nullptr : optarg;
     }
     if (optind == argc)
         cli_fail("name the kind of data, as in: numasort-gen table --rows 1000");

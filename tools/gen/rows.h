@@ -4,7 +4,6 @@
 
 #include "tools/common/data.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -26,7 +26,7 @@ static bool await(int count, MPI_Request *requests)
         if (polls < EAGER_POLLS)
             sched_yield();
         else
-            nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, NULL);
+            nanosleep(&(struct timespec){0, NAP_NANOSECONDS}, nullptr);
     }
     return false;
 }
@@ -69,9 +69,9 @@ static void refuse_separate_jobs(int size)
     static const char *const RANKS[] = {"SLURM_PROCID", "PMI_RANK"};
     for (size_t i = 0; size == 1 && !getenv("OMPI_COMM_WORLD_SIZE") && i < CLI_COUNT_OF(COUNTS); i++) {
         const char *count = getenv(COUNTS[i]), *rank = getenv(RANKS[i]);
-        if (!count || strtol(count, NULL, 10) < 2)
+        if (!count || strtol(count, nullptr, 10) < 2)
             continue;
-        if (!rank || strtol(rank, NULL, 10) == 0)
+        if (!rank || strtol(rank, nullptr, 10) == 0)
             cli_warn("the %s tasks were started as separate one-rank jobs; launch with srun --mpi=pmix, or "
                      "with Open MPI's mpirun",
                      count);
@@ -111,7 +111,7 @@ int main(int argc, char **argv)
     front_hold_signals();
     int threading = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
-    world everyone = {0};
+    world everyone = {};
     numasort_transport transport = join_world(&everyone);
     program.is_silent = transport.rank != 0;
 

@@ -1,0 +1,103 @@
+/* What a job's options ask for, checked against each other before any input is read. Once the keys' types are
+ * settled it does not change. It borrows its strings from the settings. */
+#ifndef ENGINE_PLAN_PLAN_H
+#define ENGINE_PLAN_PLAN_H
+
+#include "engine/plan/options.h"
+#include "numa/limits.h"
+#include "partition/partition.h"
+
+typedef enum spill_mode { SPILL_AUTO, SPILL_ALWAYS, SPILL_NEVER } spill_mode;
+typedef enum departition_mode { DEPARTITION_MERGE, DEPARTITION_CONCAT, DEPARTITION_NONE } departition_mode;
+
+#define PARTITION_PLACEHOLDER "{partition}"
+
+typedef struct planned_output {
+    const char *path; /* Null for standard output. */
+    extraction wanted;
+} planned_output;
+
+typedef struct plan_limits {
+    host_limits host;
+    size_t threads;
+    const char *threads_from;
+    uint64_t memory_bytes;
+    const char *memory_from;
+    uint64_t min_free_bytes;
+    uint64_t run_rows; /* 0 if there is no limit. */
+    spill_mode spill;
+    bool compresses_auto;
+    codec compression;
+    size_t merge_buffer_bytes;
+    uint64_t merge_buffer_rows;
+    bool pins;
+    size_t forced_block_bytes; /* NUMASORT_BLOCK_BYTES, or 0. */
+} plan_limits;
+
+typedef struct plan {
+    const settings *given;
+    buffer paths, listed_names;
+    format_options reading;
+    buffer fields;
+
+    key_list *keys;
+    key_list *hashed_keys; /* Null without --partition-by. */
+    key_function function;
+    bool is_gnu; /* Lines in GNU sort's order. */
+    bool key_is_line;
+    bool keys_are_columns; /* A table with no key: they are added once its header is read. */
+    key_style style;
+    unique_mode unique;
+    const char *count_name;
+
+    buffer outputs;
+    departition_mode departition;
+    size_t parts;
+    dealing deal; /* DEAL_NONE with parts: by range. */
+    order_check check;
+    uint64_t window_rows, preview_rows;
+
+    plan_limits limits;
+    pruning prune; /* Set by plan_settle. */
+    buffer added_names;
+} plan;
+
+typedef struct plan_context {
+    key_function function;
+    const char *given_source; /* The name of records that come from the program, or null. */
+    size_t host_sharers;
+    const stop_latch *stop;
+} plan_context;
+
+/* The plan must be freed even if this fails. */
+status plan_make(const settings *given, const plan_context *context, plan *made, error *err);
+/* Completes it, once the format and the keys' types are settled. */
+status plan_settle(plan *self, format *records, error *err);
+void plan_free(plan *self);
+
+/* The steps of plan_make. */
+status plan_limits_read(const settings *given, size_t host_sharers, plan_limits *limits, error *err);
+status plan_read_format(plan *self, bool has_gnu_keys, error *err);
+status plan_read_order(plan *self, error *err);
+
+static inline size_t plan_input_count(const plan *self)
+{
+    return BUFFER_COUNT(&self->paths, char *);
+}
+
+static inline const char *const *plan_paths(const plan *self)
+{
+    return BUFFER_ITEMS(&self->paths, const char *const);
+}
+
+static inline size_t plan_output_count(const plan *self)
+{
+    return BUFFER_COUNT(&self->outputs, planned_output);
+}
+
+static inline const planned_output *plan_output(const plan *self, size_t index)
+{
+    return &BUFFER_ITEMS(&self->outputs, const planned_output)[index];
+}
+
+#endif
