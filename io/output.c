@@ -258,6 +258,11 @@ status output_examine(output *self, struct stat *facts, error *err)
     return STATUS_OK;
 }
 
+staged_file *output_staged(output *self)
+{
+    return self->kind == OUTPUT_STAGED ? &self->staged : nullptr;
+}
+
 status output_commit(output *self, error *err)
 {
     assert(self->finished);

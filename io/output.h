@@ -45,6 +45,8 @@ status output_finish(output *self, error *err);
 status output_examine(output *self, struct stat *facts, error *err);
 /* After output_finish: gives back the descriptor, keeping the data under a hidden name until the commit. */
 status output_park(output *self, error *err);
+/* The file that a commit puts in place; null for any other output. */
+struct staged_file *output_staged(output *self);
 status output_commit(output *self, error *err);
 
 /* For processes that write one regular file together. The owner calls output_share for a path, valid as long
