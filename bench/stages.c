@@ -78,7 +78,7 @@ static void block_open(block *self, const char *by)
 
     check(self, key_list_create(&self->keys, err));
     check(self, key_list_parse(self->keys, by, err));
-    format_options options = {.kind = FORMAT_CSV,
+    format_options options = {.kind = format_kind_named("csv"),
                               .path = self->path,
                               .fields = key_list_fields(self->keys),
                               .field_count = 1,

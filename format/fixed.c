@@ -93,4 +93,19 @@ static status scan_fixed(scanner *self, scan_batch *batch, error *err)
     return STATUS_OK;
 }
 
-const format_methods FIXED_METHODS = {prepare_fixed, open_fixed, scan_fixed};
+static const reading_methods READING = {prepare_fixed, open_fixed, scan_fixed};
+
+const struct format_traits KIND_FIXED = {
+    .name = "fixed",
+    .title = "fixed records",
+    .place_word = "record",
+    .written_as = &KIND_FIXED,
+    .keyless = KEYLESS_WHOLE_RECORD,
+    .can_divide = true,
+    .can_resume = true,
+    .can_reject = true,
+    .can_rekey = true,
+    .reads_stored_bytes = true,
+    .uses = USES_RECORD_SIZE,
+    .reading = &READING,
+};

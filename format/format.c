@@ -7,94 +7,30 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const struct {
-    const char *name;
-    const format_methods *methods;
-} KINDS[] = {
-    [FORMAT_CSV] = {"csv", &TABLE_METHODS},        [FORMAT_TSV] = {"tsv", &TABLE_METHODS},
-    [FORMAT_LINES] = {"lines", &LINES_METHODS},    [FORMAT_FIXED] = {"fixed", &FIXED_METHODS},
-    [FORMAT_JSONL] = {"jsonl", &JSONL_METHODS},    [FORMAT_XML] = {"xml", &XML_METHODS},
-    [FORMAT_SQLITE] = {"sqlite", &SQLITE_METHODS},
-};
-
-const char *format_kind_name(format_kind kind)
-{
-    return KINDS[kind].name;
-}
-
-/* Takes `suffix` off the first `bytes` of `text` if it is there in any case. */
-static bool take_suffix(const char *text, size_t *bytes, const char *suffix)
-{
-    size_t length = strlen(suffix);
-    if (length > *bytes || !ascii_is_word((span){(const uint8_t *)text + *bytes - length, length}, suffix))
-        return false;
-    *bytes -= length;
-    return true;
-}
-
-bool format_kind_parse(const char *name, format_kind *kind)
-{
-    for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
-        if (ascii_is_word(span_of_text(name), KINDS[i].name)) {
-            *kind = (format_kind)i;
-            return true;
-        }
-    }
-    return false;
-}
-
-bool format_kind_of_path(const char *path, bool has_by, format_kind *kind)
-{
-    static const struct {
-        const char *extension;
-        format_kind kind;
-        bool needs_by;
-    } EXTENSIONS[] = {
-        {".csv", FORMAT_CSV, false}, {".tsv", FORMAT_TSV, false},      {".vcf", FORMAT_TSV, true},
-        {".bed", FORMAT_TSV, true},  {".jsonl", FORMAT_JSONL, false},  {".json", FORMAT_JSONL, false},
-        {".xml", FORMAT_XML, false}, {".ndjson", FORMAT_JSONL, false},
-    };
-    size_t bytes = strlen(path);
-    if (!take_suffix(path, &bytes, ".gz") && !take_suffix(path, &bytes, ".zst"))
-        take_suffix(path, &bytes, ".lz4");
-    for (size_t i = 0; i < COUNT_OF(EXTENSIONS); i++) {
-        if ((has_by || !EXTENSIONS[i].needs_by) && take_suffix(path, &bytes, EXTENSIONS[i].extension)) {
-            *kind = EXTENSIONS[i].kind;
-            return true;
-        }
-    }
-    return false;
-}
-
 static status check_options(const format_options *options, error *err)
 {
-    enum {
-        TABLES = 1 << FORMAT_CSV | 1 << FORMAT_TSV,
-        LINES = 1 << FORMAT_LINES,
-        DOCUMENTS = 1 << FORMAT_JSONL | 1 << FORMAT_XML,
-    };
     const struct {
         const char *name;
         bool is_given;
-        unsigned kinds;
+        option_use use;
     } uses[] = {
-        {"-t", options->delimiter != DELIMITER_UNSET, TABLES | LINES},
-        {"--header", options->header == HEADER_PRESENT, TABLES},
-        {"--no-header", options->header == HEADER_ABSENT, TABLES | LINES},
-        {"--header-line", options->header_line != 0, TABLES},
-        {"--keep-header", options->keep_header_lines != 0, TABLES | LINES},
-        {"--keep-comments", options->keep_comments != nullptr, TABLES | LINES},
-        {"-z", options->zero_terminated, LINES},
-        {"--record-size", options->fixed_bytes != 0, 1 << FORMAT_FIXED},
-        {"--record", options->xml_record != nullptr, 1 << FORMAT_XML},
-        {"--table", options->sql_table != nullptr, 1 << FORMAT_SQLITE},
-        {"--query", options->sql_query != nullptr, 1 << FORMAT_SQLITE},
-        {"--encoding", options->source.encoding != nullptr, TABLES | LINES | DOCUMENTS},
+        {"-t", options->delimiter != DELIMITER_UNSET, USES_LINE_OPTIONS},
+        {"--header", options->header == HEADER_PRESENT, USES_HEADER},
+        {"--no-header", options->header == HEADER_ABSENT, USES_LINE_OPTIONS},
+        {"--header-line", options->header_line != 0, USES_HEADER},
+        {"--keep-header", options->keep_header_lines != 0, USES_LINE_OPTIONS},
+        {"--keep-comments", options->keep_comments != nullptr, USES_LINE_OPTIONS},
+        {"-z", options->zero_terminated, USES_ZERO},
+        {"--record-size", options->fixed_bytes != 0, USES_RECORD_SIZE},
+        {"--record", options->xml_record != nullptr, USES_RECORD_PATH},
+        {"--table", options->sql_table != nullptr, USES_SQL},
+        {"--query", options->sql_query != nullptr, USES_SQL},
+        {"--encoding", options->source.encoding != nullptr, USES_ENCODING},
     };
     for (size_t i = 0; i < COUNT_OF(uses); i++) {
-        if (!uses[i].is_given || uses[i].kinds >> options->kind & 1)
+        if (!uses[i].is_given || options->kind->uses & uses[i].use)
             continue;
-        bool means_keep = options->kind == FORMAT_LINES && uses[i].kinds == TABLES;
+        bool means_keep = uses[i].use == USES_HEADER && options->kind->uses & USES_LINE_OPTIONS;
         return error_set(err, STATUS_USAGE, "%s does not apply to the %s format; %s", uses[i].name,
                          format_kind_name(options->kind),
                          means_keep ? "use --keep-header N to hold lines on top, or --format csv"
@@ -143,7 +79,7 @@ status format_create(const format_options *options, format **created, error *err
     if (!options->record_limit_bytes || options->record_limit_bytes > GIB)
         self->options.record_limit_bytes = GIB;
     self->options.source.binary = options->kind == FORMAT_FIXED;
-    self->methods = KINDS[options->kind].methods;
+    self->methods = options->kind->reading;
     self->cell_count = options->field_count;
     self->dialect.terminator = options->zero_terminated ? '\0' : '\n';
 
@@ -202,6 +138,11 @@ status format_open(format *self, size_t index, const char *path, source *given, 
 bool format_is_settled(const format *self)
 {
     return self->settled;
+}
+
+size_t format_reserved_bytes(const format *self)
+{
+    return self->options.kind->can_divide ? 0 : 4 * MIB;
 }
 
 size_t format_column_count(const format *self)

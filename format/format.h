@@ -8,18 +8,21 @@
 
 #include "base/row.h"
 #include "base/vector.h"
+#include "format/kind.h"
 #include "io/source.h"
 #include "key/field.h"
 
-typedef enum format_kind {
-    FORMAT_CSV,
-    FORMAT_TSV,
-    FORMAT_LINES,
-    FORMAT_FIXED,
-    FORMAT_JSONL,
-    FORMAT_XML,
-    FORMAT_SQLITE,
-} format_kind;
+/* Until their last callers have moved to traits. */
+extern const struct format_traits KIND_CSV, KIND_TSV, KIND_LINES, KIND_FIXED, KIND_JSONL, KIND_XML,
+    KIND_SQLITE;
+#define FORMAT_CSV (&KIND_CSV)
+#define FORMAT_TSV (&KIND_TSV)
+#define FORMAT_LINES (&KIND_LINES)
+#define FORMAT_FIXED (&KIND_FIXED)
+#define FORMAT_JSONL (&KIND_JSONL)
+#define FORMAT_XML (&KIND_XML)
+#define FORMAT_SQLITE (&KIND_SQLITE)
+#define format_kind_name(kind) ((kind)->name)
 
 typedef enum header_mode { HEADER_AUTO, HEADER_PRESENT, HEADER_ABSENT } header_mode;
 
@@ -28,6 +31,9 @@ enum { DELIMITER_UNSET = -1 };
 /* Strings and fields are borrowed for the life of the format. */
 typedef struct format_options {
     format_kind kind;
+    bool ignores_names;       /* With --format lines, no extension means a format. */
+    const char *const *paths; /* Of all inputs. */
+    size_t path_count;
     vector_path path;
     /* A row has one cell for each field. A table with none has one for each of its columns. */
     const key_field *fields;
@@ -38,18 +44,18 @@ typedef struct format_options {
     uint64_t keep_header_lines;
     const char *keep_comments;
     bool zero_terminated;
-    size_t fixed_bytes;
+    size_t fixed_bytes; /* The size of every record, or 0 if they vary. */
     const char *xml_record;
     const char *sql_table, *sql_query;
     size_t record_limit_bytes; /* Also bounds what stands above the first record. */
     source_options source;
 } format_options;
 
-const char *format_kind_name(format_kind kind);
-/* False if there is no such format. */
-bool format_kind_parse(const char *name, format_kind *kind);
-/* What the extension says, if anything. `has_by`: .vcf and .bed are tables only with --by. */
-bool format_kind_of_path(const char *path, bool has_by, format_kind *kind);
+/* Whether the size of the stored input tells how much there is to sort. */
+static inline bool format_size_predicts_work(const format_options *options)
+{
+    return !options->sql_query;
+}
 
 typedef struct format format;
 
@@ -72,6 +78,10 @@ status format_open(format *self, size_t index, const char *path, source *given, 
                    error *err);
 /* False while every input so far was empty. The calls below need a settled format. */
 bool format_is_settled(const format *self);
+
+/* The heap that its parser and the head can take, which the job sets aside. The format need not be settled.
+ */
+size_t format_reserved_bytes(const format *self);
 
 size_t format_column_count(const format *self);             /* Of a table; else 0. */
 span format_column_name(const format *self, size_t column); /* From 0; empty without a header. */

@@ -139,4 +139,20 @@ static status scan_jsonl(scanner *self, scan_batch *batch, error *err)
     return STATUS_OK;
 }
 
-const format_methods JSONL_METHODS = {format_prepare_paths, open_jsonl, scan_jsonl};
+static const reading_methods READING = {format_prepare_paths, open_jsonl, scan_jsonl};
+
+const struct format_traits KIND_JSONL = {
+    .name = "jsonl",
+    .title = "JSON Lines",
+    .place_word = "line",
+    .written_as = &KIND_JSONL,
+    .keyless = KEYLESS_REFUSED,
+    .has_line_ends = true,
+    .can_divide = true,
+    .can_resume = true,
+    .can_reject = true,
+    .can_rekey = true,
+    .reads_stored_bytes = true,
+    .uses = USES_ENCODING,
+    .reading = &READING,
+};

@@ -167,4 +167,20 @@ static status scan_lines(scanner *self, scan_batch *batch, error *err)
     return STATUS_OK;
 }
 
-const format_methods LINES_METHODS = {prepare_lines, open_lines, scan_lines};
+static const reading_methods READING = {prepare_lines, open_lines, scan_lines};
+
+const struct format_traits KIND_LINES = {
+    .name = "lines",
+    .title = "plain lines",
+    .place_word = "line",
+    .written_as = &KIND_LINES,
+    .keyless = KEYLESS_GNU,
+    .has_line_ends = true,
+    .can_divide = true,
+    .can_resume = true,
+    .can_reject = true,
+    .can_rekey = true,
+    .reads_stored_bytes = true,
+    .uses = USES_LINE_OPTIONS | USES_ZERO | USES_ENCODING,
+    .reading = &READING,
+};

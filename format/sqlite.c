@@ -265,4 +265,17 @@ static status prepare_sqlite(format *self, error *err)
     return table_prepare(self, err);
 }
 
-const format_methods SQLITE_METHODS = {prepare_sqlite, open_sqlite, table_scan};
+static const reading_methods READING = {prepare_sqlite, open_sqlite, table_scan};
+
+const struct format_traits KIND_SQLITE = {
+    .name = "sqlite",
+    .title = "SQLite",
+    .place_word = "line",
+    .written_as = &KIND_CSV,
+    .keyless = KEYLESS_AS_READ,
+    .has_line_ends = true,
+    .can_reject = true,
+    .can_rekey = true,
+    .uses = USES_SQL,
+    .reading = &READING,
+};

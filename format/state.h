@@ -24,17 +24,25 @@ typedef struct scan_batch {
     const uint8_t *start; /* Where the scanner stood when the batch began. */
 } scan_batch;
 
-typedef struct format_methods {
+typedef struct reading_methods {
     /* Checks the fields, and works out what depends on the options alone. */
     status (*prepare)(format *self, error *err);
     /* Reads the head of input->source, which it may replace. `is_new` is false for a reopened input. */
     status (*open)(format *self, const char *path, bool is_new, format_input *input, error *err);
     /* Adds rows from the cursor on, or at least moves the cursor. */
     status (*scan)(scanner *self, scan_batch *batch, error *err);
-} format_methods;
+} reading_methods;
 
-extern const format_methods TABLE_METHODS, LINES_METHODS, FIXED_METHODS, JSONL_METHODS, XML_METHODS,
-    SQLITE_METHODS;
+/* The bits of a kind's `uses`. */
+typedef enum option_use {
+    USES_LINE_OPTIONS = 1 << 0, /* -t, --no-header, --keep-header and --keep-comments. */
+    USES_HEADER = 1 << 1,
+    USES_ZERO = 1 << 2,
+    USES_RECORD_SIZE = 1 << 3,
+    USES_RECORD_PATH = 1 << 4,
+    USES_SQL = 1 << 5,
+    USES_ENCODING = 1 << 6,
+} option_use;
 
 typedef struct table_dialect {
     uint8_t delimiter, terminator;
@@ -48,7 +56,7 @@ typedef struct table_key {
 struct format {
     /* Constant once the format is settled. */
     format_options options;
-    const format_methods *methods;
+    const reading_methods *methods;
     bool settled;
     table_dialect dialect;
     size_t cell_count;

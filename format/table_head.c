@@ -135,4 +135,36 @@ static status open_table(format *self, const char *path, bool is_new, format_inp
     return result;
 }
 
-const format_methods TABLE_METHODS = {table_prepare, open_table, table_scan};
+static const reading_methods READING = {table_prepare, open_table, table_scan};
+
+const struct format_traits KIND_CSV = {
+    .name = "csv",
+    .title = "CSV",
+    .place_word = "line",
+    .written_as = &KIND_CSV,
+    .keyless = KEYLESS_COLUMNS,
+    .has_line_ends = true,
+    .can_divide = true,
+    .can_resume = true,
+    .can_reject = true,
+    .can_rekey = true,
+    .reads_stored_bytes = true,
+    .uses = USES_LINE_OPTIONS | USES_HEADER | USES_ENCODING,
+    .reading = &READING,
+};
+
+const struct format_traits KIND_TSV = {
+    .name = "tsv",
+    .title = "TSV",
+    .place_word = "line",
+    .written_as = &KIND_TSV,
+    .keyless = KEYLESS_COLUMNS,
+    .has_line_ends = true,
+    .can_divide = true,
+    .can_resume = true,
+    .can_reject = true,
+    .can_rekey = true,
+    .reads_stored_bytes = true,
+    .uses = USES_LINE_OPTIONS | USES_HEADER | USES_ENCODING,
+    .reading = &READING,
+};

@@ -76,4 +76,18 @@ static status scan_frames(scanner *self, scan_batch *batch, error *err)
     return STATUS_OK;
 }
 
-const format_methods XML_METHODS = {prepare_xml, open_xml, scan_frames};
+static const reading_methods READING = {prepare_xml, open_xml, scan_frames};
+
+const struct format_traits KIND_XML = {
+    .name = "xml",
+    .title = "XML",
+    .place_word = "line",
+    .written_as = &KIND_XML,
+    .keyless = KEYLESS_REFUSED,
+    .is_one_document = true,
+    .has_scopes = true,
+    .can_resume = true,
+    .reads_stored_bytes = true,
+    .uses = USES_RECORD_PATH | USES_ENCODING,
+    .reading = &READING,
+};

@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     size_t shape = take_choice(&input, 256), keys = take_choice(&input, 256), head = take_choice(&input, 256);
     size_t first = keys % COUNT_OF(FIELDS);
     format_options options = {
-        .kind = (format_kind)(shape % 3),
+        .kind = format_kind_named((const char *[]){"csv", "tsv", "lines"}[shape % 3]),
         .delimiter = DELIMITERS[shape / 4 % 4],
         .zero_terminated = shape >= 224,
         .fields = FIELDS + first,

@@ -1,6 +1,15 @@
 /* Lines and fixed records. */
 #include "format_rig.h"
 
+#include "format/names.h"
+
+static const char *chosen_for(const char *path, bool has_by)
+{
+    format_options options = {.paths = &path, .path_count = 1};
+    assert_int_equal(format_choose((format_request){.has_by = has_by}, &options, &(error){}), STATUS_OK);
+    return options.kind->name;
+}
+
 #define LINES(...) OPTIONS(.kind = FORMAT_LINES, __VA_ARGS__)
 #define GNU(...) {.kind = FIELD_GNU, .name = "-k", __VA_ARGS__}
 #define BYTES(from, count) {.kind = FIELD_BYTES, .name = "@", .offset = (from), .length = (count)}
@@ -54,11 +63,10 @@ static void reads_fixed_records(void **state)
 static void tells_formats_by_extension(void **state)
 {
     (void)state;
-    format_kind kind;
-    assert_true(format_kind_of_path("a.NDJSON.Gz", false, &kind) && kind == FORMAT_JSONL);
-    assert_true(format_kind_of_path("a.bed", true, &kind) && kind == FORMAT_TSV);
-    assert_false(format_kind_of_path("a.bed", false, &kind));
-    assert_false(format_kind_of_path("a.csv/b", true, &kind));
+    assert_string_equal(chosen_for("a.NDJSON.Gz", false), "jsonl");
+    assert_string_equal(chosen_for("a.bed", true), "tsv");
+    assert_string_equal(chosen_for("a.bed", false), "lines");
+    assert_string_equal(chosen_for("a.csv/b", false), "lines");
 }
 
 int main(void)
