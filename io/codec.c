@@ -5,9 +5,12 @@
 
 const member_format *member_format_of(codec kind)
 {
-    return kind == CODEC_GZIP   ? &gzip_member_format
-           : kind == CODEC_ZSTD ? &zstd_member_format
-                                : &lz4_member_format;
+    static const member_format *const formats[CODEC_COUNT] = {
+        [CODEC_LZ4] = &lz4_member_format,     [CODEC_ZSTD] = &zstd_member_format,
+        [CODEC_GZIP] = &gzip_member_format,   [CODEC_XZ] = &xz_member_format,
+        [CODEC_BZIP2] = &bzip2_member_format,
+    };
+    return formats[kind];
 }
 
 /* By hand, since strcasecmp follows the locale. */
@@ -24,7 +27,8 @@ codec codec_of_path(const char *path, size_t *stem_bytes)
     static const struct {
         const char *text;
         codec kind;
-    } extensions[] = {{".gz", CODEC_GZIP}, {".bgz", CODEC_GZIP}, {".zst", CODEC_ZSTD}, {".lz4", CODEC_LZ4}};
+    } extensions[] = {{".gz", CODEC_GZIP}, {".bgz", CODEC_GZIP}, {".zst", CODEC_ZSTD},
+                      {".lz4", CODEC_LZ4}, {".xz", CODEC_XZ},    {".bz2", CODEC_BZIP2}};
 
     const char *dot = strrchr(path, '.');
     codec kind = CODEC_NONE;
@@ -44,9 +48,9 @@ status block_coder_create(block_coder **created, error *err)
 
 void block_coder_clear(block_coder *self)
 {
-    for (codec kind = CODEC_LZ4; kind <= CODEC_GZIP; kind++) {
+    for (size_t kind = 0; kind < CODEC_COUNT; kind++) {
         if (self->states[kind])
-            member_format_of(kind)->release(self->states[kind]);
+            member_format_of((codec)kind)->release(self->states[kind]);
         free(self->states[kind]);
         self->states[kind] = nullptr;
     }

@@ -5,7 +5,16 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
-typedef enum codec { CODEC_NONE, CODEC_LZ4, CODEC_ZSTD, CODEC_GZIP } codec;
+typedef enum codec {
+    CODEC_NONE,
+    CODEC_LZ4,
+    CODEC_ZSTD,
+    CODEC_GZIP,
+    CODEC_XZ,
+    CODEC_BZIP2,
+    CODEC_COUNT
+} codec;
+static_assert(CODEC_NONE == 0 && CODEC_LZ4 == 1 && CODEC_ZSTD == 2, "checkpoints store these numbers");
 
 /* By extension, in any case. `stem_bytes`, if not null, is the length of the path without that extension. */
 codec codec_of_path(const char *path, size_t *stem_bytes);

@@ -1,29 +1,28 @@
-/* gzip. ISA-L streams and compresses fastest; libdeflate is fastest on a whole member. We write BGZF, which
- * any gzip reads, because its members state their size and so can be read back in parallel. */
+/* gzip. ISA-L is fastest at compressing and at decoding step by step; libdeflate is fastest on a whole
+ * member. We write BGZF, which any gzip reads, because its members state their size and so can be read back
+ * in parallel. */
 #include "io/member.h"
 
 #include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <stdlib.h>
 
-enum {
-    BGZF_HEADER_BYTES = 18,
-    BGZF_SIZE_OFFSET = 16,
-    BGZF_TRAILER_BYTES = 8,
-    BGZF_EMPTY_BYTES = BGZF_HEADER_BYTES + 2 + BGZF_TRAILER_BYTES,
-    BGZF_MOST_BYTES = 0x10000,
-    BGZF_MOST_PLAIN_BYTES = 0xff00, /* Fits a member even when it does not compress. */
-};
+constexpr size_t BGZF_HEADER_BYTES = 18;
+constexpr size_t BGZF_SIZE_OFFSET = 16;
+constexpr size_t BGZF_TRAILER_BYTES = 8;
+constexpr size_t BGZF_EMPTY_BYTES = BGZF_HEADER_BYTES + 2 + BGZF_TRAILER_BYTES;
+constexpr size_t BGZF_MOST_BYTES = 0x10000;
+constexpr size_t BGZF_MOST_PLAIN_BYTES = 0xff00; /* Fits a member even when it does not compress. */
 
 /* Readers know this exact member as the end of the file. Others differ from its header only in their size. */
 static const uint8_t bgzf_empty[BGZF_EMPTY_BYTES] = {
     0x1f, 0x8b, 8, 4, 0, 0, 0, 0, 0, 0xff, 6, 0, 'B', 'C', 2, 0, BGZF_EMPTY_BYTES - 1, 0, 3};
 
-typedef struct gzip_stream {
+typedef struct gzip_inflater {
     struct inflate_state inflater;
     struct isal_gzip_header header;
     bool in_header;
-} gzip_stream;
+} gzip_inflater;
 
 typedef struct gzip_deflater {
     struct isal_zstream stream;
@@ -32,24 +31,27 @@ typedef struct gzip_deflater {
 
 typedef struct gzip_state {
     struct libdeflate_decompressor *whole;
-    gzip_stream *stream;
+    gzip_inflater *stepwise;
     gzip_deflater *deflater;
 } gzip_state;
+
+constexpr size_t DECODER_BYTES = sizeof(gzip_inflater) + 4 * KIB;
 
 static void gzip_release(void *state)
 {
     gzip_state *self = state;
     libdeflate_free_decompressor(self->whole);
-    free(self->stream);
+    free(self->stepwise);
     free(self->deflater);
 }
 
 /* 0 unless the member is BGZF. */
 static size_t bgzf_packed_bytes(span ahead)
 {
-    const size_t fixed_bytes = 4, extra_offset = 10;
-    if (ahead.bytes < BGZF_HEADER_BYTES || memcmp(ahead.data, bgzf_empty, fixed_bytes) != 0 ||
-        memcmp(ahead.data + extra_offset, bgzf_empty + extra_offset, BGZF_SIZE_OFFSET - extra_offset) != 0)
+    constexpr size_t FIXED_BYTES = 4;
+    constexpr size_t EXTRA_OFFSET = 10;
+    if (ahead.bytes < BGZF_HEADER_BYTES || memcmp(ahead.data, bgzf_empty, FIXED_BYTES) != 0 ||
+        memcmp(ahead.data + EXTRA_OFFSET, bgzf_empty + EXTRA_OFFSET, BGZF_SIZE_OFFSET - EXTRA_OFFSET) != 0)
         return 0;
     return 1 + (ahead.data[BGZF_SIZE_OFFSET] | (size_t)ahead.data[BGZF_SIZE_OFFSET + 1] << 8);
 }
@@ -77,24 +79,28 @@ static status gzip_decode(void *state, span packed, uint8_t *plain, size_t plain
     return result == LIBDEFLATE_SUCCESS && used == packed.bytes ? STATUS_OK : member_damaged(err, "gzip");
 }
 
-static status gzip_stream_begin(void *state, size_t window_bytes, error *err)
+static member_need gzip_need(span)
 {
-    (void)window_bytes; /* Always 32 KiB. */
+    return (member_need){.decoder_bytes = DECODER_BYTES};
+}
+
+static status gzip_begin(void *state, error *err)
+{
     gzip_state *self = state;
-    if (!self->stream)
-        self->stream = malloc(sizeof *self->stream);
-    if (!self->stream)
+    if (!self->stepwise)
+        self->stepwise = malloc(sizeof *self->stepwise);
+    if (!self->stepwise)
         return error_no_memory(err);
-    isal_inflate_init(&self->stream->inflater);
-    self->stream->inflater.crc_flag = ISAL_GZIP_NO_HDR_VER;
-    self->stream->header = (struct isal_gzip_header){};
-    self->stream->in_header = true;
+    isal_inflate_init(&self->stepwise->inflater);
+    self->stepwise->inflater.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    self->stepwise->header = (struct isal_gzip_header){};
+    self->stepwise->in_header = true;
     return STATUS_OK;
 }
 
-static status gzip_stream_step(void *state, member_step *step, error *err)
+static status gzip_step(void *state, member_step *step, error *err)
 {
-    gzip_stream *self = ((gzip_state *)state)->stream;
+    gzip_inflater *self = ((gzip_state *)state)->stepwise;
     struct inflate_state *inflater = &self->inflater;
     inflater->next_in = (uint8_t *)step->packed.data;
     inflater->avail_in = (uint32_t)size_min(step->packed.bytes, GIB);
@@ -156,10 +162,13 @@ const member_format gzip_member_format = {
     .name = "gzip",
     .state_bytes = sizeof(gzip_state),
     .release = gzip_release,
+    .padding = PADDING_AT_END,
     .measure = gzip_measure,
     .decode = gzip_decode,
-    .stream_begin = gzip_stream_begin,
-    .stream_step = gzip_stream_step,
+    .need = gzip_need,
+    .begin = gzip_begin,
+    .step = gzip_step,
+    .own_decoder_bytes = DECODER_BYTES,
     .most_plain_bytes = BGZF_MOST_PLAIN_BYTES,
     .packing_bytes = sizeof(gzip_deflater) + 4 * KIB,
     .pack = gzip_pack,

@@ -5,6 +5,10 @@
 #include <lz4.h>
 #include <lz4frame.h>
 
+constexpr size_t BLOCK_SIZE_OFFSET = 5;
+/* What a decoder holds beside two blocks, mostly the history of linked ones. */
+constexpr size_t CONTEXT_BYTES = 140 * KIB;
+
 typedef struct lz4_state {
     LZ4F_dctx *decompressor;
 } lz4_state;
@@ -16,14 +20,21 @@ static void lz4_release(void *state)
 
 static member_size lz4_measure(span ahead)
 {
-    enum { HAS_DICTIONARY = 0x01, HAS_CHECKSUM = 0x04, HAS_SIZE = 0x08, HAS_BLOCK_CHECKSUMS = 0x10 };
-    enum { SIZE_OFFSET = 6, HEADER_BYTES = 15, WORD_BYTES = 4, BLOCK_SIZE_MASK = 0x7fffffff };
+    constexpr unsigned HAS_DICTIONARY = 0x01;
+    constexpr unsigned HAS_CHECKSUM = 0x04;
+    constexpr unsigned HAS_SIZE = 0x08;
+    constexpr unsigned HAS_BLOCK_CHECKSUMS = 0x10;
+    constexpr uint32_t BLOCK_SIZE_MASK = 0x7fffffff;
+    constexpr size_t SIZE_OFFSET = 6;
+    constexpr size_t HEADER_BYTES = 15;
+    constexpr size_t WORD_BYTES = 4;
 
     if (ahead.bytes < HEADER_BYTES)
         return (member_size){};
     unsigned flags = ahead.data[4];
     /* A decoder holds two of the largest block. Each worker can afford that only for small ones. */
-    if ((flags & (HAS_SIZE | HAS_DICTIONARY)) != HAS_SIZE || ahead.data[5] >> 4 > LZ4F_max256KB)
+    if ((flags & (HAS_SIZE | HAS_DICTIONARY)) != HAS_SIZE ||
+        ahead.data[BLOCK_SIZE_OFFSET] >> 4 > LZ4F_max256KB)
         return (member_size){};
     size_t plain_bytes = load64(ahead.data + SIZE_OFFSET), at = HEADER_BYTES;
 
@@ -39,9 +50,15 @@ static member_size lz4_measure(span ahead)
     return (member_size){};
 }
 
-static status lz4_stream_begin(void *state, size_t window_bytes, error *err)
+static member_need lz4_need(span ahead)
 {
-    (void)window_bytes; /* Two blocks, of at most 4 MiB. */
+    unsigned size_code = ahead.bytes > BLOCK_SIZE_OFFSET ? ahead.data[BLOCK_SIZE_OFFSET] >> 4 & 7 : 0;
+    size_t block_bytes = (size_t)256 << 2 * size_code;
+    return (member_need){BLOCK_SIZE_OFFSET + 1, 2 * block_bytes + CONTEXT_BYTES};
+}
+
+static status lz4_begin(void *state, error *err)
+{
     lz4_state *self = state;
     if (!self->decompressor &&
         LZ4F_isError(LZ4F_createDecompressionContext(&self->decompressor, LZ4F_VERSION)))
@@ -50,7 +67,7 @@ static status lz4_stream_begin(void *state, size_t window_bytes, error *err)
     return STATUS_OK;
 }
 
-static status lz4_stream_step(void *state, member_step *step, error *err)
+static status lz4_step(void *state, member_step *step, error *err)
 {
     lz4_state *self = state;
     size_t used = step->packed.bytes;
@@ -73,8 +90,8 @@ static status lz4_decode(void *state, span packed, uint8_t *plain, size_t plain_
 {
     member_step step = {.packed = packed, .capacity = plain_bytes};
     step.plain = plain;
-    TRY(lz4_stream_begin(state, 0, err));
-    TRY(lz4_stream_step(state, &step, err));
+    TRY(lz4_begin(state, err));
+    TRY(lz4_step(state, &step, err));
     return step.ended && step.got == plain_bytes ? STATUS_OK : member_damaged(err, "lz4");
 }
 
@@ -125,8 +142,10 @@ const member_format lz4_member_format = {
     .release = lz4_release,
     .measure = lz4_measure,
     .decode = lz4_decode,
-    .stream_begin = lz4_stream_begin,
-    .stream_step = lz4_stream_step,
+    .need = lz4_need,
+    .begin = lz4_begin,
+    .step = lz4_step,
+    .own_decoder_bytes = 512 * KIB + CONTEXT_BYTES,
     .most_plain_bytes = MEMBER_FRAME_BYTES,
     .packing_bytes = 32 * KIB,
     .pack = lz4_pack,

@@ -2,17 +2,23 @@
  * decoded straight into place, with no window. */
 #include "io/member.h"
 
-#include "base/show.h"
-
 #include <zstd.h>
 #include <zstd_errors.h>
 
-enum { FAST_LEVEL = 1, LEAST_WINDOW_LOG = 23, MOST_WINDOW_LOG = 31 };
+constexpr int FAST_LEVEL = 1;
+constexpr int MOST_WINDOW_LOG = 31;
+/* What a decoder holds beside its window: its tables, and three blocks. */
+constexpr size_t CONTEXT_BYTES = 192 * KIB + 3 * (size_t)ZSTD_BLOCKSIZE_MAX;
+
+/* A frame's layout is in RFC 8878, section 3.1.1. */
+constexpr size_t DESCRIPTOR_OFFSET = 4;
+constexpr unsigned IS_SINGLE_SEGMENT = 0x20;
+constexpr unsigned HAS_CHECKSUM = 0x04;
+constexpr size_t CHECKSUM_BYTES = 4;
 
 typedef struct zstd_state {
     ZSTD_CCtx *compressor;
     ZSTD_DCtx *decompressor;
-    int window_log;
 } zstd_state;
 
 static void zstd_release(void *state)
@@ -22,19 +28,24 @@ static void zstd_release(void *state)
     ZSTD_freeDCtx(self->decompressor);
 }
 
-/* The layout is in RFC 8878, section 3.1.1. */
+static size_t header_bytes(unsigned descriptor)
+{
+    static const uint8_t dictionary_bytes[] = {0, 1, 2, 4}, content_size_bytes[] = {0, 2, 4, 8};
+    bool is_single = descriptor & IS_SINGLE_SEGMENT;
+    return DESCRIPTOR_OFFSET + 1 + !is_single + dictionary_bytes[descriptor & 3] +
+           size_max(content_size_bytes[descriptor >> 6], is_single);
+}
+
 static member_size zstd_measure(span ahead)
 {
-    enum { BLOCK_HEADER_BYTES = 3, CHECKSUM_BYTES = 4, REPEATED_BYTE_BLOCK = 1 };
-    static const uint8_t dictionary_bytes[] = {0, 1, 2, 4}, content_size_bytes[] = {0, 2, 4, 8};
+    constexpr size_t BLOCK_HEADER_BYTES = 3;
+    constexpr uint32_t REPEATED_BYTE_BLOCK = 1;
 
     unsigned long long plain_bytes = ZSTD_getFrameContentSize(ahead.data, ahead.bytes);
     if (plain_bytes == ZSTD_CONTENTSIZE_UNKNOWN || plain_bytes == ZSTD_CONTENTSIZE_ERROR)
         return (member_size){};
-    unsigned descriptor = ahead.data[4];
-    bool single_segment = descriptor & 0x20, has_checksum = descriptor & 0x04;
-    size_t at = 5U + !single_segment + dictionary_bytes[descriptor & 3] +
-                size_max(content_size_bytes[descriptor >> 6], single_segment);
+    unsigned descriptor = ahead.data[DESCRIPTOR_OFFSET];
+    size_t at = header_bytes(descriptor);
 
     for (size_t blocks = 0; blocks < MEMBER_MOST_BLOCKS; blocks++) {
         at += BLOCK_HEADER_BYTES;
@@ -43,12 +54,30 @@ static member_size zstd_measure(span ahead)
         uint32_t header = load32(ahead.data + at - sizeof header) >> 8;
         at += (header >> 1 & 3) == REPEATED_BYTE_BLOCK ? 1 : header >> 3;
         if (header & 1)
-            return (member_size){at + (has_checksum ? CHECKSUM_BYTES : 0), plain_bytes};
+            return (member_size){at + (descriptor & HAS_CHECKSUM ? CHECKSUM_BYTES : 0), plain_bytes};
     }
     return (member_size){};
 }
 
-static status check_decoding(const zstd_state *self, size_t result, error *err)
+/* The library's own estimate is not part of its stable interface. */
+static member_need zstd_need(span ahead)
+{
+    unsigned descriptor = ahead.bytes > DESCRIPTOR_OFFSET ? ahead.data[DESCRIPTOR_OFFSET] : 0;
+    member_need need = {header_bytes(descriptor), CONTEXT_BYTES};
+    /* An unknown size is the largest number. */
+    size_t window_bytes = ZSTD_getFrameContentSize(ahead.data, ahead.bytes);
+    if (window_bytes == ZSTD_CONTENTSIZE_ERROR)
+        return need;
+    if (!(descriptor & IS_SINGLE_SEGMENT)) {
+        unsigned code = ahead.data[DESCRIPTOR_OFFSET + 1];
+        window_bytes = size_min(window_bytes, (KIB << (code >> 3)) / 8 * (8 + (code & 7)));
+    }
+    /* The decoder itself refuses a larger one. */
+    need.decoder_bytes += size_min(window_bytes, (size_t)2 << MOST_WINDOW_LOG);
+    return need;
+}
+
+static status check_decoding(size_t result, error *err)
 {
     switch (ZSTD_getErrorCode(result)) {
     case ZSTD_error_no_error:
@@ -56,10 +85,8 @@ static status check_decoding(const zstd_state *self, size_t result, error *err)
     case ZSTD_error_memory_allocation:
         return error_no_memory(err);
     case ZSTD_error_frameParameter_windowTooLarge:
-        return error_set(
-            err, STATUS_BAD_INPUT,
-            "the zstd data needs a window of more than %s; raise --memory, or decompress it first",
-            show_size((uint64_t)1 << self->window_log).text);
+        return error_set(err, STATUS_BAD_INPUT,
+                         "the zstd data is damaged, or needs a window of more than 2 GiB");
     case ZSTD_error_dictionary_wrong:
         return error_set(err, STATUS_BAD_INPUT, "the zstd data needs a dictionary; decompress it first");
     default:
@@ -80,23 +107,20 @@ static status zstd_decode(void *state, span packed, uint8_t *plain, size_t plain
     TRY(make_decompressor(self, err));
     size_t result = ZSTD_decompressDCtx(self->decompressor, plain, plain_bytes, packed.data, packed.bytes);
     if (ZSTD_getErrorCode(result) != ZSTD_error_frameParameter_windowTooLarge)
-        TRY(check_decoding(self, result, err));
+        TRY(check_decoding(result, err));
     return result == plain_bytes ? STATUS_OK : member_damaged(err, "zstd");
 }
 
-static status zstd_stream_begin(void *state, size_t window_bytes, error *err)
+static status zstd_begin(void *state, error *err)
 {
     zstd_state *self = state;
     TRY(make_decompressor(self, err));
-    self->window_log = LEAST_WINDOW_LOG;
-    while (self->window_log < MOST_WINDOW_LOG && window_bytes >> (self->window_log + 1))
-        self->window_log++;
     ZSTD_DCtx_reset(self->decompressor, ZSTD_reset_session_only);
-    return check_decoding(
-        self, ZSTD_DCtx_setParameter(self->decompressor, ZSTD_d_windowLogMax, self->window_log), err);
+    return check_decoding(ZSTD_DCtx_setParameter(self->decompressor, ZSTD_d_windowLogMax, MOST_WINDOW_LOG),
+                          err);
 }
 
-static status zstd_stream_step(void *state, member_step *step, error *err)
+static status zstd_step(void *state, member_step *step, error *err)
 {
     zstd_state *self = state;
     ZSTD_inBuffer in = {step->packed.data, step->packed.bytes, 0};
@@ -105,7 +129,7 @@ static status zstd_stream_step(void *state, member_step *step, error *err)
     step->packed = (span){step->packed.data + in.pos, in.size - in.pos};
     step->got = out.pos;
     step->ended = result == 0;
-    return check_decoding(self, result, err);
+    return check_decoding(result, err);
 }
 
 static status compress_frame(zstd_state *self, bool checksum, span plain, uint8_t *packed, size_t capacity,
@@ -148,8 +172,10 @@ const member_format zstd_member_format = {
     .release = zstd_release,
     .measure = zstd_measure,
     .decode = zstd_decode,
-    .stream_begin = zstd_stream_begin,
-    .stream_step = zstd_stream_step,
+    .need = zstd_need,
+    .begin = zstd_begin,
+    .step = zstd_step,
+    .own_decoder_bytes = MEMBER_FRAME_BYTES + CONTEXT_BYTES,
     .most_plain_bytes = MEMBER_FRAME_BYTES,
     .packing_bytes = 640 * KIB,
     .pack = zstd_pack,

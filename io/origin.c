@@ -5,12 +5,25 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 static bool is_standard_input(const char *path)
 {
     return strcmp(path, "-") == 0;
+}
+
+origin origin_make(const char *name, const stop_latch *stop)
+{
+    return (origin){.name = name, .stop = stop, .fd = -1, .size = SOURCE_SIZE_UNKNOWN};
+}
+
+origin origin_of_memory(const char *name, span contents)
+{
+    return (origin){
+        .name = name, .fd = -1, .memory = contents.data, .size = contents.bytes, .end = contents.bytes};
 }
 
 const char *origin_name_of_path(const char *path)
@@ -26,8 +39,27 @@ static status examine(const char *path, struct stat *facts, error *err)
     return S_ISDIR(facts->st_mode) ? error_system(err, EISDIR, "cannot read %s", name) : STATUS_OK;
 }
 
-/* Files in /proc and /sys take no blocks, and state a size that is not theirs. */
-static bool has_true_size(int fd, const struct stat *facts)
+/* Files that the kernel makes up, as in /proc and /sys, take no blocks and state a size that is not theirs.
+ */
+static bool has_true_size(const char *path, const struct stat *facts)
+{
+    static const uint32_t made_up[] = {PROC_SUPER_MAGIC,    SYSFS_MAGIC,   CGROUP_SUPER_MAGIC,
+                                       CGROUP2_SUPER_MAGIC, DEBUGFS_MAGIC, TRACEFS_MAGIC,
+                                       SECURITYFS_MAGIC};
+    struct statfs system;
+    if (!S_ISREG(facts->st_mode))
+        return false;
+    if (facts->st_blocks > 0 ||
+        (is_standard_input(path) ? fstatfs(STDIN_FILENO, &system) : statfs(path, &system)) != 0)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(made_up); i++)
+        if ((uint32_t)system.f_type == made_up[i])
+            return false;
+    return true;
+}
+
+/* The same on any other file system, which only a read can show. */
+static bool ends_as_stated(int fd, const struct stat *facts)
 {
     if (facts->st_blocks > 0 && facts->st_size > 0)
         return true;
@@ -40,11 +72,31 @@ static bool has_true_size(int fd, const struct stat *facts)
     return count == expected;
 }
 
+/* Standard input is read from where it stands. */
+static status measure(const char *path, const struct stat *facts, uint64_t *base, uint64_t *size, error *err)
+{
+    off_t start = is_standard_input(path) ? lseek(STDIN_FILENO, 0, SEEK_CUR) : 0;
+    if (start < 0)
+        return error_system(err, errno, "cannot read %s", origin_name_of_path(path));
+    *base = (uint64_t)start;
+    *size = start < facts->st_size ? (uint64_t)(facts->st_size - start) : 0;
+    return STATUS_OK;
+}
+
+status origin_probe(const char *path, uint64_t *stored_bytes, error *err)
+{
+    struct stat facts;
+    uint64_t base;
+    *stored_bytes = SOURCE_SIZE_UNKNOWN;
+    TRY(examine(path, &facts, err));
+    if (!is_standard_input(path) && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0)
+        return error_system(err, errno, "cannot open %s", path);
+    return has_true_size(path, &facts) ? measure(path, &facts, &base, stored_bytes, err) : STATUS_OK;
+}
+
 status origin_open(origin *self, const char *path, error *err)
 {
     struct stat facts;
-    self->fd = -1;
-    self->size = SOURCE_SIZE_UNKNOWN;
     self->is_standard_input = is_standard_input(path);
     TRY(examine(path, &facts, err));
 
@@ -56,12 +108,9 @@ status origin_open(origin *self, const char *path, error *err)
 
     if (S_ISFIFO(facts.st_mode))
         descriptor_grow_pipe(self->fd);
-    if (S_ISREG(facts.st_mode) && has_true_size(self->fd, &facts)) {
-        off_t base = self->is_standard_input ? lseek(self->fd, 0, SEEK_CUR) : 0;
-        if (base < 0)
-            return error_system(err, errno, "cannot read %s", self->name);
-        self->base = (uint64_t)base;
-        self->size = self->end = base < facts.st_size ? (uint64_t)(facts.st_size - base) : 0;
+    if (has_true_size(path, &facts) && ends_as_stated(self->fd, &facts)) {
+        TRY(measure(path, &facts, &self->base, &self->size, err));
+        self->end = self->size;
     }
     return STATUS_OK;
 }
@@ -70,6 +119,12 @@ void origin_close(origin *self)
 {
     if (self->fd >= 0 && !self->is_standard_input)
         close(self->fd);
+}
+
+void origin_narrow(origin *self, uint64_t start, uint64_t end)
+{
+    self->end = size_min(end, self->size);
+    self->offset = size_min(start, self->end);
 }
 
 uint64_t origin_advance(origin *self, uint64_t bytes)
@@ -106,21 +161,4 @@ status origin_read(void *context, uint8_t *data, size_t capacity, size_t *got, e
     uint64_t offset = self->offset;
     *got = origin_advance(self, capacity);
     return origin_read_at(self, offset, data, *got, err);
-}
-
-status source_probe(const char *path, uint64_t *stored_bytes, error *err)
-{
-    struct stat facts;
-    *stored_bytes = SOURCE_SIZE_UNKNOWN;
-    TRY(examine(path, &facts, err));
-    if (!S_ISREG(facts.st_mode)) {
-        if (!is_standard_input(path) && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0)
-            return error_system(err, errno, "cannot open %s", path);
-        return STATUS_OK;
-    }
-    origin file = {.name = origin_name_of_path(path)};
-    status result = origin_open(&file, path, err);
-    *stored_bytes = file.size;
-    origin_close(&file);
-    return result;
 }

@@ -16,12 +16,19 @@ typedef struct origin {
     uint64_t end;
 } origin;
 
+/* One with no descriptor yet. It borrows `name`. */
+origin origin_make(const char *name, const stop_latch *stop);
+origin origin_of_memory(const char *name, span contents);
 /* "standard input" for "-". */
 const char *origin_name_of_path(const char *path);
-/* `name` and `stop` are already set. Close it also after a failure. */
+/* As source_probe. */
+status origin_probe(const char *path, uint64_t *stored_bytes, error *err);
+/* Close it also after a failure. */
 status origin_open(origin *self, const char *path, error *err);
 void origin_close(origin *self);
 
+/* Of a known size: moves to `start`, and ends it at `end`. Both are cut to what there is. */
+void origin_narrow(origin *self, uint64_t start, uint64_t end);
 /* Moves past at most `bytes` of a known size, and returns how many. */
 uint64_t origin_advance(origin *self, uint64_t bytes);
 /* Any thread may call it. */

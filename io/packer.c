@@ -5,11 +5,9 @@
 #include "io/member.h"
 #include "io/transcoder.h"
 
-#include <stdlib.h>
-
 constexpr size_t PIECE_BYTES = 128 * KIB;
 /* UTF-32 takes four bytes for one, and a buffer may be half as large again as its contents. */
-#define ENCODED_PIECE_BYTES (6 * PIECE_BYTES)
+constexpr size_t ENCODED_PIECE_BYTES = 6 * PIECE_BYTES;
 
 struct packer {
     codec kind;
@@ -20,16 +18,15 @@ struct packer {
 
 status packer_create(codec kind, const char *encoding, packer **created, error *err)
 {
-    packer *self = calloc(1, sizeof *self);
+    SCOPED(packer) *self = calloc(1, sizeof *self);
     if (!self)
         return error_no_memory(err);
     self->kind = kind;
-    status result = encoding ? transcoder_create(encoding, &self->converter, err) : STATUS_OK;
-    if (result == STATUS_OK)
-        *created = self;
-    else
-        packer_destroy(self);
-    return result;
+    if (encoding)
+        TRY(transcoder_create(encoding, &self->converter, err));
+    *created = self;
+    self = nullptr;
+    return STATUS_OK;
 }
 
 void packer_destroy(packer *self)
@@ -68,11 +65,11 @@ static status pack_members(packer *self, span plain, buffer *packed, error *err)
 /* The first piece of `text`, ending on a whole character. */
 static span first_piece(span text)
 {
-    const size_t most_continuation_bytes = 3;
+    constexpr size_t MOST_CONTINUATION_BYTES = 3;
     if (text.bytes <= PIECE_BYTES)
         return text;
     size_t bytes = PIECE_BYTES;
-    while (bytes > PIECE_BYTES - most_continuation_bytes && (text.data[bytes] & 0xc0) == 0x80)
+    while (bytes > PIECE_BYTES - MOST_CONTINUATION_BYTES && (text.data[bytes] & 0xc0) == 0x80)
         bytes--;
     return (span){text.data, bytes};
 }

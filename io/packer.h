@@ -4,6 +4,7 @@
 #define IO_PACKER_H
 
 #include "base/buffer.h"
+#include "base/scoped.h"
 #include "io/codec.h"
 
 typedef struct packer packer;
@@ -11,6 +12,7 @@ typedef struct packer packer;
 /* `encoding` is a name from source_encoding, or null. */
 status packer_create(codec kind, const char *encoding, packer **created, error *err);
 void packer_destroy(packer *self);
+DEFINE_SCOPED(packer)
 /* The most heap that one packer takes, apart from `packed`. */
 size_t packer_bytes(codec kind, const char *encoding);
 /* Appends the stored form of `plain`, which ends on a whole character. */

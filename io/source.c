@@ -1,4 +1,4 @@
-/* A source is a chain of up to three feeds: the stored bytes, then decompressed, then converted. Claims read
+/* A source is a chain of up to three stages: the stored bytes, then decompressed, then converted. Claims read
  * the last. Where the chain allows, they only note what to do, and leave the work to source_fill. */
 #include "io/source.h"
 
@@ -6,7 +6,12 @@
 #include "io/transcoder.h"
 #include "io/unpacker.h"
 
-#include <stdlib.h>
+constexpr size_t DEFAULT_WINDOW_BYTES = 8 * MIB;
+/* What decoding takes beside the window. */
+constexpr size_t BESIDE_WINDOW_BYTES = MIB;
+constexpr size_t CONVERSION_ROOM_BYTES = 64 * KIB;
+/* Counted for all compressed input, since its header cannot show whether a BOM follows. */
+constexpr size_t CONVERSION_BYTES = TRANSCODER_BYTES + CONVERSION_ROOM_BYTES;
 
 struct source {
     origin origin;
@@ -36,8 +41,8 @@ static source *source_create(const char *name, const source_options *options)
     if (!self)
         return nullptr;
     memcpy(self->name, name, name_bytes);
-    self->origin = (origin){.name = self->name, .stop = options->stop, .fd = -1, .size = SOURCE_SIZE_UNKNOWN};
-    self->stored.from = (source_producer){.context = &self->origin, .read = origin_read};
+    self->origin = origin_make(self->name, options->stop);
+    self->stored = lookahead_of((source_producer){.context = &self->origin, .read = origin_read});
     self->last = &self->stored;
     self->eager = options->eager;
     return self;
@@ -51,55 +56,79 @@ static bool is_positional(const source *self)
 /* Drops the peeked copy too: reading those bytes again is parallel, and copying them would not be. */
 static void move_to(source *self, uint64_t position)
 {
-    lookahead_clear(&self->stored);
-    self->stored.position = self->origin.offset = position;
-    self->stored.ended = false;
+    origin_narrow(&self->origin, position, self->origin.end);
+    lookahead_restart(&self->stored, self->origin.offset);
 }
 
 static status add_decompression(source *self, const char *path, const source_options *options, error *err)
 {
-    bool is_compressed = codec_of_path(path, nullptr) != CODEC_NONE;
-    if (!options->binary)
-        TRY(unpacker_recognise(&self->stored, is_compressed, &is_compressed, err));
-    if (is_compressed) {
-        self->unpacker =
-            (unpacker){.stored = &self->stored, .name = self->name, .window_bytes = options->memory_bytes};
-        self->decompressed.from = (source_producer){.context = &self->unpacker, .read = unpacker_read};
-        self->last = &self->decompressed;
-    }
-    return STATUS_OK;
+    codec named = codec_of_path(path, nullptr);
+    bool is_compressed = !options->raw && named != CODEC_NONE;
+    if (!options->raw && !options->binary)
+        TRY(unpacker_recognise(&self->stored, named, &is_compressed, err));
+    if (!is_compressed)
+        return STATUS_OK;
+    self->decompressed = lookahead_of((source_producer){.context = &self->unpacker, .read = unpacker_read});
+    self->last = &self->decompressed;
+    size_t window_bytes = options->memory_bytes ? options->memory_bytes : DEFAULT_WINDOW_BYTES;
+    return unpacker_start(&self->unpacker, &self->stored, self->name,
+                          window_bytes + BESIDE_WINDOW_BYTES - CONVERSION_BYTES, err);
 }
 
-static status add_conversion(source *self, const source_options *options, error *err)
+static status add_conversion(source *self, const char *encoding, error *err)
 {
-    const char *encoding = nullptr;
-    if (options->encoding || !options->binary)
-        TRY(transcoder_choose(self->last, options->encoding, &encoding, err));
-    if (encoding) {
-        TRY(transcoder_create(encoding, &self->converter, err));
-        self->converted.from = transcoder_decode(self->converter, self->last, self->name);
-        self->last = &self->converted;
-    }
+    TRY(transcoder_create(encoding, &self->converter, err));
+    TRY(lookahead_confine(self->last, CONVERSION_ROOM_BYTES, err));
+    self->converted = lookahead_of(transcoder_decode(self->converter, self->last, self->name));
+    self->last = &self->converted;
     return STATUS_OK;
 }
 
 status source_open(const char *path, const source_options *options, source **opened, error *err)
 {
-    source *self = source_create(origin_name_of_path(path), options);
+    SCOPED(source) *self = source_create(origin_name_of_path(path), options);
     if (!self)
         return error_no_memory(err);
-    status result = origin_open(&self->origin, path, err);
-    if (result == STATUS_OK)
-        result = add_decompression(self, path, options, err);
-    if (result == STATUS_OK)
-        result = add_conversion(self, options, err);
-    if (result != STATUS_OK) {
-        source_destroy(self);
-        return result;
-    }
+    TRY(origin_open(&self->origin, path, err));
+    TRY(add_decompression(self, path, options, err));
+    const char *encoding = nullptr;
+    if (options->encoding || (!options->binary && !options->raw))
+        TRY(transcoder_choose(self->last, options->encoding, &encoding, err));
+    if (encoding)
+        TRY(add_conversion(self, encoding, err));
     if (is_positional(self))
         move_to(self, 0);
     *opened = self;
+    self = nullptr;
+    return STATUS_OK;
+}
+
+status source_probe(const char *path, uint64_t *stored_bytes, error *err)
+{
+    return origin_probe(path, stored_bytes, err);
+}
+
+status source_probe_decoder(const char *path, size_t *bytes, error *err)
+{
+    uint64_t stored_bytes;
+    *bytes = 0;
+    TRY(origin_probe(path, &stored_bytes, err));
+    if (stored_bytes == SOURCE_SIZE_UNKNOWN || strcmp(path, "-") == 0)
+        return STATUS_OK;
+    const source_options options = {};
+    SCOPED(source) *self = source_create(path, &options);
+    if (!self)
+        return error_no_memory(err);
+    TRY(origin_open(&self->origin, path, err));
+    TRY(add_decompression(self, path, &options, err));
+    if (source_is_decoded(self)) {
+        status result = unpacker_probe(&self->unpacker, err);
+        *bytes = source_decoder_bytes(self);
+        return result == STATUS_BAD_INPUT ? STATUS_OK : result;
+    }
+    const char *encoding;
+    TRY(transcoder_choose(self->last, nullptr, &encoding, err));
+    *bytes = encoding ? CONVERSION_BYTES : 0;
     return STATUS_OK;
 }
 
@@ -112,7 +141,8 @@ status source_open_producer(const char *name, source_producer producer, const so
             producer.destroy(producer.context);
         return error_no_memory(err);
     }
-    self->stored.from = self->producer = producer;
+    self->producer = producer;
+    self->stored = lookahead_of(producer);
     *opened = self;
     return STATUS_OK;
 }
@@ -122,8 +152,7 @@ status source_open_memory(const char *name, span contents, source **opened, erro
     source *self = source_create(name, &(source_options){});
     if (!self)
         return error_no_memory(err);
-    self->origin.memory = contents.data;
-    self->origin.size = self->origin.end = contents.bytes;
+    self->origin = origin_of_memory(self->name, contents);
     *opened = self;
     return STATUS_OK;
 }
@@ -158,6 +187,16 @@ bool source_is_decoded(const source *self)
     return self->last != &self->stored;
 }
 
+size_t source_decoder_bytes(const source *self)
+{
+    return source_is_decoded(self) ? self->unpacker.wanted_bytes + CONVERSION_BYTES : 0;
+}
+
+void source_limit_decoder(source *self, size_t bytes)
+{
+    unpacker_limit(&self->unpacker, bytes - size_min(bytes, CONVERSION_BYTES));
+}
+
 bool source_can_reopen(const source *self)
 {
     return self->origin.fd >= 0 && !self->origin.is_standard_input &&
@@ -181,14 +220,7 @@ uint64_t source_stored_position(const source *self)
 
 status source_peek(source *self, size_t bytes, span *ahead, error *err)
 {
-    TRY(lookahead_want(self->last, bytes, err));
-    /* Even an empty view has its slack, and that holds no stale bytes for a memory checker to find. */
-    uint8_t *end = buffer_reserve(&self->last->held, 0);
-    if (!end)
-        return error_no_memory(err);
-    memset(end, 0, SLACK_BYTES);
-    *ahead = lookahead_ahead(self->last);
-    return STATUS_OK;
+    return lookahead_peek(self->last, bytes, ahead, err);
 }
 
 status source_skip(source *self, uint64_t bytes, error *err)
@@ -212,8 +244,8 @@ status source_skip(source *self, uint64_t bytes, error *err)
 
 void source_narrow(source *self, uint64_t start, uint64_t end)
 {
-    self->origin.end = size_min(end, self->origin.size);
-    move_to(self, size_min(start, self->origin.end));
+    origin_narrow(&self->origin, start, end);
+    lookahead_restart(&self->stored, self->origin.offset);
 }
 
 status source_reader_create(source_reader **created, error *err)
@@ -225,7 +257,7 @@ status source_reader_create(source_reader **created, error *err)
 void source_reader_destroy(source_reader *self)
 {
     if (self)
-        member_batch_clear(&self->batch);
+        member_batch_free(&self->batch);
     free(self);
 }
 
@@ -243,9 +275,8 @@ static status claim_stream(source *self, source_reader *reader, uint8_t *data, s
         /* Setting members aside means waiting for whole ones, which an eager source must not do. */
         if (last == &self->decompressed && !self->eager && lookahead_ahead(last).bytes == 0) {
             size_t before = *bytes;
-            lookahead_clear(last);
             TRY(unpacker_claim(&self->unpacker, &reader->batch, data, capacity, bytes, err));
-            last->position += *bytes - before;
+            lookahead_restart(last, last->position + *bytes - before);
             break;
         }
         TRY(lookahead_read(last, data + *bytes, capacity - *bytes, &got, err));
@@ -257,7 +288,8 @@ static status claim_stream(source *self, source_reader *reader, uint8_t *data, s
 status source_claim(source *self, source_reader *reader, uint8_t *data, size_t capacity, size_t *bytes,
                     error *err)
 {
-    *bytes = reader->bytes = reader->batch.packed.bytes = 0;
+    *bytes = reader->bytes = 0;
+    member_batch_empty(&reader->batch);
     reader->claimed_from = self;
     if (!is_positional(self))
         return claim_stream(self, reader, data, capacity, bytes, err);
@@ -266,7 +298,7 @@ status source_claim(source *self, source_reader *reader, uint8_t *data, size_t c
     reader->data = data;
     reader->offset = self->stored.position;
     *bytes = reader->bytes = origin_advance(&self->origin, capacity);
-    self->stored.position += *bytes;
+    lookahead_restart(&self->stored, self->origin.offset);
     return STATUS_OK;
 }
 
@@ -276,7 +308,7 @@ status source_fill(source_reader *reader, error *err)
     reader->bytes = 0;
     if (bytes)
         return origin_read_at(&reader->claimed_from->origin, reader->offset, reader->data, bytes, err);
-    if (reader->batch.packed.bytes)
+    if (!member_batch_is_empty(&reader->batch))
         return member_batch_decode(&reader->batch, reader->claimed_from->name, err);
     return STATUS_OK;
 }

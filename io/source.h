@@ -1,14 +1,15 @@
-/* One input as a stream of bytes, whatever it is underneath: a file, a pipe, compressed or in another
+/* One input as a series of bytes, whatever it is underneath: a file, a pipe, compressed or in another
  * encoding.
  *
  * Reading has two steps so that workers share one input. source_claim takes the next stretch and is called by
  * one thread at a time; source_fill then delivers it, in parallel. Whatever can wait for the second step
  * does: reading a file, and decompressing independent members. All other calls belong to the claiming thread.
- */
+ * Different sources may be used by different threads at once. */
 #ifndef IO_SOURCE_H
 #define IO_SOURCE_H
 
 #include "base/buffer.h"
+#include "base/scoped.h"
 #include "base/stop.h"
 
 #define SOURCE_SIZE_UNKNOWN UINT64_MAX
@@ -17,9 +18,14 @@ typedef struct source source;
 
 typedef struct source_options {
     const char *encoding; /* Converted to UTF-8. If null, only a UTF-16 BOM asks for that. */
-    bool binary;          /* Fixed records: compression is told by extension only, and a BOM means nothing. */
-    bool eager;          /* A claim on a stream returns what has arrived rather than wait for a full block. */
-    size_t memory_bytes; /* The most that a decoder's window may take; a stream that needs more is refused. */
+    bool any_bytes;       /* Archives and other binary data are not refused. */
+    bool binary; /* Fixed records: any bytes, compression is told by extension only, and a BOM means nothing.
+                  */
+    bool raw;    /* Any bytes, which are never decompressed, and a BOM means nothing. */
+    bool eager;  /* A claim on a stream returns what has arrived rather than wait for a full block. */
+    /* The largest window that a decoder may have until source_limit_decoder is called; 8 MiB if 0. Its tables
+     * and look-ahead take up to 1 MiB more. A member that needs more is refused. */
+    size_t memory_bytes;
     const stop_latch *stop;
 } source_options;
 
@@ -38,12 +44,18 @@ status source_open_producer(const char *name, source_producer producer, const so
 /* Reads, in parallel, memory that outlives the source. */
 status source_open_memory(const char *name, span contents, source **opened, error *err);
 void source_destroy(source *self);
+DEFINE_SCOPED(source)
 
 const char *source_name(const source *self);
 /* The name that output_options needs to convert back, byte order included; null if nothing is converted. */
 const char *source_encoding(const source *self);
 /* Whether it is decompressed or converted, and so holds a decoder. */
 bool source_is_decoded(const source *self);
+/* The heap that its decoders and their look-ahead need, for the member under way and for any that we write in
+ * that codec; 0 for plain input. What source_peek shows comes on top. */
+size_t source_decoder_bytes(const source *self);
+/* Bounds that heap from now on. A member that needs more is refused, with the cure. */
+void source_limit_decoder(source *self, size_t bytes);
 /* Whether opening the path again gives the same bytes: a named regular file, compressed or not. */
 bool source_can_reopen(const source *self);
 /* All its bytes, if that is known and claims are filled by position; else SOURCE_SIZE_UNKNOWN. */
@@ -66,6 +78,7 @@ typedef struct source_reader source_reader;
 
 status source_reader_create(source_reader **created, error *err);
 void source_reader_destroy(source_reader *self);
+DEFINE_SCOPED(source_reader)
 /* The most heap that one reader takes, for claims of this capacity on compressed input. */
 size_t source_reader_bytes(size_t capacity);
 
@@ -75,8 +88,11 @@ status source_claim(source *self, source_reader *reader, uint8_t *data, size_t c
 /* Completes the reader's claim. The source must still be open. A file that has shrunk is an error. */
 status source_fill(source_reader *reader, error *err);
 
-/* Checks that a path can be read, without opening a FIFO, and gives its stored size or SOURCE_SIZE_UNKNOWN.
- */
+/* Checks that a path can be read, and gives its stored size or SOURCE_SIZE_UNKNOWN. It opens nothing: that
+ * would wake a FIFO's writer, and closing a database would drop the process's locks on it. */
 status source_probe(const char *path, uint64_t *stored_bytes, error *err);
+/* What source_decoder_bytes would give, from the first header of a named regular file, which it opens; 0 for
+ * anything else. It allocates no window, and leaves damage for source_open to report. */
+status source_probe_decoder(const char *path, size_t *bytes, error *err);
 
 #endif

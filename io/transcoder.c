@@ -3,10 +3,9 @@
 #include "base/show.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <unicode/ucnv.h>
 
-enum { PIVOT_UNITS = 4096 };
+constexpr size_t PIVOT_UNITS = 4096;
 
 struct transcoder {
     UConverter *foreign;
@@ -94,21 +93,18 @@ status transcoder_choose(lookahead *input, const char *asked, const char **chose
 status transcoder_create(const char *encoding, transcoder **created, error *err)
 {
     size_t name_bytes = strlen(encoding) + 1;
-    transcoder *self = calloc(1, sizeof *self + name_bytes);
+    SCOPED(transcoder) *self = calloc(1, sizeof *self + name_bytes);
     if (!self)
         return error_no_memory(err);
     memcpy(self->encoding, encoding, name_bytes);
     self->pivot_read = self->pivot_write = self->pivot;
     self->drained = true;
 
-    status result = open_converter(encoding, &self->foreign, err);
-    if (result == STATUS_OK)
-        result = open_converter("UTF-8", &self->utf8, err);
-    if (result == STATUS_OK)
-        *created = self;
-    else
-        transcoder_destroy(self);
-    return result;
+    TRY(open_converter(encoding, &self->foreign, err));
+    TRY(open_converter("UTF-8", &self->utf8, err));
+    *created = self;
+    self = nullptr;
+    return STATUS_OK;
 }
 
 void transcoder_destroy(transcoder *self)
@@ -181,8 +177,8 @@ source_producer transcoder_decode(transcoder *self, lookahead *input, const char
 
 static status unconvertible(const transcoder *self, span text, size_t used, error *err)
 {
-    const size_t context_bytes = 40;
-    size_t start = used - size_min(used, context_bytes);
+    constexpr size_t CONTEXT_BYTES = 40;
+    size_t start = used - size_min(used, CONTEXT_BYTES);
     UChar units[32];
     int8_t count = COUNT_OF(units);
     UErrorCode code = U_ZERO_ERROR;
@@ -197,14 +193,14 @@ static status unconvertible(const transcoder *self, span text, size_t used, erro
 
 status transcoder_encode(transcoder *self, span text, buffer *encoded, error *err)
 {
-    const size_t shift_bytes = 16;
+    constexpr size_t SHIFT_BYTES = 16;
     UErrorCode code;
     span rest = text;
     ucnv_reset(self->foreign);
     ucnv_reset(self->utf8);
     self->pivot_read = self->pivot_write = self->pivot;
     do {
-        size_t capacity = rest.bytes + shift_bytes, got;
+        size_t capacity = rest.bytes + SHIFT_BYTES, got;
         uint8_t *end = buffer_reserve(encoded, capacity);
         if (!end)
             return error_no_memory(err);

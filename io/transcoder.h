@@ -3,6 +3,7 @@
 #ifndef IO_TRANSCODER_H
 #define IO_TRANSCODER_H
 
+#include "base/scoped.h"
 #include "io/lookahead.h"
 
 typedef struct transcoder transcoder;
@@ -16,6 +17,7 @@ status transcoder_choose(lookahead *input, const char *asked, const char **chose
 
 status transcoder_create(const char *encoding, transcoder **created, error *err);
 void transcoder_destroy(transcoder *self);
+DEFINE_SCOPED(transcoder)
 const char *transcoder_encoding(const transcoder *self);
 
 /* Delivers `input` as UTF-8. The arguments outlive the producer. */

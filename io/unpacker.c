@@ -1,75 +1,38 @@
 #include "io/unpacker.h"
 
+#include "base/show.h"
+#include "io/codec_magic.h"
+
 #include <inttypes.h>
 
-typedef enum member_role { MEMBER_DATA, MEMBER_SKIPPABLE, MEMBER_LEGACY } member_role;
+/* The look-ahead that decoding step by step needs. Setting a member aside needs room for that member too. */
+constexpr size_t STEP_ROOM_BYTES = LOOKAHEAD_MOST_STEP_BYTES;
 
-/* A magic number, then those bits of the header that are fixed, which tell it from text that begins alike. */
-typedef struct signature {
-    uint8_t value[5];
-    uint8_t mask[5];
-    uint8_t magic_bytes;
-    uint8_t bytes;
-    codec kind;
-    member_role role;
-} signature;
-
-static const signature signatures[] = {
-    {{0x1f, 0x8b, 0x08, 0x00}, {0xff, 0xff, 0xff, 0xe0}, 2, 4, CODEC_GZIP, MEMBER_DATA},
-    {{0x28, 0xb5, 0x2f, 0xfd, 0x00}, {0xff, 0xff, 0xff, 0xff, 0x08}, 4, 5, CODEC_ZSTD, MEMBER_DATA},
-    {{0x04, 0x22, 0x4d, 0x18, 0x40}, {0xff, 0xff, 0xff, 0xff, 0xc2}, 4, 5, CODEC_LZ4, MEMBER_DATA},
-    {{0x50, 0x2a, 0x4d, 0x18}, {0xf0, 0xff, 0xff, 0xff}, 4, 4, CODEC_ZSTD, MEMBER_SKIPPABLE},
-    {{0x02, 0x21, 0x4c, 0x18}, {0xff, 0xff, 0xff, 0xff}, 4, 4, CODEC_LZ4, MEMBER_LEGACY},
-};
-
-static size_t count_matching(const signature *known, span ahead)
+status unpacker_recognise(lookahead *stored, codec named, bool *is_compressed, error *err)
 {
-    size_t count = 0;
-    while (count < size_min(known->bytes, ahead.bytes) &&
-           (ahead.data[count] & known->mask[count]) == known->value[count])
-        count++;
-    return count;
-}
-
-static const signature *find_magic(span ahead)
-{
-    for (size_t i = 0; i < COUNT_OF(signatures); i++)
-        if (count_matching(&signatures[i], ahead) >= signatures[i].magic_bytes)
-            return &signatures[i];
-    return nullptr;
-}
-
-/* Reads on for as long as what has come could still be a signature. */
-static status await_signature(lookahead *stored, error *err)
-{
-    for (size_t i = 0; i < COUNT_OF(signatures); i++)
-        for (size_t count = 0;
-             count < signatures[i].bytes && count_matching(&signatures[i], lookahead_ahead(stored)) >= count;
-             count++)
-            TRY(lookahead_want(stored, count + 1, err));
-    return STATUS_OK;
-}
-
-status unpacker_recognise(lookahead *stored, bool named_so, bool *is_compressed, error *err)
-{
-    TRY(await_signature(stored, err));
+    TRY(magic_await(stored, err));
     span ahead = lookahead_ahead(stored);
-    const signature *found = find_magic(ahead);
+    member_magic found = magic_find(ahead);
     *is_compressed =
-        found && (named_so || count_matching(found, ahead) == size_min(found->bytes, ahead.bytes));
+        found.is_sure || (named != CODEC_NONE && (found.role != MEMBER_NONE || magic_is_cut(ahead, named)));
     return STATUS_OK;
+}
+
+status unpacker_start(unpacker *self, lookahead *stored, const char *name, size_t limit_bytes, error *err)
+{
+    *self = (unpacker){.stored = stored, .name = name, .limit_bytes = limit_bytes};
+    return lookahead_confine(stored, STEP_ROOM_BYTES, err);
 }
 
 void unpacker_clear(unpacker *self)
 {
     block_coder_clear(&self->coder);
+    self->decoder_bytes = 0;
 }
 
-static status name_failure(status result, const char *name, error *err)
+void unpacker_limit(unpacker *self, size_t limit_bytes)
 {
-    if (result == STATUS_BAD_INPUT)
-        error_prepend(err, "%s: ", name);
-    return result;
+    self->limit_bytes = limit_bytes;
 }
 
 static status cut_short(const unpacker *self, error *err)
@@ -77,14 +40,22 @@ static status cut_short(const unpacker *self, error *err)
     return error_set(err, STATUS_BAD_INPUT, "%s: the compressed data is cut short", self->name);
 }
 
+static status not_a_member(const unpacker *self, uint64_t position, error *err)
+{
+    return error_set(
+        err, STATUS_BAD_INPUT,
+        "%s: the compressed data is damaged, cut short or followed by something else, at byte %" PRIu64,
+        self->name, position);
+}
+
 static status skip_frame(unpacker *self, error *err)
 {
-    const size_t header_bytes = 8;
-    TRY(lookahead_want(self->stored, header_bytes, err));
+    constexpr size_t HEADER_BYTES = 8;
+    TRY(lookahead_want(self->stored, HEADER_BYTES, err));
     span ahead = lookahead_ahead(self->stored);
-    if (ahead.bytes < header_bytes)
+    if (ahead.bytes < HEADER_BYTES)
         return cut_short(self, err);
-    for (size_t left = header_bytes + load32(ahead.data + 4), step; left; left -= step) {
+    for (size_t left = HEADER_BYTES + load32(ahead.data + 4), step; left; left -= step) {
         TRY(lookahead_want(self->stored, 1, err));
         step = size_min(left, lookahead_ahead(self->stored).bytes);
         if (step == 0)
@@ -92,6 +63,29 @@ static status skip_frame(unpacker *self, error *err)
         lookahead_drop(self->stored, step);
     }
     return STATUS_OK;
+}
+
+/* Drops the zero bytes that the last member's format allows behind it. */
+static status skip_padding(unpacker *self, error *err)
+{
+    member_padding allowed =
+        self->last_kind == CODEC_NONE ? PADDING_NONE : member_format_of(self->last_kind)->padding;
+    if (allowed == PADDING_NONE)
+        return STATUS_OK;
+    uint64_t start = self->stored->position;
+    span ahead;
+    size_t zeros;
+    do {
+        TRY(lookahead_want(self->stored, 1, err));
+        ahead = lookahead_ahead(self->stored);
+        for (zeros = 0; zeros < ahead.bytes && ahead.data[zeros] == 0;)
+            zeros++;
+        lookahead_drop(self->stored, zeros);
+    } while (zeros);
+
+    uint64_t bytes = self->stored->position - start;
+    bool is_right = allowed == PADDING_WORDS ? bytes % sizeof(uint32_t) == 0 : bytes == 0 || ahead.bytes == 0;
+    return is_right ? STATUS_OK : not_a_member(self, start, err);
 }
 
 static status reach_end(unpacker *self, error *err)
@@ -110,87 +104,172 @@ static status reach_end(unpacker *self, error *err)
 /* Moves to the next member that holds data. `kind` is CODEC_NONE at the end. */
 static status find_member(unpacker *self, codec *kind, error *err)
 {
-    for (*kind = CODEC_NONE;;) {
-        TRY(await_signature(self->stored, err));
+    *kind = CODEC_NONE;
+    TRY(skip_padding(self, err));
+    for (;;) {
+        TRY(magic_await(self->stored, err));
         span ahead = lookahead_ahead(self->stored);
         if (ahead.bytes == 0)
             return reach_end(self, err);
-        const signature *found = find_magic(ahead);
-        if (!found && self->stored->position == 0)
-            return error_set(err, STATUS_BAD_INPUT, "%s is not compressed as its name says", self->name);
-        if (!found)
-            return error_set(
-                err, STATUS_BAD_INPUT,
-                "%s: the compressed data is damaged or followed by something else, at byte %" PRIu64,
-                self->name, self->stored->position);
-        if (found->role == MEMBER_LEGACY)
+        member_magic found = magic_find(ahead);
+        switch (found.role) {
+        case MEMBER_DATA:
+            *kind = found.kind;
+            return STATUS_OK;
+        case MEMBER_SKIPPABLE:
+            TRY(skip_frame(self, err));
+            break;
+        case MEMBER_LEGACY:
             return error_set(err, STATUS_BAD_INPUT, "%s is in lz4's legacy format; pipe it through lz4 -dc",
                              self->name);
-        if (found->role == MEMBER_DATA) {
-            *kind = found->kind;
-            return STATUS_OK;
+        case MEMBER_NONE:
+            if (self->stored->position)
+                return not_a_member(self, self->stored->position, err);
+            return error_set(err, STATUS_BAD_INPUT, "%s is cut short, or not compressed as its name says",
+                             self->name);
         }
-        TRY(skip_frame(self, err));
     }
 }
 
-/* Room for members that did not compress, with their headers. */
-static size_t most_packed_bytes(size_t capacity)
+static size_t room_for_member(size_t plain_bytes)
 {
-    return capacity + capacity / 64 + KIB;
+    return STEP_ROOM_BYTES + member_most_packed_bytes(plain_bytes);
+}
+
+/* Our own files begin with a small member, so what is wanted always covers our largest. */
+static void note_need(unpacker *self, codec kind, size_t decoder_bytes)
+{
+    const member_format *format = member_format_of(kind);
+    size_t own_bytes = format->own_decoder_bytes +
+                       (format->measure ? room_for_member(format->most_plain_bytes) : STEP_ROOM_BYTES);
+    self->wanted_bytes = size_max(self->wanted_bytes, size_max(decoder_bytes + STEP_ROOM_BYTES, own_bytes));
+}
+
+/* Reads the next member's header. If that is cut short, the decoder will say so. */
+static status read_need(unpacker *self, codec kind, size_t *decoder_bytes, error *err)
+{
+    for (;;) {
+        span ahead = lookahead_ahead(self->stored);
+        member_need need = member_format_of(kind)->need(ahead);
+        *decoder_bytes = need.decoder_bytes;
+        if (need.header_bytes <= ahead.bytes || self->stored->ended)
+            return STATUS_OK;
+        TRY(lookahead_want(self->stored, need.header_bytes, err));
+    }
+}
+
+status unpacker_probe(unpacker *self, error *err)
+{
+    codec kind;
+    size_t decoder_bytes;
+    TRY(find_member(self, &kind, err));
+    if (kind != CODEC_NONE) {
+        TRY(read_need(self, kind, &decoder_bytes, err));
+        note_need(self, kind, decoder_bytes);
+    }
+    return STATUS_OK;
+}
+
+/* Lets the decoder of the member under way take this much, or refuses the member. */
+static status grant(unpacker *self, size_t decoder_bytes, error *err)
+{
+    note_need(self, self->last_kind, decoder_bytes);
+    size_t least_bytes = decoder_bytes + size_max(STEP_ROOM_BYTES, lookahead_ahead(self->stored).bytes);
+    if (least_bytes > self->limit_bytes)
+        return error_set(err, STATUS_BAD_INPUT,
+                         "%s: the %s data needs %s to be decompressed, and only %s can be spared; raise "
+                         "--memory, or decompress it first",
+                         self->name, member_format_of(self->last_kind)->name, show_size(least_bytes).text,
+                         show_size(self->limit_bytes).text);
+    self->decoder_bytes = decoder_bytes;
+    if (decoder_bytes + self->stored->room_bytes > self->limit_bytes)
+        return lookahead_confine(self->stored, least_bytes - decoder_bytes, err);
+    return STATUS_OK;
+}
+
+/* Makes the look-ahead hold a member of this size, if the limit has room for that beside its decoder. */
+static status widen_look(unpacker *self, codec kind, size_t plain_bytes, error *err)
+{
+    size_t room_bytes = room_for_member(plain_bytes), decoder_bytes;
+    TRY(read_need(self, kind, &decoder_bytes, err));
+    if (room_bytes <= self->stored->room_bytes ||
+        room_bytes + size_max(decoder_bytes, self->decoder_bytes) > self->limit_bytes)
+        return STATUS_OK;
+    return lookahead_confine(self->stored, room_bytes, err);
 }
 
 /* Has the whole member ahead if it can be set aside in a claim of this capacity; else plain_bytes is 0. */
 static status load_member(unpacker *self, codec kind, size_t capacity, member_size *size, error *err)
 {
-    for (size_t wanted = MEMBER_HEADER_BYTES;; wanted = size->packed_bytes) {
+    const member_format *format = member_format_of(kind);
+    *size = (member_size){};
+    for (size_t wanted = MEMBER_HEADER_BYTES; format->measure; wanted = size->packed_bytes) {
         TRY(lookahead_want(self->stored, wanted, err));
         span ahead = lookahead_ahead(self->stored);
-        *size = member_format_of(kind)->measure(ahead);
+        *size = format->measure(ahead);
         if (ahead.bytes < wanted || size->plain_bytes > capacity ||
-            size->packed_bytes > most_packed_bytes(capacity))
+            size->packed_bytes > member_most_packed_bytes(capacity))
             size->plain_bytes = 0;
         if (size->plain_bytes == 0 || size->packed_bytes <= ahead.bytes)
-            return STATUS_OK;
+            break;
+        TRY(widen_look(self, kind, size->plain_bytes, err));
+        if (size->packed_bytes > self->stored->room_bytes) {
+            size->plain_bytes = 0;
+            break;
+        }
     }
+    return STATUS_OK;
 }
 
-static status begin_stream(unpacker *self, codec kind, error *err)
+/* A decoder keeps its buffers for the next member, unless that is of another codec or the limit is passed. */
+static void enter_member(unpacker *self, codec kind)
 {
-    self->must_go_on = false;
-    if (kind == CODEC_GZIP) {
-        member_size size;
+    if (kind != self->last_kind || self->decoder_bytes + self->stored->room_bytes > self->limit_bytes)
+        unpacker_clear(self);
+    self->last_kind = kind;
+}
+
+static status begin_member(unpacker *self, codec kind, error *err)
+{
+    member_size size = {};
+    if (kind == CODEC_GZIP)
         TRY(load_member(self, kind, MIB, &size, err));
-        self->must_go_on = size.plain_bytes > 0;
-    }
+    self->must_go_on = size.plain_bytes > 0;
+
+    size_t decoder_bytes;
     void *state;
+    enter_member(self, kind);
+    TRY(read_need(self, kind, &decoder_bytes, err));
+    TRY(grant(self, size_max(decoder_bytes, self->decoder_bytes), err));
     TRY(block_coder_state(&self->coder, kind, &state, err));
-    TRY(member_format_of(kind)->stream_begin(state, self->window_bytes, err));
-    self->streaming = kind;
+    TRY(member_format_of(kind)->begin(state, err));
+    self->is_under_way = true;
     return STATUS_OK;
 }
 
 /* Decodes some of the member under way. `got` is 0 only at its end. The decoder is asked before the input is,
  * so that what it holds back never waits on a quiet pipe. */
-static status stream_some(unpacker *self, uint8_t *data, size_t capacity, size_t *got, error *err)
+static status decode_some(unpacker *self, uint8_t *data, size_t capacity, size_t *got, error *err)
 {
-    const member_format *format = member_format_of(self->streaming);
-    member_step step = {.capacity = capacity};
+    const member_format *format = member_format_of(self->last_kind);
+    void *state = self->coder.states[self->last_kind];
+    member_step step = {.capacity = capacity, .decoder_bytes = self->decoder_bytes};
     step.plain = data;
     while (step.got == 0 && !step.ended) {
+        /* The limit may have fallen since the last step, or the decoder may have asked for more. */
+        TRY(grant(self, step.decoder_bytes, err));
         span ahead = step.packed = lookahead_ahead(self->stored);
-        TRY(name_failure(format->stream_step(self->coder.states[self->streaming], &step, err), self->name,
-                         err));
+        TRY(member_name_failure(format->step(state, &step, err), self->name, err));
         lookahead_drop(self->stored, ahead.bytes - step.packed.bytes);
-        if (step.got == 0 && !step.ended && step.packed.bytes == ahead.bytes) {
-            if (self->stored->ended)
+        if (step.got == 0 && !step.ended && step.packed.bytes == ahead.bytes &&
+            step.decoder_bytes == self->decoder_bytes) {
+            if (self->stored->ended || ahead.bytes == self->stored->room_bytes)
                 return cut_short(self, err);
             TRY(lookahead_want(self->stored, ahead.bytes + 1, err));
         }
     }
     *got = step.got;
-    if (step.ended)
-        self->streaming = CODEC_NONE;
+    self->is_under_way = !step.ended;
     return STATUS_OK;
 }
 
@@ -199,28 +278,16 @@ status unpacker_read(void *context, uint8_t *data, size_t capacity, size_t *got,
     unpacker *self = context;
     lookahead_pace(self->stored, capacity);
     for (*got = 0; *got == 0;) {
-        if (self->streaming == CODEC_NONE) {
+        if (!self->is_under_way) {
             codec kind;
             TRY(find_member(self, &kind, err));
             if (kind == CODEC_NONE)
                 break;
-            TRY(begin_stream(self, kind, err));
+            TRY(begin_member(self, kind, err));
         }
-        TRY(stream_some(self, data, capacity, got, err));
+        TRY(decode_some(self, data, capacity, got, err));
     }
     return STATUS_OK;
-}
-
-static status set_aside(unpacker *self, codec kind, member_size size, member_batch *batch, size_t capacity,
-                        error *err)
-{
-    /* All at once, since growing by steps would overshoot what member_batch_bytes promises. */
-    if (batch->packed.bytes == 0)
-        buffer_reserve(&batch->packed, most_packed_bytes(capacity));
-    buffer_append(&batch->packed, lookahead_ahead(self->stored).data, size.packed_bytes);
-    lookahead_drop(self->stored, size.packed_bytes);
-    self->must_go_on = kind == CODEC_GZIP;
-    return buffer_status(&batch->packed, err);
 }
 
 status unpacker_claim(unpacker *self, member_batch *batch, uint8_t *data, size_t capacity, size_t *bytes,
@@ -228,9 +295,9 @@ status unpacker_claim(unpacker *self, member_batch *batch, uint8_t *data, size_t
 {
     lookahead_pace(self->stored, capacity);
     while (*bytes < capacity) {
-        if (self->streaming != CODEC_NONE) {
+        if (self->is_under_way) {
             size_t got;
-            TRY(stream_some(self, data + *bytes, capacity - *bytes, &got, err));
+            TRY(decode_some(self, data + *bytes, capacity - *bytes, &got, err));
             *bytes += got;
             continue;
         }
@@ -240,47 +307,19 @@ status unpacker_claim(unpacker *self, member_batch *batch, uint8_t *data, size_t
         if (kind == CODEC_NONE)
             break;
         TRY(load_member(self, kind, capacity, &size, err));
-        if (size.plain_bytes == 0 && batch->packed.bytes == 0) {
-            TRY(begin_stream(self, kind, err));
+        if (size.plain_bytes == 0 && member_batch_is_empty(batch)) {
+            TRY(begin_member(self, kind, err));
             continue;
         }
         if (size.plain_bytes == 0 || size.plain_bytes > capacity - *bytes ||
-            batch->packed.bytes + size.packed_bytes > most_packed_bytes(capacity))
+            !member_batch_has_room(batch, size.packed_bytes, capacity))
             break;
-        if (batch->packed.bytes == 0)
-            batch->plain = data + *bytes;
-        TRY(set_aside(self, kind, size, batch, capacity, err));
+        span member = {lookahead_ahead(self->stored).data, size.packed_bytes};
+        TRY(member_batch_add(batch, member, data + *bytes, capacity, err));
+        lookahead_drop(self->stored, member.bytes);
+        enter_member(self, kind);
+        self->must_go_on = kind == CODEC_GZIP;
         *bytes += size.plain_bytes;
     }
     return STATUS_OK;
-}
-
-status member_batch_decode(member_batch *self, const char *name, error *err)
-{
-    span rest = buffer_span(&self->packed);
-    self->packed.bytes = 0;
-    while (rest.bytes) {
-        codec kind = find_magic(rest)->kind;
-        const member_format *format = member_format_of(kind);
-        member_size size = format->measure(rest);
-        void *state;
-        TRY(block_coder_state(&self->coder, kind, &state, err));
-        span member = {rest.data, size.packed_bytes};
-        TRY(name_failure(format->decode(state, member, self->plain, size.plain_bytes, err), name, err));
-        self->plain += size.plain_bytes;
-        rest = (span){rest.data + member.bytes, rest.bytes - member.bytes};
-    }
-    return STATUS_OK;
-}
-
-void member_batch_clear(member_batch *self)
-{
-    buffer_free(&self->packed);
-    block_coder_clear(&self->coder);
-}
-
-size_t member_batch_bytes(size_t capacity)
-{
-    const size_t decoder_bytes = 704 * KIB; /* lz4's is the largest: two blocks and their history. */
-    return most_packed_bytes(capacity) + decoder_bytes;
 }
