@@ -3,33 +3,52 @@
 #ifndef IO_STAGED_FILE_H
 #define IO_STAGED_FILE_H
 
-#include "base/buffer.h"
+#include "io/path.h"
 
-#include <sys/stat.h>
+typedef struct staging {
+    /* If not 0, the hidden name follows from this and the target, and a file left under it is removed. No two
+     * running jobs may have the same token. */
+    uint64_t token;
+    bool makes_directories;
+} staging;
 
-/* Set `name` and an `fd` of -1; the rest starts as zero. */
+/* Set `name`, `how` and an `fd` of -1; the rest starts as zero. */
 typedef struct staged_file {
     const char *name; /* For messages. */
+    staging how;
     int fd;
-    char *directory; /* Absolute, as the paths below are. */
-    buffer target;
-    buffer hidden;
+    buffer target; /* Absolute, with no symlink in it. */
+    buffer hidden; /* In the same directory. */
+    size_t made_directories;
     bool has_hidden_name;
     bool replaces;
     struct stat replaced;
 } staged_file;
 
+/* Refuses an existing regular file that may not be written, or that no rename can replace. */
+status staged_file_check_target(const char *name, const char *target, error *err);
+
 /* `target` is no symlink. `replaced` describes it, or is null if it does not exist. */
 status staged_file_open(staged_file *self, const char *target, const struct stat *replaced, error *err);
-/* Removes it unless it was committed. Also after a failed open. */
+/* Removes it, and the directories made for it, unless it is in place. Also after a failed open. Discard files
+ * in the reverse of the order in which they were opened, so that those directories are empty. */
 void staged_file_discard(staged_file *self);
 
-/* Takes on the replaced file's owner and permissions. Call it after the writes, which may clear mode bits. */
+/* Starts the file with the bytes of the one that it replaces, and gives their number. */
+status staged_file_keep_contents(staged_file *self, uint64_t *bytes, error *err);
+/* Takes on the replaced file's owner, permissions and attributes. Call it after the writes, which may clear
+ * mode bits. */
 status staged_file_inherit(staged_file *self, error *err);
 /* Makes sure that `hidden` names it. */
 status staged_file_name(staged_file *self, error *err);
 /* Names and closes it. */
 status staged_file_park(staged_file *self, error *err);
+status staged_file_examine(const staged_file *self, struct stat *facts, error *err);
+
+/* For commit_files. Another job that fails takes its empty directories with it, even if this one shares
+ * them, so the first call makes them again. */
+status staged_file_remake_directories(staged_file *self, error *err);
+status staged_file_place(staged_file *self, error *err);
 status staged_file_commit(staged_file *self, bool sync, error *err);
 
 #endif
