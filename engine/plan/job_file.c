@@ -2,6 +2,7 @@
  * separator, and the value, of any length, is taken from the line itself. */
 #include "engine/plan/job_file.h"
 
+#include "base/scoped.h"
 #include "base/show.h"
 #include "base/system.h"
 
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#define BLANKS " \t\r"
+static const char BLANKS[] = " \t\r";
 
 typedef struct job_reader {
     settings *into;
@@ -72,14 +73,13 @@ static status expand(const char *text, buffer *expanded, error *err)
         if (!end)
             return error_set(err, STATUS_USAGE, "a variable is not closed by }: %s",
                              show_value(span_of_text(start)).text);
-        char *name = strndup(start + 2, (size_t)(end - start - 2));
-        const char *value = name ? getenv(name) : nullptr;
-        status result = !name    ? error_no_memory(err)
-                        : !value ? error_set(err, STATUS_USAGE, "the variable %s is not set\n  %s\n  %*s^",
-                                             name, text, (int)(start - text), "")
-                                 : STATUS_OK;
-        free(name);
-        TRY(result);
+        SCOPED_HEAP char *name = strndup(start + 2, (size_t)(end - start - 2));
+        if (!name)
+            return error_no_memory(err);
+        const char *value = getenv(name);
+        if (!value)
+            return error_set(err, STATUS_USAGE, "the variable %s is not set\n  %s\n  %*s^", name, text,
+                             (int)(start - text), "");
         buffer_append_text(expanded, value);
         text = end + 1;
     }
@@ -92,6 +92,16 @@ static bool is_one_of(const char *value, const char *a, const char *b, const cha
     return !strcasecmp(value, a) || !strcasecmp(value, b) || !strcasecmp(value, c) || !strcasecmp(value, d);
 }
 
+static status refuse_in_section(const char *name, error *err)
+{
+    error_word(err, STATUS_USAGE, "move %s above the sections, which take only", name);
+    option_id id;
+    const char *separator = " ";
+    for (size_t position = 0; option_next_with_trait(TRAIT_IN_SECTION, &position, &id); separator = ", ")
+        error_append(err, "%s%s", separator, option_name(id));
+    return STATUS_USAGE;
+}
+
 static status add_setting(job_reader *self, const char *name, buffer *value, error *err)
 {
     option_id id = OPTION_INPUT;
@@ -99,11 +109,8 @@ static status add_setting(job_reader *self, const char *name, buffer *value, err
     if (!option_find(name, &id, &takes_value, &needs_value) || id == OPTION_JOB)
         return error_set(err, STATUS_USAGE, "a job file has no option %s",
                          show_value(span_of_text(name)).text);
-    if (self->sections && id != OPTION_OUTPUT && id != OPTION_NAME && id != OPTION_DESCRIPTION &&
-        (id < OPTION_TOP || id > OPTION_WITH_TIES))
-        return error_set(
-            err, STATUS_USAGE,
-            "a section takes output, top, bottom, level and with-ties; move %s above the sections", name);
+    if (self->sections && !option_has_trait(id, TRAIT_IN_SECTION))
+        return refuse_in_section(name, err);
     self->earlier.items.data = self->into->items.data;
     if (!self->sections && settings_has(&self->earlier, id))
         return STATUS_OK;
@@ -119,37 +126,33 @@ static status add_setting(job_reader *self, const char *name, buffer *value, err
     return settings_add(self->into, id, is_flag ? nullptr : text, self->sections, err);
 }
 
-static int take_setting(void *context, const char *section, const char *name, const char *cut_value)
+static int take_setting(void *context, const char *, const char *name, const char *)
 {
-    (void)section, (void)cut_value;
     job_reader *self = context;
-    buffer value = {};
+    SCOPED_BUFFER value = {};
     self->result = add_setting(self, name, &value, self->err);
-    buffer_free(&value);
     return self->result == STATUS_OK;
 }
 
 status job_file_read(const char *path, settings *given, error *err)
 {
     static const char BOM[] = "\xEF\xBB\xBF";
-    buffer contents = {};
-    job_reader self = {.into = given, .earlier = *given, .err = err};
-    self.result = system_read_file(path, &contents, err);
-    if (self.result == STATUS_OK && strlen(buffer_text(&contents)) != contents.bytes)
-        self.result = error_set(err, STATUS_USAGE, "%s is not UTF-8 text; save it as that", path);
-    if (self.result == STATUS_OK) {
-        self.next_line = (char *)contents.data;
-        self.next_line += strncmp(self.next_line, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0;
-        int bad_line = ini_parse_stream(next_line, &self, take_setting, &self);
-        if (bad_line > 0 && (self.result == STATUS_OK || bad_line < self.line)) {
-            self.line = bad_line;
-            self.result = error_set(err, STATUS_USAGE, "expected [section] or name = value");
-        }
-        if (bad_line < 0)
-            self.result = error_no_memory(err);
-        if (self.result == STATUS_USAGE)
-            error_prepend(err, "%s, line %d: ", path, self.line);
+    SCOPED_BUFFER contents = {};
+    TRY(system_read_file(path, &contents, err));
+    if (strlen(buffer_text(&contents)) != contents.bytes)
+        return error_set(err, STATUS_USAGE, "%s is not UTF-8 text; save it as that", path);
+    TRY(buffer_status(&contents, err));
+
+    job_reader self = {.into = given, .earlier = *given, .next_line = (char *)contents.data, .err = err};
+    self.next_line += strncmp(self.next_line, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0;
+    int bad_line = ini_parse_stream(next_line, &self, take_setting, &self);
+    if (bad_line < 0)
+        return error_no_memory(err);
+    if (bad_line > 0 && (self.result == STATUS_OK || bad_line < self.line)) {
+        self.line = bad_line;
+        self.result = error_set(err, STATUS_USAGE, "expected [section] or name = value");
     }
-    buffer_free(&contents);
+    if (self.result == STATUS_USAGE)
+        error_prepend(err, "%s, line %d: ", path, self.line);
     return self.result;
 }

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 
+/* The order means nothing: the table in options.c says what each one is. */
 typedef enum option_id {
     OPTION_BY,
     OPTION_REVERSE,
@@ -21,6 +22,8 @@ typedef enum option_id {
     OPTION_QUERY,
     OPTION_ENCODING,
     OPTION_REJECT,
+    OPTION_REJECT_LOG,
+    OPTION_MAX_REJECTS,
     OPTION_FILES0_FROM,
     OPTION_OUTPUT,
     OPTION_NO_SYNC,
@@ -56,7 +59,6 @@ typedef enum option_id {
     OPTION_STABLE,
     OPTION_ZERO_TERMINATED,
     OPTION_SORT,
-    /* GNU sort's ordering letters, from first to last. */
     OPTION_BLANKS,
     OPTION_DICTIONARY,
     OPTION_FOLD,
@@ -71,8 +73,24 @@ typedef enum option_id {
     OPTION_DESCRIPTION,
 } option_id;
 
+typedef enum option_trait {
+    TRAIT_NONE = 0,
+    TRAIT_IN_SECTION = 1 << 0,    /* A job file's section takes it. */
+    TRAIT_ONE_VALUE = 1 << 1,     /* It may be repeated only with the same value. */
+    TRAIT_ORDERS_LINES = 1 << 2,  /* One of GNU sort's ordering letters, but for -r. */
+    TRAIT_NO_FLAG = 1 << 3,       /* Only job files and the library know it by name. */
+    TRAIT_VALUE_UNSAVED = 1 << 4, /* A checkpoint notes only that it was given. */
+} option_trait;
+
 const char *option_name(option_id id);
 char option_letter(option_id id);
+bool option_has_trait(option_id id, option_trait trait);
+/* Walks the options that have a trait. Start `position` at 0; false at the end. */
+bool option_next_with_trait(option_trait trait, size_t *position, option_id *id);
+/* Whether it changes what runs hold, and not only where and how fast they are made. */
+bool option_shapes_checkpoint(option_id id);
+/* Those options in their stored order, from 1. False past the last. */
+bool option_of_checkpoint_line(unsigned line, option_id *id);
 /* False if there is none of that name. */
 bool option_find(const char *name, option_id *id, bool *takes_value, bool *needs_value);
 
@@ -110,6 +128,11 @@ bool settings_disagree(const settings *self, option_id id);
 /* Appends every value of an option, as pointers. */
 void settings_collect(const settings *self, option_id id, buffer *values);
 
+/* Visits the settings that shape a checkpoint, in the order of a manifest's option lines. `value` is the text
+ * to store, and never null. */
+typedef void checkpoint_visitor(void *context, size_t section, const char *name, const char *value);
+void settings_visit_checkpoint(const settings *self, checkpoint_visitor *visit, void *context);
+
 static inline bool settings_has(const settings *self, option_id id)
 {
     return settings_find(self, id, 0) != nullptr;
@@ -118,8 +141,12 @@ static inline bool settings_has(const settings *self, option_id id)
 /* These leave their result alone if the option was not given. */
 status settings_number(const settings *self, option_id id, size_t section, uint64_t least, uint64_t most,
                        uint64_t *number, error *err);
-/* `choices` is "a|b|c", and the result a place in it. */
-status settings_choice(const settings *self, option_id id, const char *choices, int *choice, error *err);
+typedef struct choice {
+    const char *word;
+    int meaning;
+} choice;
+/* `choices` ends with a null word. */
+status settings_choice(const settings *self, option_id id, const choice *choices, int *meaning, error *err);
 /* A size, or a percentage of `whole_bytes`. */
 status settings_size(const settings *self, option_id id, uint64_t whole_bytes, uint64_t *bytes, error *err);
 

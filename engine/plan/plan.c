@@ -1,53 +1,27 @@
-/* Inputs, outputs and modes, and the options that cannot go together. */
+/* A job's inputs, outputs and modes. */
 #include "engine/plan/plan.h"
 
-#include "base/show.h"
+#include "engine/plan/part_names.h"
+#include "format/names.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* Workers and the survey hold several copies of a label. */
-enum { LABELS_IN_MEMORY = 512 };
-enum { MOST_PARTS = 1 << 20, PREVIEW_ROWS = 10, MOST_PREVIEW_ROWS = 10000 };
+constexpr size_t LABELS_IN_MEMORY = 512;
+constexpr uint64_t PREVIEW_ROWS = 10;
+constexpr uint64_t MOST_PREVIEW_ROWS = 10000;
 
-typedef struct conflict {
-    option_id one, other;
-} conflict;
+typedef enum kept_duplicate { KEEP_FIRST, KEEP_LAST, KEEP_EACH_RECORD } kept_duplicate;
 
-static const conflict CONFLICTS[] = {
-    {OPTION_HEADER, OPTION_NO_HEADER},  {OPTION_INPUT, OPTION_FILES0_FROM}, {OPTION_EXPLAIN, OPTION_PREVIEW},
-    {OPTION_CHECK, OPTION_OUTPUT},      {OPTION_CHECK, OPTION_TOP},         {OPTION_CHECK, OPTION_BOTTOM},
-    {OPTION_CHECK, OPTION_COUNT},       {OPTION_CHECK, OPTION_PARTITIONS},  {OPTION_CHECK, OPTION_WINDOW},
-    {OPTION_CHECK, OPTION_CHECKPOINT},  {OPTION_CHECK, OPTION_PREVIEW},     {OPTION_WINDOW, OPTION_MERGE},
-    {OPTION_WINDOW, OPTION_PARTITIONS}, {OPTION_WINDOW, OPTION_CHECKPOINT},
-};
-
-static status refuse_conflicts(const plan *self, error *err)
-{
-    const settings *given = self->given;
-    for (const conflict *pair = CONFLICTS; pair < CONFLICTS + COUNT_OF(CONFLICTS); pair++)
-        if (settings_has(given, pair->one) && settings_has(given, pair->other))
-            return error_set(err, STATUS_USAGE, "%s%s cannot go with --%s",
-                             pair->one == OPTION_INPUT ? "an " : "--", option_name(pair->one),
-                             option_name(pair->other));
-
-    static const option_id SINGLE[] = {OPTION_DELIMITER, OPTION_OUTPUT, OPTION_CHECK};
-    for (size_t i = 0; i < COUNT_OF(SINGLE); i++)
-        if (settings_disagree(given, SINGLE[i]))
-            return error_set(err, STATUS_USAGE, "--%s is given twice, differently", option_name(SINGLE[i]));
-
-    static const option_id SPILLING[] = {OPTION_RUN_ROWS, OPTION_CHECKPOINT};
-    for (size_t i = 0; i < COUNT_OF(SPILLING); i++)
-        if (self->limits.spill == SPILL_NEVER && settings_has(given, SPILLING[i]))
-            return error_set(err, STATUS_USAGE, "--%s cannot go with --spill never",
-                             option_name(SPILLING[i]));
-
-    static const option_id KEYED[] = {OPTION_BY,        OPTION_REVERSE,    OPTION_NULL,      OPTION_COUNT,
-                                      OPTION_WITH_TIES, OPTION_PARTITIONS, OPTION_CHECKPOINT};
-    for (size_t i = 0; i < COUNT_OF(KEYED); i++)
-        if (self->function.compute && settings_has(given, KEYED[i]))
-            return error_set(err, STATUS_USAGE, "--%s cannot go with a key function", option_name(KEYED[i]));
-    return STATUS_OK;
-}
+static const choice DEPARTITIONS[] = {
+    {"merge", DEPARTITION_MERGE}, {"concat", DEPARTITION_CONCAT}, {"none", DEPARTITION_NONE}, {}};
+static const choice DEALINGS[] = {
+    {"range", DEAL_NONE}, {"hash", DEAL_HASH}, {"round-robin", DEAL_ROUND_ROBIN}, {}};
+static const choice DUPLICATES[] = {
+    {"first", KEEP_FIRST}, {"last", KEEP_LAST}, {"record", KEEP_EACH_RECORD}, {}};
+/* Only the programs act on these. */
+static const choice CHECK_WORDS[] = {{"quiet", 0}, {"silent", 0}, {"diagnose-first", 0}, {}};
 
 static status read_listed_names(plan *self, const char *list_path, error *err)
 {
@@ -68,58 +42,48 @@ static status read_inputs(plan *self, const char *given_source, error *err)
     if (list_path)
         TRY(read_listed_names(self, list_path, err));
     settings_collect(self->given, OPTION_INPUT, &self->paths);
-    if (given_source && self->paths.bytes)
-        return error_set(err, STATUS_USAGE, "a job that is given its records takes no input file");
     const char *only = given_source ? given_source : "-";
     if (!self->paths.bytes)
         buffer_append(&self->paths, &only, sizeof only);
     return buffer_status(&self->paths, err);
 }
 
+static bool has_numbered_output(const settings *given)
+{
+    for (size_t i = 0; i < settings_count(given); i++)
+        if (settings_at(given, i)->id == OPTION_OUTPUT &&
+            part_names_are_numbered(settings_at(given, i)->value))
+            return true;
+    return false;
+}
+
 static status read_parts(plan *self, error *err)
 {
     const settings *given = self->given;
-    int departition = DEPARTITION_MERGE,
-        deal = settings_has(given, OPTION_PARTITION_BY) ? DEAL_HASH : DEAL_NONE;
+    int departition = has_numbered_output(given) ? DEPARTITION_NONE : DEPARTITION_MERGE;
+    int deal = settings_has(given, OPTION_PARTITION_BY) ? DEAL_HASH : DEAL_NONE;
     uint64_t parts = 1;
-    TRY(settings_choice(given, OPTION_DEPARTITION, "merge|concat|none", &departition, err));
-    TRY(settings_choice(given, OPTION_PARTITION, "range|hash|round-robin", &deal, err));
+    TRY(settings_choice(given, OPTION_DEPARTITION, DEPARTITIONS, &departition, err));
+    TRY(settings_choice(given, OPTION_PARTITION, DEALINGS, &deal, err));
     TRY(settings_number(given, OPTION_PARTITIONS, 0, 1, MOST_PARTS, &parts, err));
     self->departition = (departition_mode)departition;
     self->deal = (dealing)deal;
     self->parts = parts;
-
-    for (option_id id = OPTION_PARTITIONS; departition == DEPARTITION_MERGE && id <= OPTION_PARTITION_BY;
-         id++)
-        if (settings_has(given, id))
-            return error_set(
-                err, STATUS_USAGE,
-                "--%s needs --departition concat or none; with merge, blocks go to whichever worker is free",
-                option_name(id));
-    if (departition != DEPARTITION_MERGE && !settings_has(given, OPTION_PARTITIONS))
-        return error_set(err, STATUS_USAGE, "--departition %s needs --partitions N",
-                         settings_value(given, OPTION_DEPARTITION));
-    if (deal != DEAL_HASH && settings_has(given, OPTION_PARTITION_BY))
-        return error_set(err, STATUS_USAGE, "--partition-by needs --partition hash");
     return STATUS_OK;
 }
 
 static status read_modes(plan *self, error *err)
 {
     const settings *given = self->given;
-    enum { FIRST, LAST, RECORD };
-    int unique = FIRST, check = 0;
-    TRY(settings_choice(given, OPTION_UNIQUE, "first|last|record", &unique, err));
-    TRY(settings_choice(given, OPTION_CHECK, "quiet|silent|diagnose-first", &check, err));
-    self->unique = !settings_has(given, OPTION_UNIQUE) ? UNIQUE_NONE
-                   : unique == LAST                    ? UNIQUE_LAST
-                                                       : UNIQUE_FIRST;
-    self->style.tail = unique == RECORD ? TAIL_RECORD : TAIL_NONE;
+    int kept = KEEP_FIRST, check = 0;
+    TRY(settings_choice(given, OPTION_UNIQUE, DUPLICATES, &kept, err));
+    TRY(settings_choice(given, OPTION_CHECK, CHECK_WORDS, &check, err));
+    if (settings_has(given, OPTION_UNIQUE))
+        self->unique = kept == KEEP_LAST ? UNIQUE_LAST : UNIQUE_FIRST;
+    self->style.tail = kept == KEEP_EACH_RECORD ? TAIL_RECORD : TAIL_NONE;
     self->count_name = settings_value(given, OPTION_COUNT);
-    if (self->count_name && self->unique == UNIQUE_NONE)
-        return error_set(err, STATUS_USAGE, "--count needs --unique");
-    if (unique == RECORD && self->function.compute)
-        return error_set(err, STATUS_USAGE, "--unique=record cannot go with a key function");
+    self->most_rejects = UINT64_MAX;
+    TRY(settings_number(given, OPTION_MAX_REJECTS, 0, 0, INT64_MAX, &self->most_rejects, err));
 
     self->check = settings_has(given, OPTION_CHECK)   ? CHECK_WHOLE
                   : settings_has(given, OPTION_MERGE) ? CHECK_EACH_INPUT
@@ -147,9 +111,10 @@ static status read_extraction(const plan *self, size_t section, extraction *want
                          "there is no --level %" PRIu64
                          ": each key with `group` is a level, and --by has %zu",
                          level, levels);
-    for (option_id id = OPTION_LEVEL; !top && !bottom && id <= OPTION_WITH_TIES; id++)
-        if (settings_find(given, id, section))
-            return error_set(err, STATUS_USAGE, "--%s needs --top or --bottom", option_name(id));
+    static const option_id REFINING[] = {OPTION_LEVEL, OPTION_WITH_TIES};
+    for (size_t i = 0; !top && !bottom && i < COUNT_OF(REFINING); i++)
+        if (settings_find(given, REFINING[i], section))
+            return error_set(err, STATUS_USAGE, "--%s needs --top or --bottom", option_name(REFINING[i]));
     wanted->level = level;
     wanted->with_ties = settings_find(given, OPTION_WITH_TIES, section) != nullptr;
     return STATUS_OK;
@@ -160,20 +125,20 @@ static status read_output(plan *self, size_t section, error *err)
     const setting *path = settings_find(self->given, OPTION_OUTPUT, section);
     planned_output added = {.path = path ? path->value : nullptr};
     TRY(read_extraction(self, section, &added.wanted, err));
-    if (section && (!path || self->check == CHECK_WHOLE))
+    if (section && !path)
+        return error_set(err, STATUS_USAGE, "a section needs an output");
+    bool is_numbered = part_names_are_numbered(added.path);
+    if (is_numbered && self->departition != DEPARTITION_NONE)
+        return error_set(
+            err, STATUS_USAGE,
+            "{partition} in %s makes a file for each part, so it cannot go with --departition %s", added.path,
+            settings_value(self->given, OPTION_DEPARTITION));
+    if (!is_numbered && self->departition == DEPARTITION_NONE && !self->preview_rows)
         return error_set(err, STATUS_USAGE,
-                         path ? "a section cannot go with --check" : "a section needs an output");
-    bool is_numbered = added.path && strstr(added.path, PARTITION_PLACEHOLDER);
-    if (is_numbered != (self->departition == DEPARTITION_NONE) && (is_numbered || !self->preview_rows))
-        return error_set(err, STATUS_USAGE,
-                         "--departition none goes with an output name that holds " PARTITION_PLACEHOLDER
-                         ", as in -o 'part-" PARTITION_PLACEHOLDER ".csv'");
-    const char *reject_path = settings_value(self->given, OPTION_REJECT);
-    for (size_t i = 0; added.path && i <= plan_output_count(self); i++) {
-        const char *other = i < plan_output_count(self) ? plan_output(self, i)->path : reject_path;
-        if (other && strcmp(other, added.path) == 0 && strncmp(other, "/dev/", strlen("/dev/")) != 0)
-            return error_set(err, STATUS_USAGE, "%s is named for two outputs", other);
-    }
+                         "with a file for each part (--departition none), every output's name must hold "
+                         "{partition}, as in -o 'part-{partition}.csv'");
+    if (is_numbered)
+        TRY(part_names_check(added.path, err));
     buffer_append(&self->outputs, &added, sizeof added);
     return buffer_status(&self->outputs, err);
 }
@@ -198,24 +163,12 @@ static status read_outputs(plan *self, error *err)
     return STATUS_OK;
 }
 
-static status refuse_misfits(const plan *self, error *err)
+/* `records` is null until the format is settled. */
+static status check_output_names(const plan *self, const format *records, error *err)
 {
-    if (self->unique != UNIQUE_NONE && key_list_has_unordered(self->keys))
-        return error_set(
-            err, STATUS_USAGE,
-            "--unique cannot go with a key of direction none, which does not bring equal values together; "
-            "for the first of each stretch, use `none group` with --top 1");
-    static const option_id FLAT[] = {OPTION_PARTITIONS, OPTION_WINDOW, OPTION_MERGE};
-    for (size_t i = 0; i < COUNT_OF(FLAT) && self->reading.kind == FORMAT_XML; i++)
-        if (settings_has(self->given, FLAT[i]))
-            return error_set(err, STATUS_USAGE, "--%s cannot go with XML, which is one document",
-                             option_name(FLAT[i]));
-    if (self->is_gnu && self->check == CHECK_WHOLE && plan_input_count(self) > 1)
-        return error_set(err, STATUS_USAGE, "-c checks one file of lines, so %s is one too many",
-                         plan_paths(self)[1]);
-    if (self->reading.kind == FORMAT_SQLITE && settings_has(self->given, OPTION_CHECKPOINT))
-        return error_set(err, STATUS_USAGE,
-                         "--checkpoint needs input files; export the database's rows first");
+    for (size_t i = 0; i < plan_output_count(self); i++)
+        if (plan_output(self, i)->path)
+            TRY(format_check_output_name(&self->reading, records, plan_output(self, i)->path, err));
     return STATUS_OK;
 }
 
@@ -223,12 +176,28 @@ status plan_make(const settings *given, const plan_context *context, plan *made,
 {
     *made = (plan){.given = given, .function = context->function, .reading.source.stop = context->stop};
     TRY(plan_limits_read(given, context->host_sharers, &made->limits, err));
-    TRY(refuse_conflicts(made, err));
     TRY(read_modes(made, err));
+    /* What the options alone show is refused before a list is waited for, and the rest once it is known. */
+    TRY(plan_check_features(made, context, err));
     TRY(read_inputs(made, context->given_source, err));
     TRY(plan_read_order(made, err));
+    TRY(plan_check_features(made, context, err));
     TRY(read_outputs(made, err));
-    return refuse_misfits(made, err);
+    TRY(plan_check_files(made, context, err));
+    return check_output_names(made, nullptr, err);
+}
+
+status plan_part_path(const plan *self, size_t output_index, size_t part, buffer *path, error *err)
+{
+    const char *pattern = plan_output(self, output_index)->path;
+    return part_names_make(pattern ? pattern : "-", part, path, err);
+}
+
+commit_options plan_commit_options(const plan *self, size_t side_files)
+{
+    return (commit_options){!settings_has(self->given, OPTION_NO_SYNC), side_files,
+                            BUFFER_ITEMS(&self->watched, const watched_file),
+                            BUFFER_COUNT(&self->watched, watched_file)};
 }
 
 static void settle_style(plan *self, const format *records)
@@ -239,7 +208,7 @@ static void settle_style(plan *self, const format *records)
     style->prefix_bytes = format_has_scopes(records) ? SCOPE_BYTES
                           : self->deal != DEAL_NONE  ? PART_PREFIX_BYTES
                                                      : 0;
-    style->line_ends = self->reading.kind != FORMAT_FIXED && self->reading.kind != FORMAT_XML;
+    style->line_ends = self->reading.kind->has_line_ends;
     style->label_limit_bytes = self->limits.memory_bytes / LABELS_IN_MEMORY;
     style->unique = self->unique != UNIQUE_NONE;
     style->counts = self->count_name || (style->unique && by_range);
@@ -256,6 +225,7 @@ static void settle_style(plan *self, const format *records)
 
 status plan_settle(plan *self, format *records, error *err)
 {
+    TRY(check_output_names(self, records, err));
     for (size_t level = 0; level < key_list_level_count(self->keys); level++) {
         const char *name = key_list_level(self->keys, level).label;
         if (name)
@@ -289,4 +259,7 @@ void plan_free(plan *self)
     buffer_free(&self->fields);
     buffer_free(&self->outputs);
     buffer_free(&self->added_names);
+    for (size_t i = 0; i < BUFFER_COUNT(&self->watched, watched_file); i++)
+        free(BUFFER_ITEMS(&self->watched, watched_file)[i].path);
+    buffer_free(&self->watched);
 }

@@ -4,6 +4,7 @@
 #define ENGINE_PLAN_PLAN_H
 
 #include "engine/plan/options.h"
+#include "io/commit.h"
 #include "numa/limits.h"
 #include "partition/partition.h"
 
@@ -56,29 +57,53 @@ typedef struct plan {
     dealing deal; /* DEAL_NONE with parts: by range. */
     order_check check;
     uint64_t window_rows, preview_rows;
+    uint64_t most_rejects;
+
+    bool replaces_input; /* An output takes the place of an input. */
+    bool keeps_rejects;  /* The --reject file starts with what it already holds. */
+    buffer watched;      /* Of watched_file: those inputs, and that file. */
 
     plan_limits limits;
     pruning prune; /* Set by plan_settle. */
     buffer added_names;
 } plan;
 
+/* Until every caller names the members that it sets. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 typedef struct plan_context {
     key_function function;
     const char *given_source; /* The name of records that come from the program, or null. */
     size_t host_sharers;
     const stop_latch *stop;
+    bool is_pushed;     /* The given source is numasort_push. */
+    bool takes_records; /* The program takes the sorted records, or only a digest of them. */
+    bool is_over_ranks;
+    bool is_later_rank; /* The first rank alone undoes a killed commit. */
 } plan_context;
 
-/* The plan must be freed even if this fails. */
+/* Refuses features that do not go together, and files that would be destroyed. It opens no input, and changes
+ * no file but to undo a commit that was killed. The plan must be freed even if this fails. */
 status plan_make(const settings *given, const plan_context *context, plan *made, error *err);
 /* Completes it, once the format and the keys' types are settled. */
 status plan_settle(plan *self, format *records, error *err);
 void plan_free(plan *self);
 
+/* Sets `path` to the name of one output's part, or of its only file. Standard output is "-". */
+status plan_part_path(const plan *self, size_t output_index, size_t part, buffer *path, error *err);
+/* What commit_files needs to know. `side_files` is how many of its first files are not sorted records. */
+commit_options plan_commit_options(const plan *self, size_t side_files);
+
 /* The steps of plan_make. */
 status plan_limits_read(const settings *given, size_t host_sharers, plan_limits *limits, error *err);
 status plan_read_format(plan *self, bool has_gnu_keys, error *err);
 status plan_read_order(plan *self, error *err);
+status plan_check_features(const plan *self, const plan_context *context, error *err);
+status plan_check_files(plan *self, const plan_context *context, error *err);
+
+static inline bool plan_writes_records(const plan *self, const plan_context *context)
+{
+    return self->check != CHECK_WHOLE && !self->preview_rows && !context->takes_records;
+}
 
 static inline size_t plan_input_count(const plan *self)
 {

@@ -5,12 +5,21 @@
 
 constexpr size_t LEAST_MEMORY_BYTES = 32 * MIB;
 constexpr size_t MOST_BLOCK_BYTES = 64 * MIB;
-enum {
-    MOST_THREADS = 4096,
-    /* The rest is for the page cache that reading and writing need, and for neighbours that grow. */
-    SAFE_PERCENT = 70,
-    MIN_FREE_PERCENT = 5,
-};
+constexpr uint64_t MOST_THREADS = 4096;
+/* The rest is for the page cache that reading and writing need, and for neighbours that grow. */
+constexpr uint64_t SAFE_PERCENT = 70;
+constexpr uint64_t MIN_FREE_PERCENT = 5;
+
+/* Not a codec: the store decides as it spills. */
+constexpr int COMPRESS_AUTO = -1;
+
+static const choice SPILL_MODES[] = {
+    {"auto", SPILL_AUTO}, {"always", SPILL_ALWAYS}, {"never", SPILL_NEVER}, {}};
+static const choice COMPRESSIONS[] = {
+    {"auto", COMPRESS_AUTO}, {"none", CODEC_NONE}, {"lz4", CODEC_LZ4}, {"zstd", CODEC_ZSTD}, {}};
+static const choice PINNINGS[] = {{"auto", true}, {"off", false}, {}};
+/* Only the programs act on it. */
+static const choice PROGRESS_WORDS[] = {{"never", 0}, {"always", 0}, {"auto", 0}, {}};
 
 static status read_merge_buffer(const settings *given, plan_limits *limits, error *err)
 {
@@ -25,15 +34,15 @@ static status read_merge_buffer(const settings *given, plan_limits *limits, erro
 
 static status read_choices(const settings *given, plan_limits *limits, error *err)
 {
-    int spill = SPILL_AUTO, compression = CODEC_GZIP, numa = 0, progress = 0;
-    TRY(settings_choice(given, OPTION_SPILL, "auto|always|never", &spill, err));
-    TRY(settings_choice(given, OPTION_COMPRESS_TEMP, "none|lz4|zstd|auto", &compression, err));
-    TRY(settings_choice(given, OPTION_NUMA, "auto|off", &numa, err));
-    TRY(settings_choice(given, OPTION_PROGRESS, "never|always|auto", &progress, err));
+    int spill = SPILL_AUTO, compression = COMPRESS_AUTO, pins = true, progress = 0;
+    TRY(settings_choice(given, OPTION_SPILL, SPILL_MODES, &spill, err));
+    TRY(settings_choice(given, OPTION_COMPRESS_TEMP, COMPRESSIONS, &compression, err));
+    TRY(settings_choice(given, OPTION_NUMA, PINNINGS, &pins, err));
+    TRY(settings_choice(given, OPTION_PROGRESS, PROGRESS_WORDS, &progress, err));
     limits->spill = (spill_mode)spill;
-    limits->compresses_auto = compression > CODEC_ZSTD;
+    limits->compresses_auto = compression == COMPRESS_AUTO;
     limits->compression = limits->compresses_auto ? CODEC_NONE : (codec)compression;
-    limits->pins = numa == 0;
+    limits->pins = pins;
     return STATUS_OK;
 }
 

@@ -1,16 +1,21 @@
 /* The keys that a job's options ask for. */
 #include "engine/plan/plan.h"
 
+#include <stdio.h>
+
 constexpr size_t MOST_GNU_FLAGS = 16;
 
 /* Writes the letters of GNU sort's ordering options, but for -r, which every format takes. */
 static status read_gnu_flags(const settings *given, char *flags, error *err)
 {
-    int word = -1;
-    TRY(settings_choice(given, OPTION_SORT, "general-numeric|human-numeric|month|numeric|version", &word,
-                        err));
-    for (option_id id = OPTION_BLANKS; id <= OPTION_VERSION; id++)
-        if (settings_has(given, id) || (word >= 0 && option_letter(id) == "ghMnV"[word]))
+    static const choice WORDS[] = {
+        {"general-numeric", OPTION_GENERAL}, {"human-numeric", OPTION_HUMAN}, {"month", OPTION_MONTH},
+        {"numeric", OPTION_NUMERIC},         {"version", OPTION_VERSION},     {}};
+    int named = OPTION_SORT;
+    TRY(settings_choice(given, OPTION_SORT, WORDS, &named, err));
+    option_id id;
+    for (size_t position = 0; option_next_with_trait(TRAIT_ORDERS_LINES, &position, &id);)
+        if (settings_has(given, id) || id == (option_id)named)
             *flags++ = option_letter(id);
     *flags = '\0';
     return STATUS_OK;
@@ -33,8 +38,6 @@ static status read_gnu_keys(plan *self, char *flags, error *err)
 {
     const settings *given = self->given;
     bool reverses = settings_has(given, OPTION_REVERSE), has_keys = *flags || settings_has(given, OPTION_KEY);
-    if (settings_has(given, OPTION_NULL))
-        return error_set(err, STATUS_USAGE, "--null needs --by: GNU sort's keys have no nulls");
     if (reverses)
         memcpy(flags + strlen(flags), "r", 2);
     for (size_t i = 0; i < settings_count(given); i++)
@@ -54,7 +57,7 @@ static status read_gnu_keys(plan *self, char *flags, error *err)
 static status read_keys(plan *self, char *gnu_flags, error *err)
 {
     const settings *given = self->given;
-    format_kind kind = self->reading.kind;
+    keyless_order keyless = self->reading.kind->keyless;
     TRY(parse_keys(given, OPTION_BY, &self->keys, err));
     if (settings_has(given, OPTION_PARTITION_BY))
         TRY(parse_keys(given, OPTION_PARTITION_BY, &self->hashed_keys, err));
@@ -62,24 +65,15 @@ static status read_keys(plan *self, char *gnu_flags, error *err)
         return STATUS_OK;
 
     bool has_keys = key_list_count(self->keys) != 0;
-    self->is_gnu = kind == FORMAT_LINES && !has_keys;
+    self->is_gnu = keyless == KEYLESS_GNU && !has_keys;
     if (self->is_gnu)
         return read_gnu_keys(self, gnu_flags, err);
-    self->keys_are_columns = !has_keys && (kind == FORMAT_CSV || kind == FORMAT_TSV);
-    if (!has_keys && kind == FORMAT_FIXED) {
-        buffer whole = {};
-        buffer_printf(&whole, "@0:%zu", self->reading.fixed_bytes);
-        status result =
-            whole.failed ? error_no_memory(err) : key_list_parse(self->keys, buffer_text(&whole), err);
-        buffer_free(&whole);
-        TRY(result);
+    self->keys_are_columns = !has_keys && keyless == KEYLESS_COLUMNS;
+    if (!has_keys && keyless == KEYLESS_WHOLE_RECORD) {
+        char whole[32];
+        snprintf(whole, sizeof whole, "@0:%zu", self->reading.fixed_bytes);
+        TRY(key_list_parse(self->keys, whole, err));
     }
-    if (!has_keys && kind == FORMAT_SQLITE &&
-        (settings_has(given, OPTION_REVERSE) || (self->unique && self->style.tail != TAIL_RECORD)))
-        return error_set(err, STATUS_USAGE,
-                         "-r and --unique need --by here, since rows keep the database's order");
-    if (self->keys_are_columns && self->hashed_keys)
-        return error_set(err, STATUS_USAGE, "--partition-by needs --by");
     if (settings_has(given, OPTION_REVERSE))
         key_list_reverse(self->keys);
     return STATUS_OK;

@@ -86,6 +86,19 @@ void settings_collect(const settings *self, option_id id, buffer *values)
             buffer_append(values, &settings_at(self, i)->value, sizeof(char *));
 }
 
+void settings_visit_checkpoint(const settings *self, checkpoint_visitor *visit, void *context)
+{
+    option_id id;
+    for (unsigned line = 1; option_of_checkpoint_line(line, &id); line++) {
+        bool saves_value = !option_has_trait(id, TRAIT_VALUE_UNSAVED);
+        for (size_t i = 0; i < settings_count(self); i++) {
+            const setting *next = settings_at(self, i);
+            if (next->id == id)
+                visit(context, next->section, option_name(id), next->value && saves_value ? next->value : "");
+        }
+    }
+}
+
 /* Reads digits, with a fraction or without. Returns what follows them, or null if there are none. */
 static const char *read_decimal(const char *text, long double *value)
 {
@@ -121,22 +134,22 @@ status settings_number(const settings *self, option_id id, size_t section, uint6
     return STATUS_OK;
 }
 
-status settings_choice(const settings *self, option_id id, const char *choices, int *choice, error *err)
+status settings_choice(const settings *self, option_id id, const choice *choices, int *meaning, error *err)
 {
     const char *value = settings_value(self, id);
     if (!value)
         return STATUS_OK;
-    int place = 0;
-    for (const char *word = choices; *word; place++) {
-        size_t bytes = strcspn(word, "|");
-        if (bytes == strlen(value) && strncasecmp(word, value, bytes) == 0) {
-            *choice = place;
+    for (const choice *next = choices; next->word; next++) {
+        if (strcasecmp(next->word, value) == 0) {
+            *meaning = next->meaning;
             return STATUS_OK;
         }
-        word += bytes + (word[bytes] == '|');
     }
-    return error_set(err, STATUS_USAGE, "--%s takes %s, not %s", option_name(id), choices,
-                     quoted(value).text);
+    error_word(err, STATUS_USAGE, "--%s takes ", option_name(id));
+    for (const choice *next = choices; next->word; next++)
+        error_append(err, "%s%s", next == choices ? "" : "|", next->word);
+    error_append(err, ", not %s", quoted(value).text);
+    return STATUS_USAGE;
 }
 
 bool numasort_parse_size(const char *text, uint64_t *bytes)
@@ -163,15 +176,15 @@ status settings_size(const settings *self, option_id id, uint64_t whole_bytes, u
     const char *text = settings_value(self, id);
     if (!text)
         return STATUS_OK;
-    long double share = 0;
-    const char *rest = read_decimal(text, &share);
-    if (rest && strcmp(rest, "%") == 0 && share <= 100 && whole_bytes) {
-        *bytes = (uint64_t)(share * (long double)whole_bytes / 100);
+    long double percent = 0;
+    const char *rest = read_decimal(text, &percent);
+    if (rest && strcmp(rest, "%") == 0 && percent <= 100 && whole_bytes) {
+        *bytes = (uint64_t)(percent * (long double)whole_bytes / 100);
         return STATUS_OK;
     }
     if (!numasort_parse_size(text, bytes))
         return error_set(err, STATUS_USAGE, "--%s takes a size such as 512M or 8G%s, not %s", option_name(id),
-                         whole_bytes ? ", or a share such as 50%" : "", quoted(text).text);
+                         whole_bytes ? ", or a percentage such as 50%" : "", quoted(text).text);
     /* GNU sort counts a bare -S in KiB. Where the host has not that many, bytes were meant. */
     if (id == OPTION_MEMORY && rest && !*rest && *bytes <= whole_bytes / KIB)
         *bytes *= KIB;
