@@ -24,7 +24,7 @@ void bench_resume(bench *self);
 /* After the loop: the work of one turn. */
 void bench_set_work(bench *self, uint64_t records, uint64_t bytes);
 /* Ends the program, since no figure would mean anything. */
-__attribute__((noreturn)) void bench_fail(const char *why);
+[[noreturn]] void bench_fail(const char *why);
 
 typedef struct bench_item {
     uint64_t key, payload;

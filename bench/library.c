@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { BY_LIBRARY, BY_QSORT, BY_STABLE_SORT };
-enum { PUSH_RECORDS, PUSH_WHOLE };
+enum array_sorter { BY_LIBRARY, BY_QSORT, BY_STABLE_SORT };
+enum push_size { PUSH_RECORDS, PUSH_WHOLE };
 
 static uint64_t size_from(const char *variable, uint64_t size)
 {
@@ -73,9 +73,8 @@ static size_t csv_make(buffer *text)
     return table_make(text, size_from("NUMASORT_BENCH_CSV_SIZE", 200000000));
 }
 
-static void bench_file(bench *self, int variant)
+static void bench_file(bench *self, int)
 {
-    (void)variant;
     buffer text = {};
     size_t count = csv_make(&text);
     char input[] = "numasort-microbench-XXXXXX", output[sizeof input + 8];

@@ -7,7 +7,7 @@
 #include <sched.h>
 
 /* The most that Linux can be built for. A fixed size keeps allocation out of every team_run. */
-enum { CPU_MASK_BITS = 8192 };
+constexpr int CPU_MASK_BITS = 8192;
 
 typedef struct cpu_mask {
     cpu_set_t sets[CPU_MASK_BITS / CPU_SETSIZE];

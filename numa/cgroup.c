@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-static const char *const controller_names[CGROUP_CONTROLLERS] = {"memory", "cpu", "cpuset"};
+static const char *const controller_names[CGROUP_CONTROLLERS] = {"memory", "cpu", "cpuset", "pids"};
 
 typedef struct membership {
     char path[PATH_MAX]; /* From the hierarchy's top. */
@@ -28,10 +28,10 @@ static bool list_holds(const char *list, const char *word)
     return false;
 }
 
-static void read_memberships(const char *root, cgroup *groups, membership *members)
+static void read_memberships(const char *root, cgroup *groups, membership *members, kernel_fault *fault)
 {
-    kernel_file file;
-    kernel_file_open(&file, root, "proc/self/cgroup");
+    SCOPED_KERNEL_FILE file;
+    kernel_file_open(&file, root, "proc/self/cgroup", fault);
     for (char *path; (path = kernel_file_line(&file));) {
         strsep(&path, ":");
         const char *controllers = strsep(&path, ":");
@@ -43,7 +43,6 @@ static void read_memberships(const char *root, cgroup *groups, membership *membe
             }
         }
     }
-    kernel_file_close(&file);
 }
 
 /* mountinfo writes blanks and backslashes as three octal digits. */
@@ -102,17 +101,17 @@ static void locate_group(cgroup *self, membership *member, const char *root, con
     member->is_located = rest != nullptr;
 }
 
-void cgroups_find(const char *root, cgroup groups[CGROUP_CONTROLLERS])
+void cgroups_find(const char *root, cgroup groups[CGROUP_CONTROLLERS], kernel_fault *fault)
 {
     membership members[CGROUP_CONTROLLERS];
     for (size_t i = 0; i < CGROUP_CONTROLLERS; i++) {
         groups[i].directory[0] = members[i].path[0] = '\0';
         groups[i].is_v1 = members[i].is_located = false;
     }
-    read_memberships(root, groups, members);
+    read_memberships(root, groups, members, fault);
 
-    kernel_file file;
-    kernel_file_open(&file, root, "proc/self/mountinfo");
+    SCOPED_KERNEL_FILE file;
+    kernel_file_open(&file, root, "proc/self/mountinfo", fault);
     size_t located = 0;
     for (char *line; located < CGROUP_CONTROLLERS && (line = kernel_file_line(&file));) {
         mount_entry mount;
@@ -127,7 +126,6 @@ void cgroups_find(const char *root, cgroup groups[CGROUP_CONTROLLERS])
             }
         }
     }
-    kernel_file_close(&file);
 }
 
 static void climb_to_parent(cgroup *self)
@@ -139,45 +137,46 @@ static void climb_to_parent(cgroup *self)
 /* The file lists count as reclaimable. They leave out tmpfs, which is charged as cache but cannot be dropped.
  */
 static memory_room measure_room(const cgroup *self, uint64_t limit, const char *usage_name,
-                                uint64_t reclaimable)
+                                uint64_t reclaimable, kernel_fault *fault)
 {
-    uint64_t charged = kernel_read_number(self->directory, usage_name, 0);
+    uint64_t charged = kernel_read_number(self->directory, usage_name, 0, fault);
     return (memory_room){limit, limit_less(limit, limit_less(charged, reclaimable))};
 }
 
 /* Version 1 tells the least limit of all ancestors, hidden ones too, so a group with none ends the climb. */
-static memory_room read_v1_memory(cgroup *self, uint64_t host_bytes)
+static memory_room read_v1_memory(cgroup *self, uint64_t host_bytes, kernel_fault *fault)
 {
     static const char *const labels[] = {"hierarchical_memory_limit", "total_active_file",
                                          "total_inactive_file"};
     uint64_t values[] = {0, 0, 0};
-    kernel_read_labelled(self->directory, "memory.stat", labels, values, COUNT_OF(labels));
+    kernel_read_labelled(self->directory, "memory.stat", labels, values, COUNT_OF(labels), fault);
     uint64_t limit =
-        values[0] ? values[0] : kernel_read_number(self->directory, "memory.limit_in_bytes", NO_LIMIT);
+        values[0] ? values[0] : kernel_read_number(self->directory, "memory.limit_in_bytes", NO_LIMIT, fault);
     if (limit < host_bytes)
-        return measure_room(self, limit, "memory.usage_in_bytes", values[1] + values[2]);
+        return measure_room(self, limit, "memory.usage_in_bytes", values[1] + values[2], fault);
     if (values[0])
         self->directory[self->mount_bytes] = '\0';
     return (memory_room){NO_LIMIT, NO_LIMIT};
 }
 
-static memory_room read_v2_memory(const cgroup *self, uint64_t host_bytes)
+static memory_room read_v2_memory(const cgroup *self, uint64_t host_bytes, kernel_fault *fault)
 {
-    uint64_t limit = limit_min(kernel_read_number(self->directory, "memory.max", NO_LIMIT),
-                               kernel_read_number(self->directory, "memory.high", NO_LIMIT));
+    uint64_t limit = limit_min(kernel_read_number(self->directory, "memory.max", NO_LIMIT, fault),
+                               kernel_read_number(self->directory, "memory.high", NO_LIMIT, fault));
     if (limit >= host_bytes)
         return (memory_room){NO_LIMIT, NO_LIMIT};
     static const char *const labels[] = {"active_file", "inactive_file", "slab_reclaimable"};
     uint64_t values[] = {0, 0, 0};
-    kernel_read_labelled(self->directory, "memory.stat", labels, values, COUNT_OF(labels));
-    return measure_room(self, limit, "memory.current", values[0] + values[1] + values[2]);
+    kernel_read_labelled(self->directory, "memory.stat", labels, values, COUNT_OF(labels), fault);
+    return measure_room(self, limit, "memory.current", values[0] + values[1] + values[2], fault);
 }
 
-memory_room cgroup_memory(cgroup *self, uint64_t host_bytes)
+memory_room cgroup_memory(cgroup *self, uint64_t host_bytes, kernel_fault *fault)
 {
     memory_room least = {NO_LIMIT, NO_LIMIT};
     for (; self->directory[0]; climb_to_parent(self)) {
-        memory_room level = self->is_v1 ? read_v1_memory(self, host_bytes) : read_v2_memory(self, host_bytes);
+        memory_room level =
+            self->is_v1 ? read_v1_memory(self, host_bytes, fault) : read_v2_memory(self, host_bytes, fault);
         least.total_bytes = limit_min(least.total_bytes, level.total_bytes);
         least.free_bytes = limit_min(least.free_bytes, level.free_bytes);
     }
@@ -186,14 +185,13 @@ memory_room cgroup_memory(cgroup *self, uint64_t host_bytes)
 
 static uint64_t read_quota_level(const cgroup *self)
 {
-    kernel_file file;
-    kernel_file_open(&file, self->directory, self->is_v1 ? "cpu.cfs_quota_us" : "cpu.max");
+    SCOPED_KERNEL_FILE file;
+    kernel_file_open(&file, self->directory, self->is_v1 ? "cpu.cfs_quota_us" : "cpu.max", nullptr);
     const char *line = kernel_file_line(&file);
     uint64_t quota = line ? kernel_parse_number(&line, NO_LIMIT) : NO_LIMIT;
     uint64_t period = line ? kernel_parse_number(&line, 0) : 0;
-    kernel_file_close(&file);
     if (quota != NO_LIMIT && self->is_v1)
-        period = kernel_read_number(self->directory, "cpu.cfs_period_us", 0);
+        period = kernel_read_number(self->directory, "cpu.cfs_period_us", 0, nullptr);
     return quota == NO_LIMIT || !period ? NO_LIMIT : size_divide_up(quota, period);
 }
 
@@ -203,6 +201,20 @@ uint64_t cgroup_quota_cpus(cgroup *self)
     for (; self->directory[0]; climb_to_parent(self))
         least = limit_min(least, read_quota_level(self));
     return least;
+}
+
+uint64_t cgroup_spare_tasks(cgroup *self, kernel_fault *fault)
+{
+    uint64_t least = NO_LIMIT;
+    bool is_root = true;
+    for (; self->directory[0]; climb_to_parent(self)) {
+        uint64_t tasks = kernel_read_number(self->directory, "pids.current", NO_LIMIT, fault);
+        is_root = tasks == NO_LIMIT; /* The hierarchy's true root has no such file. */
+        if (!is_root)
+            least = limit_min(
+                least, limit_less(kernel_read_number(self->directory, "pids.max", NO_LIMIT, fault), tasks));
+    }
+    return is_root ? least : 0;
 }
 
 size_t cgroup_cpuset_cpus(const cgroup *self)

@@ -3,18 +3,31 @@
 
 #include "base/system.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-void kernel_file_open(kernel_file *self, const char *directory, const char *name)
+static void note_fault(const kernel_file *self, int code)
+{
+    if (!self->fault || self->fault->code)
+        return;
+    self->fault->code = code;
+    snprintf(self->fault->name, sizeof self->fault->name, "%s", self->name);
+}
+
+void kernel_file_open(kernel_file *self, const char *directory, const char *name, kernel_fault *fault)
 {
     char path[PATH_MAX];
     bool fits = (size_t)snprintf(path, sizeof path, "%s/%s", directory, name) < sizeof path;
     self->fd = fits ? system_open(path, O_RDONLY, 0, nullptr) : -1;
+    self->name = name;
+    self->fault = fault;
     self->start = self->end = 0;
+    if (fits && self->fd < 0 && errno != ENOENT && errno != ENOTDIR && errno != EACCES && errno != EPERM)
+        note_fault(self, errno);
 }
 
 void kernel_file_close(kernel_file *self)
@@ -46,9 +59,12 @@ char *kernel_file_line(kernel_file *self)
         }
         memmove(self->text, line, held);
         size_t got = 0;
-        error ignored;
-        (void)system_read_some(self->fd, "", self->text + held, sizeof self->text - held, &got, nullptr,
-                               &ignored);
+        error err;
+        if (system_read_some(self->fd, self->name, self->text + held, sizeof self->text - held, &got, nullptr,
+                             &err) != STATUS_OK) {
+            note_fault(self, err.system_code ? err.system_code : ENOMEM);
+            got = 0;
+        }
         self->start = 0;
         self->end = held + got;
         if (!got)
@@ -68,21 +84,19 @@ uint64_t kernel_parse_number(const char **text, uint64_t absent)
     return value;
 }
 
-uint64_t kernel_read_number(const char *directory, const char *name, uint64_t absent)
+uint64_t kernel_read_number(const char *directory, const char *name, uint64_t absent, kernel_fault *fault)
 {
-    kernel_file file;
-    kernel_file_open(&file, directory, name);
+    SCOPED_KERNEL_FILE file;
+    kernel_file_open(&file, directory, name, fault);
     const char *line = kernel_file_line(&file);
-    uint64_t value = line ? kernel_parse_number(&line, absent) : absent;
-    kernel_file_close(&file);
-    return value;
+    return line ? kernel_parse_number(&line, absent) : absent;
 }
 
 void kernel_read_labelled(const char *directory, const char *name, const char *const *labels,
-                          uint64_t *values, size_t count)
+                          uint64_t *values, size_t count, kernel_fault *fault)
 {
-    kernel_file file;
-    kernel_file_open(&file, directory, name);
+    SCOPED_KERNEL_FILE file;
+    kernel_file_open(&file, directory, name, fault);
     size_t found = 0;
     for (const char *line; found < count && (line = kernel_file_line(&file));) {
         span label = {(const uint8_t *)line, strcspn(line, ": \t")};
@@ -94,13 +108,12 @@ void kernel_read_labelled(const char *directory, const char *name, const char *c
             }
         }
     }
-    kernel_file_close(&file);
 }
 
 size_t kernel_count_list(const char *directory, const char *name)
 {
-    kernel_file file;
-    kernel_file_open(&file, directory, name);
+    SCOPED_KERNEL_FILE file;
+    kernel_file_open(&file, directory, name, nullptr);
     const char *text = kernel_file_line(&file);
     size_t count = 0;
     for (uint64_t first; text && (first = kernel_parse_number(&text, NO_LIMIT)) != NO_LIMIT;) {
@@ -108,6 +121,5 @@ size_t kernel_count_list(const char *directory, const char *name)
         count += kernel_parse_number(&text, first) - first + 1;
         text += *text == ',';
     }
-    kernel_file_close(&file);
     return count;
 }

@@ -4,13 +4,27 @@
 
 #include "numa/cgroup.h"
 #include "numa/slurm.h"
+#include "numa/thread_room.h"
 #include "numa/topology.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* Under a limit on address space, threads may take this fraction of it. */
+constexpr uint64_t THREADS_DIVISOR = 4;
+/* Besides its stack, a thread maps this much more for a moment to align a block to a huge page. */
+constexpr uint64_t ALIGNING_BYTES = 2 * MIB;
+/* What glibc's malloc reserves for each thread. */
+constexpr uint64_t THREAD_HEAP_BYTES = 64 * MIB;
+/* The rest is for what is mapped but not touched, such as the unused ends of growing buffers. */
+constexpr uint64_t TOUCHED_PERCENT = 75;
+
+/* Null unless the program has jemalloc in place of glibc's malloc. */
+[[gnu::weak]] extern int mallctl(const char *, void *, size_t *, void *, size_t);
 
 static void lower_cpus(host_limits *self, uint64_t cpus, const char *source)
 {
@@ -32,11 +46,11 @@ static void lower_memory(host_limits *self, memory_room room, size_t sharers, co
     }
 }
 
-static memory_room read_host_memory(const char *root)
+static memory_room read_host_memory(const char *root, kernel_fault *fault)
 {
     static const char *const labels[] = {"MemTotal", "MemAvailable"};
     uint64_t kib[] = {0, NO_LIMIT};
-    kernel_read_labelled(root, "proc/meminfo", labels, kib, COUNT_OF(labels));
+    kernel_read_labelled(root, "proc/meminfo", labels, kib, COUNT_OF(labels), fault);
     if (!kib[0])
         kib[0] = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / KIB;
     return (memory_room){kib[0] * KIB, limit_min(kib[0], kib[1]) * KIB};
@@ -72,8 +86,7 @@ static void lower_to_host_cpus(host_limits *self, const char *root, cgroup *grou
 
 static size_t count_spare_descriptors(void)
 {
-    struct rlimit limit;
-    size_t most = getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit_min(limit.rlim_cur, INT_MAX) : INT_MAX;
+    size_t most = limit_min(thread_room_limit(RLIMIT_NOFILE), INT_MAX);
     /* From Linux 6.2 the directory's size is the count, which is cheaper than listing it. */
     struct stat directory;
     if (stat("/proc/self/fd", &directory) == 0 && directory.st_size > 0)
@@ -91,12 +104,58 @@ static size_t count_spare_descriptors(void)
     return most - taken;
 }
 
+static uint64_t read_status_bytes(const char *label, kernel_fault *fault)
+{
+    uint64_t kib = 0;
+    kernel_read_labelled("", "proc/self/status", &label, &kib, 1, fault);
+    return kib * KIB;
+}
+
+static void cap_threads(host_limits *self, uint64_t threads, const char *source)
+{
+    lower_cpus(self, threads, source);
+    if (threads < self->most_threads) {
+        self->most_threads = size_max(threads, 1);
+        self->most_threads_from = source;
+    }
+}
+
+/* `mapped_label` names the line of /proc/self/status that counts against the resource. */
+static void lower_to_ulimit(host_limits *self, int resource, const char *mapped_label, const char *source)
+{
+    uint64_t limit = thread_room_limit(resource);
+    if (limit == NO_LIMIT)
+        return;
+    uint64_t room = limit_less(limit, read_status_bytes(mapped_label, &self->fault));
+    uint64_t thread_bytes =
+        SMALL_STACK_BYTES + ALIGNING_BYTES + (resource == RLIMIT_AS && !mallctl ? THREAD_HEAP_BYTES : 0);
+    cap_threads(self, room / THREADS_DIVISOR / thread_bytes, source);
+    uint64_t bytes = (room - room / THREADS_DIVISOR) / 100 * TOUCHED_PERCENT;
+    lower_memory(self, (memory_room){bytes, bytes}, 1, source);
+    if (bytes < self->most_bytes) {
+        self->most_bytes = bytes;
+        self->most_bytes_from = source;
+    }
+}
+
+/* The first of a list such as "8,2". NO_LIMIT if it is unset, 0 or no number. */
+static uint64_t read_openmp_variable(const char *name)
+{
+    const char *text = getenv(name);
+    uint64_t value = text ? kernel_parse_number(&text, 0) : 0;
+    return value && strchr(", \t", *text) ? value : NO_LIMIT;
+}
+
 host_limits limits_read(const char *root, size_t sharers)
 {
-    host_limits self = {.cpus = SIZE_MAX, .total_bytes = NO_LIMIT, .usable_bytes = NO_LIMIT};
+    host_limits self = {.cpus = SIZE_MAX,
+                        .total_bytes = NO_LIMIT,
+                        .usable_bytes = NO_LIMIT,
+                        .most_threads = NO_LIMIT,
+                        .most_bytes = NO_LIMIT};
     cgroup groups[CGROUP_CONTROLLERS];
-    cgroups_find(root, groups);
-    slurm_share slurm = slurm_read_share(sharers);
+    cgroups_find(root, groups, &self.fault);
+    slurm_allotment slurm = slurm_read_allotment(sharers);
 
     size_t simulated_cpus = count_simulated_cpus();
     if (simulated_cpus)
@@ -104,39 +163,55 @@ host_limits limits_read(const char *root, size_t sharers)
     else
         lower_to_host_cpus(&self, root, groups, slurm.sharers);
     lower_cpus(&self, slurm.cpus, "Slurm allocation");
+    lower_cpus(&self, read_openmp_variable("OMP_NUM_THREADS"), "OMP_NUM_THREADS");
+    cap_threads(&self, read_openmp_variable("OMP_THREAD_LIMIT"), "OMP_THREAD_LIMIT");
 
-    memory_room host = read_host_memory(root);
+    memory_room host = read_host_memory(root, &self.fault);
     lower_memory(&self, host, slurm.sharers, "free RAM");
-    lower_memory(&self, cgroup_memory(&groups[CGROUP_MEMORY], host.total_bytes), slurm.sharers,
+    lower_memory(&self, cgroup_memory(&groups[CGROUP_MEMORY], host.total_bytes, &self.fault), slurm.sharers,
                  "cgroup memory limit");
     lower_memory(&self, (memory_room){slurm.bytes, slurm.bytes}, 1, "Slurm allocation");
+    lower_to_ulimit(&self, RLIMIT_AS, "VmSize", "ulimit -v");
+    lower_to_ulimit(&self, RLIMIT_DATA, "VmData", "ulimit -d");
 
     self.descriptors = count_spare_descriptors();
     return self;
 }
 
+status limits_check_memory(const host_limits *self, error *err)
+{
+    if (!self->fault.code)
+        return STATUS_OK;
+    status result =
+        error_system(err, self->fault.code, "cannot read the host's memory limits from %s", self->fault.name);
+    error_append(err, "; set a limit with -S");
+    return result;
+}
+
+/* This only makes a job spill sooner than its limit would, so it goes by the files that it could read. */
 uint64_t limits_free_bytes(const char *root)
 {
     cgroup groups[CGROUP_CONTROLLERS];
-    cgroups_find(root, groups);
-    memory_room host = read_host_memory(root);
-    return limit_min(host.free_bytes, cgroup_memory(&groups[CGROUP_MEMORY], host.total_bytes).free_bytes);
+    cgroups_find(root, groups, nullptr);
+    memory_room host = read_host_memory(root, nullptr);
+    return limit_min(host.free_bytes,
+                     cgroup_memory(&groups[CGROUP_MEMORY], host.total_bytes, nullptr).free_bytes);
 }
 
-static uint64_t read_status_bytes(const char *label)
+/* getrusage is the second choice, since it also counts the program that this process ran before exec. */
+static uint64_t read_resident_bytes(const char *label)
 {
-    uint64_t kib = 0;
-    kernel_read_labelled("/proc/self", "status", &label, &kib, 1);
-    return kib * KIB;
+    uint64_t bytes = read_status_bytes(label, nullptr);
+    struct rusage usage;
+    return bytes || getrusage(RUSAGE_SELF, &usage) != 0 ? bytes : (uint64_t)usage.ru_maxrss * KIB;
 }
 
 uint64_t limits_resident_bytes(void)
 {
-    return read_status_bytes("VmRSS");
+    return read_resident_bytes("VmRSS");
 }
 
-/* getrusage would also count the program that this process ran before exec. */
 uint64_t limits_peak_resident_bytes(void)
 {
-    return read_status_bytes("VmHWM");
+    return read_resident_bytes("VmHWM");
 }

@@ -4,12 +4,12 @@
 
 #include "numa/kernel_file.h"
 
-typedef struct slurm_share {
+typedef struct slurm_allotment {
     size_t sharers; /* The processes that divide the node's allocation. */
     uint64_t cpus;  /* This process's part, or NO_LIMIT. */
     uint64_t bytes;
-} slurm_share;
+} slurm_allotment;
 
-slurm_share slurm_read_share(size_t sharers);
+slurm_allotment slurm_read_allotment(size_t sharers);
 
 #endif

@@ -1,17 +1,17 @@
-/* A worker is a number with a seat, not a thread: OpenMP lends threads for the length of one team_run, and
- * may lend fewer than asked. Seats are bound to a whole node rather than a core, which leaves the kernel free
+/* A worker is a number with a seat, not a thread: the crew may have fewer threads than there are
+ * workers. Seats are bound to a whole node rather than a core, which leaves the kernel free
  * to keep two jobs on one host apart. */
 #include "numa/team.h"
 
 #include "base/system.h"
+#include "numa/crew.h"
 #include "numa/topology.h"
 
-#include <omp.h>
 #include <stdlib.h>
 
 typedef struct team_node {
     const topology_node *place;
-    size_t share_cpus; /* This process's part of its CPUs. */
+    size_t own_cpus; /* This process's part of its CPUs. */
     size_t workers;
     size_t dense;
     int last_cpu; /* The one planned most recently. */
@@ -31,10 +31,11 @@ struct team {
     seat *seats;
     size_t size;
     bool binds;
+    crew threads;
 };
 
 /* Unless a launcher has parted them already, sharers take consecutive stretches of the host's CPUs. */
-static void share_nodes(team *self, const team_options *options)
+static void divide_nodes(team *self, const team_options *options)
 {
     const topology *host = &self->host;
     size_t first = 0, end = host->cpu_count;
@@ -45,8 +46,8 @@ static void share_nodes(team *self, const team_options *options)
     }
     for (size_t i = 0, start = 0; i < host->node_count; i++) {
         size_t stop = start + host->nodes[i].cpu_count;
-        size_t share = size_clamp(end, start, stop) - size_clamp(first, start, stop);
-        self->nodes[i] = (team_node){.place = &host->nodes[i], .share_cpus = share, .last_cpu = -1};
+        size_t own = size_clamp(end, start, stop) - size_clamp(first, start, stop);
+        self->nodes[i] = (team_node){.place = &host->nodes[i], .own_cpus = own, .last_cpu = -1};
         start = stop;
     }
 }
@@ -69,7 +70,7 @@ static size_t choose_node(const team *self, size_t first)
     for (size_t step = 1; step < self->host.node_count; step++) {
         size_t next = (first + step) % self->host.node_count;
         const team_node *a = &self->nodes[next], *b = &self->nodes[best];
-        if (a->share_cpus * (2 * b->workers + 1) > b->share_cpus * (2 * a->workers + 1))
+        if (a->own_cpus * (2 * b->workers + 1) > b->own_cpus * (2 * a->workers + 1))
             best = next;
     }
     return best;
@@ -113,7 +114,7 @@ static status plan_team(team *self, const team_options *options, error *err)
     if (!self->nodes || !self->seats)
         return error_no_memory(err);
 
-    share_nodes(self, options);
+    divide_nodes(self, options);
     seat_workers(self);
     drop_empty_nodes(self);
     /* On one node, binding only undoes OpenMP's, which puts every job on the same first few cores. */
@@ -127,6 +128,7 @@ status team_create(const team_options *options, team **created, error *err)
     team *self = calloc(1, sizeof *self);
     if (!self)
         return error_no_memory(err);
+    crew_init(&self->threads);
     status result = plan_team(self, options, err);
     if (result == STATUS_OK)
         *created = self;
@@ -139,6 +141,7 @@ void team_destroy(team *self)
 {
     if (!self)
         return;
+    crew_free(&self->threads);
     topology_free(&self->host);
     free(self->nodes);
     free(self->seats);
@@ -206,8 +209,9 @@ static void run_worker(team_job *job, size_t worker)
 }
 
 /* A refused binding costs only speed. */
-static void run_thread(team_job *job, size_t thread, size_t threads)
+static void run_thread(void *context, size_t thread, size_t threads)
 {
+    team_job *job = context;
     const team *self = job->owner;
     cpu_mask earlier;
     bool binds = self->binds && affinity_get(&earlier);
@@ -227,12 +231,7 @@ status team_run(team *self, size_t workers, team_task *task, void *context, erro
                     .task = task,
                     .context = context,
                     .err = err};
-    if (job.workers <= 1) {
-        run_thread(&job, 0, 1);
-    } else {
-#pragma omp parallel num_threads((int)job.workers)
-        run_thread(&job, (size_t)omp_get_thread_num(), (size_t)omp_get_num_threads());
-    }
+    crew_run(&self->threads, job.workers, run_thread, &job);
     if (atomic_load(&job.has_failed))
         return err->code;
     return atomic_load(&job.was_stopped) ? error_stopped(err) : STATUS_OK;

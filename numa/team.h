@@ -29,8 +29,8 @@ typedef status team_task(void *context, size_t worker, error *err);
 
 /* Runs `task` once for each of the first `workers`, each bound to its node, and returns when all are done.
  * There may be fewer threads than workers, so a task may wait only for work that a running task has taken on.
- * One worker runs on the calling thread, with no OpenMP team. The first failure other than STATUS_STOPPED is
- * the one returned. Threads get their earlier binding back. */
+ * Worker 0 runs on the calling thread. The other threads start when first needed, and end with the team. The
+ * first failure other than STATUS_STOPPED is the one returned. Threads get their earlier binding back. */
 status team_run(team *self, size_t workers, team_task *task, void *context, error *err);
 
 /* Asks that untouched pages come from a node. It is a preference, and a refusal is ignored. */

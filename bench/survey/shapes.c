@@ -4,7 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORD_BYTES = 16, WIDE_COLUMNS = 300, PREFIX_BYTES = 200, HUGE_BYTES = 1000000 };
+constexpr size_t WORD_BYTES = 16;
+constexpr int WIDE_COLUMNS = 300;
+constexpr size_t PREFIX_BYTES = 200;
+constexpr size_t HUGE_BYTES = 1000000;
 
 static const char *shape;
 static uint64_t state = 1;

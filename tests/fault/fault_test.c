@@ -39,7 +39,7 @@ static const subject SUBJECTS[] = {
     {"push and pull", TABLE, "by=k", .only_sorts = true, .way = BY_PUSH_AND_PULL},
     {"array", LINES, "by=@0:2", .only_sorts = true, .way = BY_ARRAY},
 };
-enum { SUBJECT_COUNT = sizeof SUBJECTS / sizeof *SUBJECTS };
+constexpr size_t SUBJECT_COUNT = sizeof SUBJECTS / sizeof *SUBJECTS;
 
 static size_t faulted_jobs, injected_faults;
 
@@ -63,6 +63,8 @@ static size_t sweep(bool spills, fault planned, numasort_status expected, const 
             fail_msg("fault %d at call %zu gives status %d, '%s'", planned.kind, planned.first, result.status,
                      result.message);
         stopped += result.status != NUMASORT_OK;
+        if (!result.injected && !planned.first)
+            fail_msg("fault %d was never injected", planned.kind);
         if (!result.injected)
             return stopped;
     }
@@ -79,13 +81,15 @@ static void every_call_fails(void **state)
                               "out of memory"));
             sweep(spills, (fault){.kind = FAULT_SYSTEM_CALL, .lasts = lasts}, NUMASORT_SYSTEM, strerror(EIO));
         }
-        assert_string_equal(run_counted(spills, (fault){.kind = FAULT_STUTTER, .lasts = true}).message, "");
+        outcome stuttered = run_counted(spills, (fault){.kind = FAULT_STUTTER, .lasts = true});
+        assert_string_equal(stuttered.message, "");
+        bool touches_no_file = !spills && (chosen->way == BY_PUSH_AND_PULL || chosen->way == BY_ARRAY);
+        assert_true(stuttered.injected || touches_no_file);
     }
 }
 
-static void flipped_bit_in_a_run_is_caught(void **state)
+static void flipped_bit_in_a_run_is_caught(void **)
 {
-    (void)state;
     const subject packed = {"", TABLE, "by=k;compress-temp=zstd"};
     for (int is_packed = 0; is_packed <= 1; is_packed++) {
         trial_prepare(is_packed ? &packed : SUBJECTS);
@@ -93,27 +97,24 @@ static void flipped_bit_in_a_run_is_caught(void **state)
     }
 }
 
-static void shrinking_input_is_an_error(void **state)
+static void shrinking_input_is_an_error(void **)
 {
-    (void)state;
     trial_prepare(&(subject){"", TABLE, "by=k", "shrinks"});
     for (int spills = 0; spills <= 1; spills++)
         assert_true(
             sweep(spills, (fault){.kind = FAULT_SHRINK, .place = "shrinks"}, NUMASORT_BAD_INPUT, "shrank"));
 }
 
-static void full_directory_overflows(void **state)
+static void full_directory_overflows(void **)
 {
-    (void)state;
     trial_prepare(SUBJECTS);
     fault planned = {.kind = FAULT_FULL, .lasts = true, .place = "/temp/a/"};
     assert_true(run_counted(true, planned).injected);
     assert_int_equal(sweep(true, planned, NUMASORT_OK, ""), 0);
 }
 
-static void all_directories_full(void **state)
+static void all_directories_full(void **)
 {
-    (void)state;
     trial_prepare(SUBJECTS);
     fault planned = {.kind = FAULT_FULL, .lasts = true, .place = "/temp/"};
     assert_true(sweep(true, planned, NUMASORT_SYSTEM,
@@ -145,5 +146,6 @@ int main(int argc, char **argv)
     printf("%zu faults injected into %zu jobs\n", injected_faults, faulted_jobs);
     trial_clear();
     rmdir(folder);
-    return failed;
+    /* A pattern may have matched no test. */
+    return failed || !injected_faults ? EXIT_FAILURE : EXIT_SUCCESS;
 }

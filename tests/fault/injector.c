@@ -16,7 +16,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-enum { MOST_BLOCKS = 1 << 16 };
+constexpr size_t MOST_BLOCKS = 1 << 16;
 
 static fault plan;
 static atomic_bool is_armed;
@@ -211,9 +211,8 @@ WRAP(int, close, (int fd))
 }
 
 /* A real flush would only slow the test. */
-WRAP(int, fsync, (int fd))
+WRAP(int, fsync, (int))
 {
-    (void)fd;
     return fails_or_is_interrupted() ? -1 : 0;
 }
 

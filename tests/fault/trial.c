@@ -13,7 +13,11 @@
 #define OLD_OUTPUT "old\n"
 #define SPILLING "spill=always;run-rows=8;threads=2;temporary-directory=temp/a;temporary-directory=temp/b"
 
-enum { RECORDS = 30, MOST_OUTPUTS = 4, MOST_DESCRIPTORS = 64, HANG_SECONDS = 60, NAME_BYTES = 64 };
+constexpr int RECORDS = 30;
+constexpr size_t MOST_OUTPUTS = 4;
+constexpr int MOST_DESCRIPTORS = 64;
+constexpr unsigned HANG_SECONDS = 60;
+constexpr size_t NAME_BYTES = 64;
 
 typedef struct text {
     size_t bytes;
@@ -268,9 +272,8 @@ outcome trial_run(bool spills, fault planned)
     return result;
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *place)
 {
-    (void)facts, (void)kind;
     return place->level ? remove(path) : 0;
 }
 

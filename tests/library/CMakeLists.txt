@@ -1,11 +1,19 @@
 # These see the library as a program would: through its header, and linked to what is installed.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-foreach(name order control)
+set(names order control)
+# Sanitizers need address space and threads of their own, and ThreadSanitizer allows none after fork.
+if(NOT NUMASORT_SANITIZE)
+  list(APPEND names host)
+endif()
+foreach(name ${names})
   add_executable(library_${name}_test ${name}_test.c)
   target_include_directories(library_${name}_test PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(library_${name}_test PRIVATE numasort::numasort PkgConfig::CMOCKA Threads::Threads)
   add_test(NAME library_${name} COMMAND library_${name}_test)
 endforeach()
+if(TARGET library_host_test)
+  target_link_libraries(library_host_test PRIVATE OpenMP::OpenMP_C)
+endif()
 
 add_test(NAME library_examples COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_library.py Examples)
 set(scripted library_examples)

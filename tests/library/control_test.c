@@ -4,9 +4,8 @@
 #include <pthread.h>
 #include <sched.h>
 
-static void errors_have_a_status_and_a_message(void **state)
+static void errors_have_a_status_and_a_message(void **)
 {
-    (void)state;
     numasort_job *job = JOB("no-such-option", "1", "by", "n");
     expect_failure(job, numasort_run(job), NUMASORT_BAD_OPTION, "no-such-option");
     job = JOB("input", "missing.csv");
@@ -22,9 +21,8 @@ static void errors_have_a_status_and_a_message(void **state)
     expect_failure(job, numasort_pull(job, &record, &bytes), NUMASORT_BAD_OPTION, "plenty");
 }
 
-static void calls_out_of_turn_are_refused(void **state)
+static void calls_out_of_turn_are_refused(void **)
 {
-    (void)state;
     const void *record;
     size_t bytes, count = 2;
     numasort_job *job = JOB("format", "lines");
@@ -42,9 +40,8 @@ static void calls_out_of_turn_are_refused(void **state)
     expect_failure(job, numasort_sort_array(job, letters, &count, 0), NUMASORT_BAD_OPTION, "");
 }
 
-static void files_do_not_mix_with_arrays_or_pushing(void **state)
+static void files_do_not_mix_with_arrays_or_pushing(void **)
 {
-    (void)state;
     const void *record;
     size_t bytes, count = 2;
     char letters[] = "ba";
@@ -70,9 +67,8 @@ static void *sort_and_check(void *is_right)
     return nullptr;
 }
 
-static void two_jobs_run_at_once(void **state)
+static void two_jobs_run_at_once(void **)
 {
-    (void)state;
     bool is_right[2] = {false, false};
     pthread_t other;
     assert_int_equal(pthread_create(&other, nullptr, sort_and_check, &is_right[0]), 0);
@@ -81,9 +77,8 @@ static void two_jobs_run_at_once(void **state)
     assert_true(is_right[0] && is_right[1]);
 }
 
-static void the_callers_binding_comes_back(void **state)
+static void the_callers_binding_comes_back(void **)
 {
-    (void)state;
     /* Workers are bound only on a host with several nodes, so hwloc is told that this is one. */
     setenv("HWLOC_SYNTHETIC", "node:2 pu:1", 1);
     setenv("HWLOC_THISSYSTEM", "1", 1);
@@ -107,9 +102,8 @@ static int cancel_midway(void *job, const void *record, size_t bytes, numasort_k
     return 0;
 }
 
-static void cancelling_leaves_the_array_as_it_was(void **state)
+static void cancelling_leaves_the_array_as_it_was(void **)
 {
-    (void)state;
     size_t count = MANY;
     item *items = items_create(count), *original = items_create(count);
     numasort_job *job = JOB("threads", "2");
@@ -120,9 +114,8 @@ static void cancelling_leaves_the_array_as_it_was(void **state)
     free(original);
 }
 
-static void a_stream_can_be_left_at_any_point(void **state)
+static void a_stream_can_be_left_at_any_point(void **)
 {
-    (void)state;
     item *items = items_create(MANY);
     for (int round = 0; round < 4; round++) {
         const void *record = nullptr;
@@ -149,9 +142,8 @@ static bool keep_progress(void *last, const numasort_progress *now)
     return true;
 }
 
-static void progress_ends_with_the_totals(void **state)
+static void progress_ends_with_the_totals(void **)
 {
-    (void)state;
     size_t count = MANY;
     item *items = items_create(count);
     numasort_progress last = {};

@@ -3,9 +3,8 @@
 
 #include <math.h>
 
-static void arrays_sort_stably(void **state)
+static void arrays_sort_stably(void **)
 {
-    (void)state;
     const size_t counts[] = {0, 1, 2, 1000, MANY};
     for (size_t round = 0; round < 20; round++) {
         size_t count = counts[round / 4];
@@ -20,9 +19,8 @@ static void arrays_sort_stably(void **state)
     }
 }
 
-static void unique_shortens_an_array(void **state)
+static void unique_shortens_an_array(void **)
 {
-    (void)state;
     size_t count = MANY;
     item *items = items_create(count);
     numasort_job *job = JOB("by", "@0:u64le desc", "unique", nullptr);
@@ -34,9 +32,8 @@ static void unique_shortens_an_array(void **state)
     free(items);
 }
 
-static void pushed_records_come_back_one_by_one(void **state)
+static void pushed_records_come_back_one_by_one(void **)
 {
-    (void)state;
     numasort_job *job = JOB("by", "n");
     push_text(job, "n,text");
     push_text(job, "10,\"two\nlines\"\n9,b\n");
@@ -55,9 +52,8 @@ static void pushed_records_come_back_one_by_one(void **state)
     expect_pulled(JOB("input", file_with("pulled.txt", "b\na")), "a\n|b\n|");
 }
 
-static void many_records_pass_through(void **state)
+static void many_records_pass_through(void **)
 {
-    (void)state;
     for (int round = 0; round < 4; round++) {
         item *items = items_create(MANY);
         numasort_job *job = JOB("record-size", "16", "by", "@0:u64le", "threads", "3", "spill",
@@ -79,9 +75,8 @@ static void many_records_pass_through(void **state)
     }
 }
 
-static int by_length_then_text(void *context, const void *record, size_t bytes, numasort_key *key)
+static int by_length_then_text(void *, const void *record, size_t bytes, numasort_key *key)
 {
-    (void)context;
     numasort_key_add_integer(key, -(int64_t)bytes, true);
     numasort_key_add_text(key, record, bytes, true);
     return *(const char *)record == '!';
@@ -95,9 +90,8 @@ static int by_real(void *descending, const void *record, size_t bytes, numasort_
     return 0;
 }
 
-static void a_function_gives_the_keys(void **state)
+static void a_function_gives_the_keys(void **)
 {
-    (void)state;
     numasort_job *job = JOB("format", "lines");
     numasort_set_key_function(job, by_length_then_text, nullptr);
     push_text(job, "ccc\nab\nz\nba\n");
@@ -128,9 +122,8 @@ static numasort_status verify(const char *sorted_text, numasort_digest *input, n
     return result;
 }
 
-static void verify_tells_order_and_contents(void **state)
+static void verify_tells_order_and_contents(void **)
 {
-    (void)state;
     numasort_digest input, sorted;
     assert_int_equal(verify("n\n9\n10\n", &input, &sorted), NUMASORT_OK);
     assert_int_equal(input.records, 2);

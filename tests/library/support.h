@@ -12,7 +12,8 @@
 #include <cmocka.h>
 
 /* Enough for several blocks and a team of workers. */
-enum { MANY = 300000, KEY_COUNT = 1009 };
+constexpr size_t MANY = 300000;
+constexpr size_t KEY_COUNT = 1009;
 
 typedef struct item {
     uint64_t key, position;

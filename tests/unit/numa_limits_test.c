@@ -2,7 +2,9 @@
 #include "numa/affinity.h"
 #include "numa/kernel_file.h"
 #include "numa/limits.h"
+#include "numa/thread_room.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <setjmp.h>
@@ -10,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,31 +37,33 @@ static void put(const char *name, const char *text)
     assert_int_equal(fclose(file), 0);
 }
 
-static int make_host(void **state)
+static int make_host(void **)
 {
-    (void)state;
     snprintf(root, sizeof root, "/tmp/numasort-limits-XXXXXX");
     if (!mkdtemp(root))
         return -1;
-    static const char *const variables[] = {
-        "HWLOC_SYNTHETIC",     "HWLOC_XMLFILE",     "SLURM_CPUS_ON_NODE",
-        "SLURM_CPUS_PER_TASK", "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_NODE",
-        "SLURM_NODEID",        "SLURM_STEP_ID",     "SLURM_TASKS_PER_NODE"};
+    static const char *const variables[] = {"HWLOC_SYNTHETIC",      "HWLOC_XMLFILE",
+                                            "SLURM_CPUS_ON_NODE",   "SLURM_CPUS_PER_TASK",
+                                            "SLURM_MEM_PER_CPU",    "SLURM_MEM_PER_NODE",
+                                            "SLURM_NODEID",         "SLURM_STEP_ID",
+                                            "SLURM_TASKS_PER_NODE", "SLURM_STEP_TASKS_PER_NODE",
+                                            "SLURM_MEM_PER_GPU",    "SLURM_GPUS_ON_NODE",
+                                            "SLURM_JOB_GPUS",       "SLURM_STEP_GPUS",
+                                            "OMP_NUM_THREADS",      "OMP_THREAD_LIMIT",
+                                            "OMP_STACKSIZE"};
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         unsetenv(variables[i]);
     put("proc/meminfo", "MemTotal:  8388608 kB\nMemFree: 1024 kB\nMemAvailable:  6291456 kB\n");
     return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *entry, int kind, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)entry, (void)kind, (void)walk;
     return remove(path);
 }
 
-static int remove_host(void **state)
+static int remove_host(void **)
 {
-    (void)state;
     return nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
@@ -70,18 +75,16 @@ static void assert_memory(size_t sharers, uint64_t total_mib, uint64_t usable_mi
     assert_string_equal(limits.memory_from, source);
 }
 
-static void a_bare_host_gives_its_free_memory(void **state)
+static void a_bare_host_gives_its_free_memory(void **)
 {
-    (void)state;
     assert_memory(1, 8192, 6144, "free RAM");
     assert_memory(4, 2048, 1536, "free RAM");
     assert_int_equal(limits_free_bytes(root), 6 * GIB);
     assert_true(limits_read("/nonexistent", 1).usable_bytes > 0);
 }
 
-static void v2_takes_the_least_ancestor_and_frees_cache(void **state)
+static void v2_takes_the_least_ancestor_and_frees_cache(void **)
 {
-    (void)state;
     put("proc/self/cgroup", "0::/job/step\n");
     put("proc/self/mountinfo", V2_MOUNT);
     put("cg/job/step/memory.max", "max\n");
@@ -96,9 +99,8 @@ static void v2_takes_the_least_ancestor_and_frees_cache(void **state)
     assert_int_equal(limits_free_bytes(root), 0);
 }
 
-static void v1_wins_over_an_empty_v2_and_knows_hidden_ancestors(void **state)
+static void v1_wins_over_an_empty_v2_and_knows_hidden_ancestors(void **)
 {
-    (void)state;
     put("proc/self/cgroup", "4:memory:/docker/abc/inner\n0::/\n");
     put("proc/self/mountinfo",
         V2_MOUNT "31 1 0:27 /docker/ab /other rw - cgroup cgroup rw,memory\n"
@@ -112,20 +114,18 @@ static void v1_wins_over_an_empty_v2_and_knows_hidden_ancestors(void **state)
     assert_memory(1, 512, 412, "cgroup memory limit");
 }
 
-static void an_overlong_mount_line_hides_nothing(void **state)
+static void an_overlong_mount_line_hides_nothing(void **)
 {
-    (void)state;
     static char mounts[3 * KERNEL_LINE_BYTES];
-    snprintf(mounts, sizeof mounts, "%*s\n" V2_MOUNT, 2 * KERNEL_LINE_BYTES + 100, "overlay");
+    snprintf(mounts, sizeof mounts, "%*s\n" V2_MOUNT, 2 * (int)KERNEL_LINE_BYTES + 100, "overlay");
     put("proc/self/mountinfo", mounts);
     put("proc/self/cgroup", "0::/../outside\n");
     put("cg/memory.max", "268435456\n");
     assert_memory(1, 256, 256, "cgroup memory limit");
 }
 
-static void quotas_round_up_and_are_shared(void **state)
+static void quotas_round_up_and_are_shared(void **)
 {
-    (void)state;
     size_t host_cpus = limits_read(root, 1).cpus;
     put("proc/self/cgroup", "0::/a/b\n");
     put("proc/self/mountinfo", V2_MOUNT "31 1 0:27 / /set rw - cgroup cgroup rw,cpuset\n"
@@ -143,9 +143,8 @@ static void quotas_round_up_and_are_shared(void **state)
     assert_string_equal(limits_read(root, 1).cpus_from, host_cpus > 1 ? "cgroup CPU quota" : "CPU affinity");
 }
 
-static void sharers_divide_the_host_and_affinity_bounds_them(void **state)
+static void sharers_divide_the_host_and_affinity_bounds_them(void **)
 {
-    (void)state;
     put("sys/devices/system/cpu/online", "0-2,8,10-11\n");
     assert_int_equal(kernel_count_list(root, "sys/devices/system/cpu/online"), 6);
     assert_int_equal(limits_read(root, 6).cpus, 1);
@@ -159,9 +158,8 @@ static void sharers_divide_the_host_and_affinity_bounds_them(void **state)
     assert_int_equal(cpus, affinity_is_set_by_openmp() ? limits_read(root, 1).cpus : 1);
 }
 
-static void slurm_sizes_the_job(void **state)
+static void slurm_sizes_the_job(void **)
 {
-    (void)state;
     setenv("HWLOC_SYNTHETIC", "numa:4 core:8 pu:2", 1);
     assert_int_equal(limits_read(root, 1).cpus, 64);
     setenv("SLURM_MEM_PER_NODE", "0", 1);
@@ -188,9 +186,98 @@ static void slurm_sizes_the_job(void **state)
     assert_string_equal(limits_read(root, 1).cpus_from, "Slurm allocation");
 }
 
-static void descriptors_and_resident_size_follow_the_process(void **state)
+static void a_slurm_shell_has_the_whole_node(void **)
 {
-    (void)state;
+    setenv("HWLOC_SYNTHETIC", "core:64 pu:1", 1);
+    setenv("SLURM_MEM_PER_NODE", "3200", 1);
+    setenv("SLURM_CPUS_ON_NODE", "32", 1);
+    setenv("SLURM_TASKS_PER_NODE", "32", 1);
+    setenv("SLURM_STEP_ID", "4294967290", 1);
+    assert_memory(1, 3200, 3200, "Slurm allocation");
+    assert_int_equal(limits_read(root, 1).cpus, 32);
+
+    setenv("SLURM_STEP_ID", "3", 1);
+    setenv("SLURM_STEP_TASKS_PER_NODE", "4", 1);
+    assert_memory(1, 800, 800, "Slurm allocation");
+    assert_int_equal(limits_read(root, 1).cpus, 8);
+}
+
+static void slurm_memory_may_come_with_gpus(void **)
+{
+    setenv("SLURM_MEM_PER_GPU", "500", 1);
+    assert_memory(1, 500, 500, "Slurm allocation");
+    setenv("SLURM_JOB_GPUS", "0,2,3", 1);
+    assert_memory(1, 1500, 1500, "Slurm allocation");
+    setenv("SLURM_GPUS_ON_NODE", "4", 1);
+    assert_memory(2, 1000, 1000, "Slurm allocation");
+}
+
+static void openmp_variables_bound_the_threads(void **)
+{
+    setenv("HWLOC_SYNTHETIC", "core:64 pu:1", 1);
+    static const char *const senseless[] = {"", "0", "-2", "3x", "many"};
+    for (size_t i = 0; i < COUNT_OF(senseless); i++) {
+        setenv("OMP_NUM_THREADS", senseless[i], 1);
+        assert_int_equal(limits_read(root, 1).cpus, 64);
+    }
+    setenv("OMP_NUM_THREADS", " 6,2", 1);
+    host_limits limits = limits_read(root, 1);
+    assert_int_equal(limits.cpus, 6);
+    assert_string_equal(limits.cpus_from, "OMP_NUM_THREADS");
+    assert_int_equal(limits.most_threads, NO_LIMIT);
+
+    setenv("OMP_THREAD_LIMIT", "5", 1);
+    limits = limits_read(root, 1);
+    assert_int_equal(limits.cpus, 5);
+    assert_int_equal(limits.most_threads, 5);
+}
+
+static void a_read_error_is_not_the_end_of_a_file(void **)
+{
+    error err;
+    put("proc/self/cgroup", "0::/\n");
+    put("proc/self/mountinfo", V2_MOUNT);
+    host_limits limits = limits_read(root, 1);
+    assert_int_equal(limits_check_memory(&limits, &err), STATUS_OK);
+
+    put("cg/memory.max/a directory opens but cannot be read", "");
+    limits = limits_read(root, 1);
+    assert_int_equal(limits_check_memory(&limits, &err), STATUS_SYSTEM);
+    assert_int_equal(err.system_code, EISDIR);
+    assert_non_null(strstr(err.message, "memory.max"));
+}
+
+static void room_for_threads_is_ample_only_far_from_every_limit(void **)
+{
+    if (thread_room_wants_small_stacks() || thread_room_limit(RLIMIT_NPROC) < 2000)
+        skip();
+    assert_false(thread_room_is_ample(root, 8));
+    put("proc/loadavg", "0.00 0.01 0.05 1/300 999\n");
+    assert_true(thread_room_is_ample(root, 8));
+    put("proc/sys/kernel/threads-max", "400\n");
+    assert_false(thread_room_is_ample(root, 8));
+    put("proc/sys/kernel/threads-max", "400000\n");
+
+    put("proc/self/cgroup", "0::/a/b\n");
+    put("proc/self/mountinfo", V2_MOUNT);
+    put("cg/a/b/pids.current", "1\n");
+    put("cg/a/b/pids.max", "max\n");
+    put("cg/a/pids.max", "5000\n");
+    put("cg/a/pids.current", "4990\n");
+    assert_false(thread_room_is_ample(root, 8));
+    put("cg/a/pids.current", "10\n");
+    assert_true(thread_room_is_ample(root, 8));
+
+    setenv("OMP_STACKSIZE", "900G", 1);
+    assert_false(thread_room_is_ample(root, 8));
+    unsetenv("OMP_STACKSIZE");
+    /* The mount is then a container's own group, under others that cannot be seen. */
+    put("cg/pids.current", "10\n");
+    assert_false(thread_room_is_ample(root, 8));
+}
+
+static void descriptors_and_resident_size_follow_the_process(void **)
+{
     size_t spare = limits_read(root, 1).descriptors;
     int fd = open("/dev/null", O_RDONLY);
     assert_int_equal(limits_read(root, 1).descriptors, spare - 1);
@@ -216,6 +303,11 @@ int main(void)
         HOST_TEST(quotas_round_up_and_are_shared),
         HOST_TEST(sharers_divide_the_host_and_affinity_bounds_them),
         HOST_TEST(slurm_sizes_the_job),
+        HOST_TEST(a_slurm_shell_has_the_whole_node),
+        HOST_TEST(slurm_memory_may_come_with_gpus),
+        HOST_TEST(openmp_variables_bound_the_threads),
+        HOST_TEST(a_read_error_is_not_the_end_of_a_file),
+        HOST_TEST(room_for_threads_is_ample_only_far_from_every_limit),
         HOST_TEST(descriptors_and_resident_size_follow_the_process),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

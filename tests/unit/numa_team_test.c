@@ -7,10 +7,12 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
-enum { WORKERS = 5, ROUNDS = 20 };
+constexpr int WORKERS = 5;
+constexpr int ROUNDS = 20;
 
 static team *create_team(const char *host, team_options options)
 {
@@ -33,9 +35,8 @@ static void assert_plan(const char *host, team_options options, const char *expe
     team_destroy(planned);
 }
 
-static void plans_follow_the_host(void **state)
+static void plans_follow_the_host(void **)
 {
-    (void)state;
     assert_plan("numa:2(indexes=7,3) pu:4", (team_options){3, true, 0, 1},
                 "  node 3: 2 workers on CPUs 4-7\n  node 7: 1 worker on CPUs 0-3\n");
     /* Two kinds of memory beside each cache. */
@@ -52,9 +53,8 @@ static void plans_follow_the_host(void **state)
     team_destroy(unpinned);
 }
 
-static void any_first_workers_are_balanced(void **state)
+static void any_first_workers_are_balanced(void **)
 {
-    (void)state;
     team *planned = create_team("numa:8 core:16 pu:2", (team_options){256, true, 0, 1});
     size_t counts[8] = {};
     assert_int_equal(team_node_count(planned), 8);
@@ -66,9 +66,8 @@ static void any_first_workers_are_balanced(void **state)
     team_destroy(planned);
 }
 
-static status count_call(void *context, size_t worker, error *err)
+static status count_call(void *context, size_t worker, error *)
 {
-    (void)err;
     ((int *)context)[worker]++;
     return STATUS_OK;
 }
@@ -86,9 +85,8 @@ static void *run_rounds(void *crew)
     return is_right ? crew : nullptr;
 }
 
-static void two_jobs_run_at_once_and_one_has_no_threads(void **state)
+static void two_jobs_run_at_once_and_one_has_no_threads(void **)
 {
-    (void)state;
     team *first = create_team("", (team_options){WORKERS, true, 0, 1});
     team *second = create_team("", (team_options){WORKERS, true, 0, 1});
     pthread_t thread;
@@ -107,15 +105,43 @@ static void two_jobs_run_at_once_and_one_has_no_threads(void **state)
     team_destroy(second);
 }
 
+static status note_thread(void *context, size_t worker, error *)
+{
+    ((pid_t *)context)[worker] = gettid();
+    return STATUS_OK;
+}
+
+/* Runs of other sizes in between must not end threads or start them again. */
+static void each_worker_keeps_a_thread_of_its_own(void **)
+{
+    constexpr size_t most = 21;
+    team *crew = create_team("", (team_options){most, true, 0, 1});
+    pid_t first[most] = {};
+    static const size_t sizes[] = {2, 12, 3, most, 1, 10, most};
+    for (size_t round = 0; round < COUNT_OF(sizes); round++) {
+        pid_t now[most] = {};
+        error err;
+        assert_int_equal(team_run(crew, sizes[round], note_thread, now, &err), STATUS_OK);
+        for (size_t worker = 0; worker < most; worker++) {
+            first[worker] = first[worker] ? first[worker] : now[worker];
+            assert_int_equal(now[worker], worker < sizes[round] ? first[worker] : 0);
+        }
+    }
+    assert_int_equal(first[0], gettid());
+    for (size_t worker = 0; worker < most; worker++)
+        for (size_t other = 0; other < worker; other++)
+            assert_int_not_equal(first[worker], first[other]);
+    team_destroy(crew);
+}
+
 static status fail_one(void *context, size_t worker, error *err)
 {
     return worker == *(size_t *)context ? error_set(err, STATUS_BAD_INPUT, "worker %zu", worker)
                                         : error_stopped(err);
 }
 
-static void a_failure_outranks_stops(void **state)
+static void a_failure_outranks_stops(void **)
 {
-    (void)state;
     team *crew = create_team("", (team_options){WORKERS, true, 0, 1});
     size_t failing = 3;
     error err;
@@ -132,9 +158,8 @@ static status note_binding(void *context, size_t worker, error *err)
 }
 
 /* HWLOC_THISSYSTEM makes a made-up host count as real, so that CPUs 0 and 1 become a node each. */
-static void workers_are_bound_and_the_caller_is_restored(void **state)
+static void workers_are_bound_and_the_caller_is_restored(void **)
 {
-    (void)state;
     cpu_mask before, after, seen[2];
     affinity_read_allowed(&before);
     if (!cpu_mask_has(&before, 0) || !cpu_mask_has(&before, 1))
@@ -164,6 +189,7 @@ int main(void)
         cmocka_unit_test(plans_follow_the_host),
         cmocka_unit_test(any_first_workers_are_balanced),
         cmocka_unit_test(two_jobs_run_at_once_and_one_has_no_threads),
+        cmocka_unit_test(each_worker_keeps_a_thread_of_its_own),
         cmocka_unit_test(a_failure_outranks_stops),
         cmocka_unit_test(workers_are_bound_and_the_caller_is_restored),
     };

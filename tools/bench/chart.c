@@ -5,17 +5,15 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum {
-    CHART_WIDTH = 800,
-    MARGIN = 24,
-    HEADING_HEIGHT = 76,
-    BARS_LEFT = 112,
-    LONGEST_BAR = 470,
-    ROW_HEIGHT = 22,
-    BAR_HEIGHT = 16,
-    BASELINE = 13,
-    GROUP_GAP = 14,
-};
+constexpr int CHART_WIDTH = 800;
+constexpr int MARGIN = 24;
+constexpr int HEADING_HEIGHT = 76;
+constexpr int BARS_LEFT = 112;
+constexpr int LONGEST_BAR = 470;
+constexpr int ROW_HEIGHT = 22;
+constexpr int BAR_HEIGHT = 16;
+constexpr int BASELINE = 13;
+constexpr int GROUP_GAP = 14;
 
 static void put_escaped(FILE *file, const char *text)
 {

@@ -80,7 +80,7 @@ static value_list parse_list(char *text, uint64_t (*parse_value)(const char *))
     value_list list = {};
     for (const char *item; (item = strsep(&text, ","));) {
         if (list.count == LIST_MOST_VALUES)
-            cli_fail("a list takes at most %d values", LIST_MOST_VALUES);
+            cli_fail("a list takes at most %zu values", LIST_MOST_VALUES);
         list.values[list.count++] = parse_value(item + strspn(item, " "));
     }
     return list;

@@ -7,7 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { LIST_MOST_VALUES = 32, MIB_SHIFT = 20 };
+constexpr size_t LIST_MOST_VALUES = 32;
+constexpr int MIB_SHIFT = 20;
 
 typedef struct value_list {
     uint64_t values[LIST_MOST_VALUES];

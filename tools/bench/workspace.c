@@ -18,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define LOG_NAME "log"
+static const char LOG_NAME[] = "log";
 
 static char *directory;
 static volatile sig_atomic_t caught_signal, running_child;
@@ -45,9 +45,8 @@ void text_make_plain(char *text)
     }
 }
 
-static int remove_entry(const char *path, const struct stat *entry, int kind, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)entry, (void)kind, (void)walk;
     if (remove(path) != 0)
         cli_warn("cannot remove %s: %s", path, strerror(errno));
     return 0;

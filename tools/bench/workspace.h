@@ -6,7 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { COMMAND_MOST_WORDS = 24, SAID_BYTES = 160 };
+constexpr size_t COMMAND_MOST_WORDS = 24;
+constexpr size_t SAID_BYTES = 160;
 
 typedef struct command {
     char *words[COMMAND_MOST_WORDS + 1]; /* Owned. The first is an absolute path. */

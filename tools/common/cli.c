@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static __attribute__((format(printf, 1, 0))) void print_message(const char *text, va_list values)
+[[gnu::format(printf, 1, 0)]] static void print_message(const char *text, va_list values)
 {
     fprintf(stderr, "%s: ", program_invocation_short_name);
     vfprintf(stderr, text, values);

@@ -6,13 +6,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { CLI_EXIT_ERROR = 2, CLI_MOST_THREADS = 4096 };
+constexpr int CLI_EXIT_ERROR = 2;
+constexpr size_t CLI_MOST_THREADS = 4096;
 
 #define CLI_COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* Both print the program's name first. */
-__attribute__((format(printf, 1, 2))) void cli_warn(const char *text, ...);
-[[noreturn]] __attribute__((format(printf, 1, 2))) void cli_fail(const char *text, ...);
+[[gnu::format(printf, 1, 2)]] void cli_warn(const char *text, ...);
+[[noreturn]] [[gnu::format(printf, 1, 2)]] void cli_fail(const char *text, ...);
 
 /* As getopt_long. It deals with bad options, and with the codes 'h' (--help) and 'V' (--version). */
 int cli_next_option(int argc, char **argv, const char *letters, const struct option *options,
@@ -26,7 +27,7 @@ size_t cli_parse_choice(const char *option, const char *text, const char *choice
 
 /* The caller frees these. The first is zeroed. */
 void *cli_allocate(size_t count, size_t item_bytes);
-__attribute__((format(printf, 1, 2))) char *cli_format(const char *text, ...);
+[[gnu::format(printf, 1, 2)]] char *cli_format(const char *text, ...);
 
 void cli_flush_output(void);
 

@@ -11,7 +11,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { MOST_OPTIONS = 96, CODE_HELP = 256, CODE_VERSION, CODE_FIRST_OPTION, EXIT_DISORDER = 1 };
+constexpr size_t MOST_OPTIONS = 96;
+constexpr int CODE_HELP = 256;
+constexpr int CODE_VERSION = 257;
+constexpr int CODE_FIRST_OPTION = 258;
+constexpr int EXIT_DISORDER = 1;
 
 /* A letter never takes a value that its long name only may, so that -un and -cu read as they do for GNU sort.
  */
@@ -89,7 +93,7 @@ front_request front_open(front *self, int argc, char **argv)
     if (!self->job)
         cli_fail("out of memory");
     numasort_limit_process(self->job);
-    front_use_arenas(self->job);
+    front_prepare_memory(self->job);
 
     struct option names[MOST_OPTIONS];
     char letters[2 * MOST_OPTIONS];

@@ -29,7 +29,7 @@ int front_close(front *self, numasort_status outcome);
 
 /* Private to this folder. */
 void front_print_help(const front *self);
-void front_use_arenas(numasort_job *job);
+void front_prepare_memory(numasort_job *job);
 /* Returns the signal that cancelled the job, or 0. */
 int front_stop_watching(void);
 [[noreturn]] void front_die_by(int signal_number);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { HELP_COLUMN = 32 };
+constexpr int HELP_COLUMN = 32;
 
 static const char KEYS[] =
     "\nA key is FIELD [TYPE] [asc|desc|none] [nocase] [locale(TAG)] [nulls first|last]\n"

@@ -4,7 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { BAR_WIDTH = 20, LINE_BYTES = 256 };
+constexpr int BAR_WIDTH = 20;
+constexpr size_t LINE_BYTES = 256;
 
 void front_show_progress(const numasort_progress *now, double seconds, bool as_bar)
 {

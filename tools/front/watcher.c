@@ -15,13 +15,17 @@
 #include <unistd.h>
 
 /* Ignored by default, so it does nothing but interrupt a system call. */
-#define NUDGE_SIGNAL SIGURG
-#define BAR_DELAY_SECONDS 1.0
-#define LOG_SECONDS 5.0
+constexpr int NUDGE_SIGNAL = SIGURG;
+constexpr double BAR_DELAY_SECONDS = 1.0;
+constexpr double LOG_SECONDS = 5.0;
 /* A job that has not unwound by then is left behind. Its files have no names, so they go with the process. */
-#define GRACE_SECONDS 0.8
+constexpr double GRACE_SECONDS = 0.8;
+constexpr unsigned GRACE_WHOLE_SECONDS = 1;
 
-enum { TICK_NANOSECONDS = 200000000, NUDGE_NANOSECONDS = 20000000 };
+constexpr long TICK_NANOSECONDS = 200000000;
+constexpr long NUDGE_NANOSECONDS = 20000000;
+
+static const int FATAL_SIGNALS[] = {SIGTERM, SIGINT, SIGHUP};
 
 typedef enum progress_style { SHOW_NOTHING, SHOW_BAR, SHOW_LINES } progress_style;
 
@@ -43,21 +47,19 @@ static double now_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-static void do_nothing(int signal_number)
+static void do_nothing(int)
 {
-    (void)signal_number;
 }
 
 void front_hold_signals(void)
 {
-    static const int FATAL[] = {SIGTERM, SIGINT, SIGHUP};
     sigemptyset(&watcher.watched);
     sigaddset(&watcher.watched, SIGUSR1);
-    for (size_t i = 0; i < CLI_COUNT_OF(FATAL); i++) {
+    for (size_t i = 0; i < CLI_COUNT_OF(FATAL_SIGNALS); i++) {
         struct sigaction present;
         /* Under nohup, or in the background, they stay ignored. */
-        if (sigaction(FATAL[i], nullptr, &present) == 0 && present.sa_handler != SIG_IGN)
-            sigaddset(&watcher.watched, FATAL[i]);
+        if (sigaction(FATAL_SIGNALS[i], nullptr, &present) == 0 && present.sa_handler != SIG_IGN)
+            sigaddset(&watcher.watched, FATAL_SIGNALS[i]);
     }
     pthread_sigmask(SIG_BLOCK, &watcher.watched, nullptr);
     sigaction(NUDGE_SIGNAL, &(struct sigaction){.sa_handler = do_nothing}, nullptr);
@@ -98,9 +100,8 @@ static void show(bool as_bar)
         front_show_progress(&now, now_seconds() - watcher.started, as_bar);
 }
 
-static void *watch(void *unused)
+static void *watch(void *)
 {
-    (void)unused;
     for (double next_line = watcher.started + LOG_SECONDS; !watcher.should_end;) {
         struct timespec tick = {0, watcher.fatal_signal ? NUDGE_NANOSECONDS : TICK_NANOSECONDS};
         int taken = sigtimedwait(&watcher.watched, nullptr, &tick);
@@ -127,6 +128,40 @@ static void *watch(void *unused)
     return nullptr;
 }
 
+static void end_after_grace(int)
+{
+    front_die_by(watcher.fatal_signal); // NOLINT(bugprone-signal-handler): it makes only system calls.
+}
+
+static void cancel_job(int signal_number)
+{
+    int none = 0;
+    if (!atomic_compare_exchange_strong(&watcher.fatal_signal, &none, signal_number))
+        return;
+    numasort_cancel(watcher.job);
+    alarm(GRACE_WHOLE_SECONDS);
+}
+
+/* `handler` interrupts the system call of whichever thread it runs on. */
+static void handle_fatal_signals(void (*handler)(int))
+{
+    for (size_t i = 0; i < CLI_COUNT_OF(FATAL_SIGNALS); i++)
+        if (sigismember(&watcher.watched, FATAL_SIGNALS[i]))
+            sigaction(FATAL_SIGNALS[i], &(struct sigaction){.sa_handler = handler}, nullptr);
+}
+
+/* With no thread to spare, signals still cancel the job, but no progress is shown. */
+static void watch_without_thread(bool is_progress_wanted)
+{
+    if (is_progress_wanted)
+        cli_warn("cannot start a thread, so no progress is shown");
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = end_after_grace}, nullptr);
+    handle_fatal_signals(cancel_job);
+    sigset_t fatal = watcher.watched;
+    sigdelset(&fatal, SIGUSR1);
+    pthread_sigmask(SIG_UNBLOCK, &fatal, nullptr);
+}
+
 void front_watch(const front *self)
 {
     const char *asked = numasort_get(self->job, "progress");
@@ -144,7 +179,7 @@ void front_watch(const front *self)
 
     watcher.is_running = pthread_create(&watcher.thread, nullptr, watch, nullptr) == 0;
     if (!watcher.is_running)
-        cli_fail("cannot start a thread");
+        watch_without_thread(is_forced && !self->is_silent);
 }
 
 bool front_is_signalled(void)
@@ -154,8 +189,12 @@ bool front_is_signalled(void)
 
 int front_stop_watching(void)
 {
-    if (!watcher.is_running)
-        return 0;
+    if (!watcher.is_running) {
+        /* The job is about to be destroyed, so no handler may cancel it any more. */
+        if (watcher.job)
+            handle_fatal_signals(do_nothing);
+        return watcher.fatal_signal;
+    }
     watcher.should_end = true;
     pthread_kill(watcher.thread, SIGUSR1);
     pthread_join(watcher.thread, nullptr);

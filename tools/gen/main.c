@@ -34,7 +34,7 @@ static const struct option options[] = {
     {"order", required_argument, nullptr, 'r'},  {"seed", required_argument, nullptr, 'e'},
     {"ascii", no_argument, nullptr, 'a'},        {"threads", required_argument, nullptr, 't'},
     {"output", required_argument, nullptr, 'o'}, {"help", no_argument, nullptr, 'h'},
-    {"version", no_argument, nullptr, 'V'},      {0},
+    {"version", no_argument, nullptr, 'V'},      {},
 };
 
 static void set_amount(recipe *data, const char *rows, const char *size)

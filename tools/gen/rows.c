@@ -6,7 +6,11 @@
 
 #include <string.h>
 
-enum { RECORD_BYTES = 100, RECORD_KEY_BYTES = 10, LINE_KEY_LETTERS = 14, FEW_KEYS = 5, SKEW_OCTAVES = 24 };
+constexpr size_t RECORD_BYTES = 100;
+constexpr size_t RECORD_KEY_BYTES = 10;
+constexpr size_t LINE_KEY_LETTERS = 14;
+constexpr size_t FEW_KEYS = 5;
+constexpr size_t SKEW_OCTAVES = 24;
 
 typedef struct word {
     char text[15];
@@ -137,7 +141,7 @@ static inline char *put_table_row(char *at, uint64_t key, uint64_t random)
 static inline char *put_line(char *at, uint64_t key)
 {
     uint64_t random = mix(key);
-    for (int i = 0; i < LINE_KEY_LETTERS; i++)
+    for (size_t i = 0; i < LINE_KEY_LETTERS; i++)
         *at++ = (char)('a' + take(&key, 26));
     for (uint64_t left = 2 + take(&random, 7); left; left--) {
         *at++ = ' ';
@@ -159,7 +163,7 @@ static inline char *put_record(char *at, uint64_t key, uint64_t random, uint64_t
     for (int i = 0; i < 13; i++)
         memset(at + (is_ascii ? 46 : 48) + 4 * i, hex[random >> 4 * i & 15], 4);
     if (is_ascii) {
-        for (int i = 0; i < RECORD_KEY_BYTES; i++)
+        for (size_t i = 0; i < RECORD_KEY_BYTES; i++)
             at[i] = (char)(' ' + take(&key, '~' - ' ' + 1));
         at[10] = at[11] = at[44] = at[45] = ' ';
         at[98] = '\r';

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /* Writing a row touches no more than this, though the row may be shorter. */
-enum { ROW_MOST_BYTES = 160 };
+constexpr size_t ROW_MOST_BYTES = 160;
 
 typedef struct recipe {
     data_kind kind;

@@ -2,32 +2,36 @@
  * and anything else by each thread in its turn. */
 #include "tools/gen/stream.h"
 
+#include "base/turn.h"
+#include "numa/crew.h"
 #include "tools/common/cli.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <omp.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { BLOCK_ROWS = 8192, ROUND_BLOCKS = 64 };
-
-typedef struct stream {
-    const recipe *data;
-    int fd;
-    bool is_file;
-    uint64_t claimed_bytes;
-    atomic_bool is_done;
-    atomic_int failure; /* An errno. */
-} stream;
+constexpr size_t BLOCK_ROWS = 8192;
 
 typedef struct block {
     char text[BLOCK_ROWS * ROW_MOST_BYTES];
     uint32_t ends[BLOCK_ROWS + 1];
 } block;
+
+typedef struct stream {
+    const recipe *data;
+    int fd;
+    bool is_file;
+    uint64_t block_count;
+    _Atomic uint64_t next_block;
+    turn claiming;
+    uint64_t claimed_bytes;
+    atomic_bool is_done;
+    atomic_int failure; /* An errno. */
+} stream;
 
 static void put_bytes(stream *self, const char *text, size_t bytes, uint64_t offset)
 {
@@ -56,41 +60,46 @@ static size_t claim_rows(stream *self, const block *made, size_t count)
     return made->ends[count];
 }
 
-static void write_blocks(stream *self, block *blocks, int threads, uint64_t first_row, uint64_t block_count)
+static void write_block(stream *self, uint64_t number, block *own)
 {
-#pragma omp parallel for ordered schedule(static, 1) num_threads(threads)
-    for (uint64_t i = 0; i < block_count; i++) {
-        block *own = &blocks[omp_get_thread_num()];
-        uint64_t first = first_row + i * BLOCK_ROWS, left = self->data->rows - first, offset;
-        size_t count = left < BLOCK_ROWS ? left : BLOCK_ROWS, bytes;
-        if (!self->is_done)
-            rows_write(self->data, first, count, own->text, own->ends);
-#pragma omp ordered
-        {
-            offset = self->claimed_bytes;
-            bytes = claim_rows(self, own, count);
-            if (!self->is_file)
-                put_bytes(self, own->text, bytes, offset);
-        }
-        if (self->is_file)
-            put_bytes(self, own->text, bytes, offset);
-    }
+    uint64_t first = number * BLOCK_ROWS;
+    size_t count = size_min(self->data->rows - first, BLOCK_ROWS);
+    rows_write(self->data, first, count, own->text, own->ends);
+    error err;
+    (void)turn_wait(&self->claiming, number, nullptr, &err); /* With no latch it cannot fail. */
+    uint64_t offset = self->claimed_bytes;
+    size_t bytes = claim_rows(self, own, count);
+    if (!self->is_file)
+        put_bytes(self, own->text, bytes, offset);
+    turn_pass(&self->claiming);
+    if (self->is_file)
+        put_bytes(self, own->text, bytes, offset);
 }
 
-/* An OpenMP loop cannot be left early, so it runs in rounds. */
+/* A thread with no memory for a block leaves the work to the others. */
+static void write_blocks(void *context, size_t, size_t)
+{
+    stream *self = context;
+    block *own = malloc(sizeof *own);
+    for (uint64_t number; own && !self->is_done && (number = self->next_block++) < self->block_count;)
+        write_block(self, number, own);
+    free(own);
+}
+
 static void write_rows(stream *self, int threads)
 {
-    uint64_t block_count = (self->data->rows + BLOCK_ROWS - 1) / BLOCK_ROWS;
-    if (!block_count)
-        return;
-    if (block_count < (uint64_t)threads)
-        threads = (int)block_count;
-    block *blocks = cli_allocate((size_t)threads, sizeof *blocks);
-    uint64_t round = (uint64_t)threads * ROUND_BLOCKS;
-    for (uint64_t first = 0; first < block_count && !self->is_done; first += round)
-        write_blocks(self, blocks, threads, first * BLOCK_ROWS,
-                     block_count - first < round ? block_count - first : round);
-    free(blocks);
+    self->block_count = size_divide_up(self->data->rows, BLOCK_ROWS);
+    turn_init(&self->claiming);
+    crew writers;
+    crew_init(&writers);
+    crew_run(&writers, size_min(self->block_count, (size_t)threads), write_blocks, self);
+    crew_free(&writers);
+    turn_destroy(&self->claiming);
+    /* Stacks may have taken the last of the address space, and are gone now. */
+    if (!self->next_block)
+        write_blocks(self, 0, 1);
+    if (!self->next_block && !self->is_done)
+        self->failure = ENOMEM;
 }
 
 void stream_write(const recipe *data, const char *path, int threads)

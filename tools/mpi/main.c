@@ -8,7 +8,8 @@
 #include <time.h>
 
 /* A rank that waits long, for one that is still sorting, should not take a CPU from it. */
-enum { EAGER_POLLS = 2000, NAP_NANOSECONDS = 100000 };
+constexpr int EAGER_POLLS = 2000;
+constexpr long NAP_NANOSECONDS = 100000;
 
 typedef struct world {
     int *counts, *offsets;
@@ -48,10 +49,9 @@ static bool gather(void *context, const void *own, void *all, const size_t *size
            await(1, &request);
 }
 
-static bool exchange(void *context, size_t to, const void *sent, size_t sent_bytes, size_t from,
-                     void *received, size_t received_bytes)
+static bool exchange(void *, size_t to, const void *sent, size_t sent_bytes, size_t from, void *received,
+                     size_t received_bytes)
 {
-    (void)context;
     MPI_Request requests[2];
     return MPI_Irecv(received, (int)received_bytes, MPI_BYTE, (int)from, 0, MPI_COMM_WORLD, &requests[0]) ==
                MPI_SUCCESS &&

@@ -1,0 +1,106 @@
+/* How a program's heap, stacks and large blocks are kept within its memory limit.
+ *
+ * The large blocks come from one jemalloc arena for each NUMA node, so that address ranges which the library
+ * has bound to a node are reused only there. The library cannot link jemalloc itself: it would not load by
+ * dlopen. */
+#include "tools/front/front.h"
+
+#ifdef WITH_JEMALLOC
+#include <jemalloc/jemalloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+constexpr size_t MOST_NODES = 1024;
+/* Less than a huge page, so that no stack gets one on a host that gives them to every mapping. */
+constexpr size_t STACK_BYTES = 1 << 20;
+
+/* Freed pages go back at once, and only blocks that ask get huge pages: both would count against the limit.
+ */
+#define HEAP_OPTIONS "dirty_decay_ms:0,muzzy_decay_ms:0,thp:never,narenas:4,tcache_max:1024"
+[[gnu::visibility("default")]] const char *malloc_conf = HEAP_OPTIONS;
+
+static bool is_address_space_limited;
+
+static bool is_limited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+/* jemalloc keeps freed address ranges mapped, and `ulimit -v` and `-d` would count them. */
+static void choose_heap_options(void)
+{
+    is_address_space_limited = is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA);
+    if (is_address_space_limited)
+        malloc_conf = HEAP_OPTIONS ",retain:false";
+}
+
+/* This runs before any library's constructor, and so before the first malloc reads the options. */
+[[gnu::used, gnu::section(".preinit_array")]] static void (*const before_heap)(void) = choose_heap_options;
+
+/* Returns 0, the number of an ordinary arena, if none can be made. */
+static unsigned create_arena(void)
+{
+    unsigned arena = 0;
+    size_t bytes = sizeof arena;
+    if (mallctl("arenas.create", &arena, &bytes, nullptr, 0) != 0)
+        return 0;
+    /* jemalloc purges an arena from one thread at a time, so `release` does it instead. */
+    char name[64];
+    ssize_t never = -1;
+    snprintf(name, sizeof name, "arena.%u.dirty_decay_ms", arena);
+    mallctl(name, nullptr, nullptr, &never, sizeof never);
+    return arena;
+}
+
+static unsigned find_arena(unsigned node)
+{
+    static pthread_mutex_t creating = PTHREAD_MUTEX_INITIALIZER;
+    static atomic_uint arenas[MOST_NODES];
+    atomic_uint *arena = &arenas[node % MOST_NODES];
+    if (!*arena) {
+        pthread_mutex_lock(&creating);
+        if (!*arena)
+            *arena = create_arena();
+        pthread_mutex_unlock(&creating);
+    }
+    return *arena;
+}
+
+static void *allocate(void *, size_t bytes, size_t alignment, unsigned node)
+{
+    return mallocx(bytes, MALLOCX_ARENA(find_arena(node)) | MALLOCX_TCACHE_NONE | MALLOCX_ALIGN(alignment));
+}
+
+static void release(void *, void *data, size_t bytes, unsigned)
+{
+    madvise(data, bytes, MADV_DONTNEED);
+    dallocx(data, MALLOCX_TCACHE_NONE);
+}
+
+static void shrink_stacks(void)
+{
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return;
+    if (pthread_attr_setstacksize(&attributes, STACK_BYTES) == 0)
+        pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+}
+
+void front_prepare_memory(numasort_job *job)
+{
+    shrink_stacks();
+    /* Without an allocator the library maps each block, and unmaps it again. */
+    if (!is_address_space_limited)
+        numasort_set_allocator(job, &(numasort_allocator){nullptr, allocate, release});
+}
+#else
+/* A sanitizer has its own heap, and needs large stacks. */
+void front_prepare_memory(numasort_job *)
+{
+}
+#endif
