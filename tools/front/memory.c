@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 constexpr size_t MOST_NODES = 1024;
 /* Less than a huge page, so that no stack gets one on a host that gives them to every mapping. */
@@ -38,8 +39,19 @@ static void choose_heap_options(void)
         malloc_conf = HEAP_OPTIONS ",retain:false";
 }
 
-/* This runs before any library's constructor, and so before the first malloc reads the options. */
-[[gnu::used, gnu::section(".preinit_array")]] static void (*const before_heap)(void) = choose_heap_options;
+/* The zeroed statics, which lie between these symbols of the linker's, include a sparse table of jemalloc's
+ * that is as large as a huge page. */
+static void keep_statics_in_small_pages(void)
+{
+    extern char edata[], end[];
+    char *first = edata - (uintptr_t)edata % (uintptr_t)getpagesize();
+    madvise(first, (uintptr_t)end - (uintptr_t)first, MADV_NOHUGEPAGE);
+}
+
+/* These run before any library's constructor, and so before the first malloc. */
+[[gnu::used, gnu::aligned(sizeof(void *)),
+  gnu::section(".preinit_array")]] static void (*const before_heap[])(void) = {choose_heap_options,
+                                                                               keep_statics_in_small_pages};
 
 /* Returns 0, the number of an ordinary arena, if none can be made. */
 static unsigned create_arena(void)
