@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 4.4)
 project(numasort VERSION 0.1.0 LANGUAGES C DESCRIPTION "Parallel, partitioned sort engine for many-core servers")
+include(cmake/toolchain.cmake)
+numasort_require_compiler(C)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -4,6 +4,7 @@
 #include <benchmark/benchmark.h>
 #include <cstdio>
 #include <cstdlib>
+#include <span>
 
 struct bench {
     benchmark::State &state;
@@ -50,8 +51,7 @@ void bench_fail(const char *why)
 
 void bench_stable_sort(bench_item *items, size_t count)
 {
-    std::stable_sort(items, items + count,
-                     [](const bench_item &a, const bench_item &b) { return a.key < b.key; });
+    std::ranges::stable_sort(std::span(items, count), {}, &bench_item::key);
 }
 
 int main(int count, char **arguments)

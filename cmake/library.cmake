@@ -6,7 +6,7 @@ add_library(numasort::numasort ALIAS numasort_shared)
 set_target_properties(numasort_shared PROPERTIES
   OUTPUT_NAME numasort EXPORT_NAME numasort VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 target_link_libraries(numasort_shared PRIVATE dependencies Threads::Threads m)
-# OpenMP's idle threads outlive a job, so dlclose must not unmap their code.
+# OpenMP's threads may still be ending when a job returns, so dlclose must not unmap their code.
 target_link_options(numasort_shared PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map LINKER:-z,nodelete)
 
@@ -23,12 +23,12 @@ set(static_link_flags ${DEPENDENCIES_LDFLAGS} ${OpenMP_C_FLAGS} -pthread -lm)
 target_link_libraries(numasort_static INTERFACE ${static_link_flags})
 
 foreach(library numasort_shared numasort_static)
-  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_sources(${library} PUBLIC FILE_SET HEADERS BASE_DIRS include FILES include/numasort.h)
 endforeach()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/numasort)
-install(TARGETS numasort_shared numasort_static EXPORT numasort INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(FILES include/numasort.h TYPE INCLUDE)
+install(TARGETS numasort_shared numasort_static EXPORT numasort FILE_SET HEADERS
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT numasort NAMESPACE numasort:: FILE numasortConfig.cmake DESTINATION ${package_folder})
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(numasortConfigVersion.cmake COMPATIBILITY SameMajorVersion)

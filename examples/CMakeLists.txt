@@ -1,9 +1,10 @@
 # This folder also builds on its own, against an installed numasort.
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(numasort_examples LANGUAGES C)
 if(NOT TARGET numasort::numasort)
   find_package(numasort 0.1 REQUIRED)
 endif()
+set(CMAKE_C_STANDARD 11)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 foreach(name sort_file push_pull sort_array key_function progress)

@@ -1,14 +1,19 @@
 # shellcheck shell=bash
 # Sourced by the other scripts: the Debian and Ubuntu packages that a build needs, and their installing.
 
+# GCC 16 and CMake 4.4 are not among them, since a distribution's own may be older.
 BUILD_PACKAGES=(
-    gcc g++ make cmake pkg-config libhwloc-dev libjemalloc-dev libicu-dev libzstd-dev liblz4-dev
+    libc6-dev make pkg-config libhwloc-dev libjemalloc-dev libicu-dev libzstd-dev liblz4-dev
     libdeflate-dev libisal-dev liblzma-dev libbz2-dev libxxhash-dev libexpat1-dev libsqlite3-dev libinih-dev
 )
 
 # Installs whichever of the build's packages, and of those given, are missing.
 install_packages() {
     local package missing=() as_root=()
+    if ! command -v cmake >/dev/null || ! command -v "${CC:-cc}" >/dev/null; then
+        echo "numasort needs GCC 16 and CMake 4.4; install them first, and put cc and cmake on PATH" >&2
+        return 1
+    fi
     if ! command -v apt-get >/dev/null; then
         echo "no apt-get here, so these must be installed already: ${BUILD_PACKAGES[*]} $*" >&2
         return

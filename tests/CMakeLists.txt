@@ -12,7 +12,7 @@ foreach(source ${unit_tests})
 endforeach()
 
 # The programs, run as a user would run them.
-find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 string(COMPARE NOTEQUAL "${NUMASORT_SANITIZE}" "" is_sanitized)
 file(GLOB program_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${program_tests})
@@ -23,6 +23,11 @@ foreach(source ${program_tests})
   set_tests_properties(${name} PROPERTIES COST 100
     ENVIRONMENT "NUMASORT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};NUMASORT_SANITIZED=${is_sanitized}")
 endforeach()
+# Open MPI frees little at its end, and its own threads race.
+set_property(TEST cli_mpi APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
+if(NUMASORT_SANITIZE MATCHES thread)
+  set_tests_properties(cli_mpi PROPERTIES DISABLED ON)
+endif()
 
 add_test(NAME layout COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/layout/test_layout.py)
 

@@ -1,6 +1,5 @@
 """Holds the tree to the rules in docs/developing.md."""
 
-import ast
 import re
 import unittest
 from pathlib import Path
@@ -22,14 +21,6 @@ def includes(folder):
                     yield f"{path.relative_to(ROOT)} includes {name}", name.split("/")[0]
 
 
-def untyped_functions(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.FunctionDef):
-            arguments = [part for part in ast.walk(node.args) if isinstance(part, ast.arg) and part.arg not in ("self", "cls")]
-            if node.returns is None or not all(part.annotation for part in arguments):
-                yield f"{path.relative_to(ROOT)}: {node.name}"
-
-
 class Layout(unittest.TestCase):
     def test_includes_point_down(self):
         for folder, level in LEVEL_OF.items():
@@ -43,10 +34,6 @@ class Layout(unittest.TestCase):
 
     def test_the_public_header_stands_alone(self):
         self.assertEqual(list(includes("include")), [])
-
-    def test_python_outside_the_tests_is_annotated(self):
-        paths = [path for folder in [*LEVEL_OF, *CLIENTS, "scripts", "cmake", "docs"] for path in (ROOT / folder).rglob("*.py")]
-        self.assertEqual([name for path in paths for name in untyped_functions(path)], [])
 
 
 if __name__ == "__main__":

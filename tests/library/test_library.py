@@ -95,6 +95,13 @@ class Installed(InFolder):
         run(*compiling, *("-l:libnumasort.a" if flag == "-lnumasort" else flag for flag in flags))
         self.assertEqual(run(program), READINGS)
 
+    def test_the_header_is_valid_c11_and_cxx17(self):
+        program = self.folder / "header"
+        strictly = ["-pedantic-errors", "-Wall", "-Wextra", "-Wundef", "-Werror"]
+        for language in (["-xc", "-std=c11", "-Wstrict-prototypes"], ["-xc++", "-std=c++17"]):
+            run(os.environ["CC"], *language, *strictly, SOURCE / "tests/library/header.c", "-o", program, *self.pkg_config("--cflags", "--libs"))
+            run(program, LD_LIBRARY_PATH=str(self.libraries))
+
     def test_find_package_links_both_kinds(self):
         built = self.folder / "examples"
         run("cmake", "-S", SOURCE / "examples", "-B", built, f"-DCMAKE_PREFIX_PATH={self.prefix}")
