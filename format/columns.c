@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* Two lists and their sentence fit one message. */
-enum { LISTED_BYTES = 700 };
+constexpr size_t LISTED_BYTES = 700;
 
 static span bare_name(span name)
 {
@@ -121,6 +121,9 @@ static status find_key_column(format *self, const key_field *field, size_t *colu
         return error_set(err, STATUS_USAGE, "there is no column %zu: the last is %zu; check -t",
                          field->number, self->column_count);
     }
+    /* Blank rows have no header, and any key of theirs is null. */
+    if (self->any_width && self->keeps_blank_rows)
+        return STATUS_OK;
     size_t count = column_find(&self->names, field->name, column);
     if (count == 0)
         return column_refuse_unknown(field->name, &self->names, err);
@@ -143,15 +146,16 @@ status table_set_columns(format *self, span header, size_t column_count, error *
 {
     const format_options *options = &self->options;
     self->column_count = column_count;
+    self->delimiter = self->dialect.delimiter;
     if (header.bytes) {
         span body = line_body(header, self->dialect.terminator);
         self->header.bytes = 0;
         buffer_append(&self->header, body.data, body.bytes);
         TRY(buffer_status(&self->header, err));
         memset(self->header.data + body.bytes, 0, sizeof(uint64_t));
-        TRY(table_split(self->dialect, header, &self->names_text, &self->names, err));
+        TRY(table_split(self->dialect, header, SIZE_MAX, &self->names_text, &self->names, err));
     }
-    bool takes_all = !options->field_count && options->kind != FORMAT_SQLITE;
+    bool takes_all = !options->field_count && options->kind->keyless == KEYLESS_COLUMNS;
     self->cell_count = takes_all ? column_count : options->field_count;
     free(self->keys);
     self->keys = calloc(self->cell_count + 1, sizeof *self->keys);

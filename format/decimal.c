@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_DIGITS = 24, EXACT_DIGITS = 15, ROUND_TRIP_DIGITS = 17 };
+constexpr int MOST_DIGITS = 24;
+constexpr int EXACT_DIGITS = 15;
+constexpr int ROUND_TRIP_DIGITS = 17;
 
 /* At least `least` digits, with zeros in front. */
 static uint8_t *put_digits(uint8_t *to, uint64_t value, size_t least)

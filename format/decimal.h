@@ -5,7 +5,7 @@
 #include "base/bytes.h"
 
 /* The room that either needs. */
-enum { DECIMAL_BYTES = 64 };
+constexpr size_t DECIMAL_BYTES = 64;
 
 uint8_t *decimal_put_integer(uint8_t *to, int64_t value);
 /* The fewest digits that read back as the same value, with ".0" if it is whole. It must not be NaN. */

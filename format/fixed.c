@@ -16,6 +16,7 @@ static bool is_whole_record(const key_field *field)
 static status prepare_fixed(format *self, error *err)
 {
     size_t size = self->options.fixed_bytes;
+    self->options.source.binary = true;
     if (!size)
         return error_set(err, STATUS_USAGE, "fixed records need --record-size N, of at least 1");
     if (size > self->options.record_limit_bytes)
@@ -44,9 +45,8 @@ static status refuse_cut_short(const format *self, uint64_t bytes, error *err)
                      bytes, self->options.fixed_bytes);
 }
 
-static status open_fixed(format *self, const char *path, bool is_new, format_input *input, error *err)
+static status open_fixed(format *self, size_t, const char *path, bool, format_input *input, error *err)
 {
-    (void)is_new;
     TRY(format_open_source(self, path, input, err));
     *input = (format_input){.source = input->source};
     uint64_t size = source_size(input->source);
@@ -93,7 +93,42 @@ static status scan_fixed(scanner *self, scan_batch *batch, error *err)
     return STATUS_OK;
 }
 
-static const reading_methods READING = {prepare_fixed, open_fixed, scan_fixed};
+/* The state is how far into a record the cutter stands. */
+static size_t cut_fixed(const format *self, cutter *position, const cut_probe *, span stretch)
+{
+    position->state = (position->state + stretch.bytes) % self->options.fixed_bytes;
+    return position->state < stretch.bytes ? stretch.bytes - position->state : 0;
+}
+
+static size_t cut_first_fixed(const format *self, cutter *position, span stretch)
+{
+    size_t left = self->options.fixed_bytes - position->state;
+    position->state = left <= stretch.bytes ? 0 : position->state + stretch.bytes;
+    return left <= stretch.bytes ? left : 0;
+}
+
+static uint64_t count_records(scanner *self, const uint8_t *record)
+{
+    return (size_t)(record - self->start) / self->owner->options.fixed_bytes;
+}
+
+static void describe_fixed(const format *self, buffer *text)
+{
+    buffer_printf(text, ", records of %zu bytes", self->options.fixed_bytes);
+}
+
+static const cutting_methods CUTTING = {.cut = cut_fixed, .cut_first = cut_first_fixed};
+
+static const reading_methods READING = {
+    .prepare = prepare_fixed,
+    .open = open_fixed,
+    .cutting = &CUTTING,
+    .scan = scan_fixed,
+    .lines_before = count_records,
+    .describe = describe_fixed,
+};
+
+static const writing_methods WRITING = {};
 
 const struct format_traits KIND_FIXED = {
     .name = "fixed",
@@ -108,4 +143,5 @@ const struct format_traits KIND_FIXED = {
     .reads_stored_bytes = true,
     .uses = USES_RECORD_SIZE,
     .reading = &READING,
+    .writing = &WRITING,
 };

@@ -1,9 +1,7 @@
-/* Choosing a format, checking its options, and what is known of it once an input has been opened. */
+/* Checking a format's options, and what is known of it once an input has been opened. */
 #include "base/show.h"
 #include "format/state.h"
-#include "key/ascii.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -32,7 +30,7 @@ static status check_options(const format_options *options, error *err)
             continue;
         bool means_keep = uses[i].use == USES_HEADER && options->kind->uses & USES_LINE_OPTIONS;
         return error_set(err, STATUS_USAGE, "%s does not apply to the %s format; %s", uses[i].name,
-                         format_kind_name(options->kind),
+                         options->kind->name,
                          means_keep ? "use --keep-header N to hold lines on top, or --format csv"
                                     : "leave it out, or choose another --format");
     }
@@ -50,7 +48,7 @@ status format_refuse_field(const format *self, const key_field *field, const cha
     else if (field->kind == FIELD_BYTES)
         cure = "a key with an offset needs --record-size N";
     return error_set(err, STATUS_USAGE, "the key %s does not fit the %s format: %s",
-                     show_value(span_of_text(field->name)).text, format_kind_name(self->options.kind), cure);
+                     show_value(span_of_text(field->name)).text, self->options.kind->name, cure);
 }
 
 status format_prepare_paths(format *self, error *err)
@@ -60,7 +58,7 @@ status format_prepare_paths(format *self, error *err)
         return error_set(
             err, STATUS_USAGE,
             "%s needs --by with a path, such as 'user.id'; to sort plain lines, use --format lines",
-            format_kind_name(options->kind));
+            options->kind->name);
     for (const key_field *field = options->fields; field < options->fields + options->field_count; field++) {
         if (field->kind != FIELD_NAME && field->kind != FIELD_NUMBER)
             return format_refuse_field(self, field, "give a path", err);
@@ -72,23 +70,20 @@ status format_create(const format_options *options, format **created, error *err
 {
     *created = nullptr;
     TRY(check_options(options, err));
-    format *self = calloc(1, sizeof *self);
+    SCOPED(format) *self = calloc(1, sizeof *self);
     if (!self)
         return error_no_memory(err);
     self->options = *options;
     if (!options->record_limit_bytes || options->record_limit_bytes > GIB)
         self->options.record_limit_bytes = GIB;
-    self->options.source.binary = options->kind == FORMAT_FIXED;
     self->methods = options->kind->reading;
     self->cell_count = options->field_count;
+    self->delimiter = options->delimiter;
     self->dialect.terminator = options->zero_terminated ? '\0' : '\n';
-
-    status result = self->methods->prepare(self, err);
-    if (result == STATUS_OK)
-        *created = self;
-    else
-        format_destroy(self);
-    return result;
+    TRY(self->methods->prepare(self, err));
+    *created = self;
+    self = nullptr;
+    return STATUS_OK;
 }
 
 void format_destroy(format *self)
@@ -125,7 +120,7 @@ status format_open(format *self, size_t index, const char *path, source *given, 
     *input =
         (format_input){.source = given, .line_end = {(char)self->dialect.terminator}, .line_end_bytes = 1};
     bool is_new = index >= self->opened_count;
-    status result = self->methods->open(self, path, is_new, input, err);
+    status result = self->methods->open(self, index, path, is_new, input, err);
     if (result != STATUS_OK) {
         source_destroy(input->source);
         input->source = nullptr;
@@ -142,7 +137,11 @@ bool format_is_settled(const format *self)
 
 size_t format_reserved_bytes(const format *self)
 {
-    return self->options.kind->can_divide ? 0 : 4 * MIB;
+    size_t head_bytes = self->header.bytes + kept_lines_bytes(&self->above) + kept_lines_bytes(&self->below);
+    size_t names_bytes = self->names_text.bytes + self->names.bytes + self->cell_count * sizeof *self->keys;
+    /* The head is copied to be written, and a later input's is read beside it. */
+    return 2 * (head_bytes + names_bytes) +
+           (self->methods->parser_bytes ? self->methods->parser_bytes(self) : 0);
 }
 
 size_t format_column_count(const format *self)
@@ -158,7 +157,7 @@ span format_column_name(const format *self, size_t column)
 
 int format_delimiter(const format *self)
 {
-    return format_is_table(self) ? self->dialect.delimiter : self->options.delimiter;
+    return self->delimiter;
 }
 
 const char *format_encoding(const format *self)
@@ -168,7 +167,7 @@ const char *format_encoding(const format *self)
 
 bool format_has_scopes(const format *self)
 {
-    return self->options.kind == FORMAT_XML;
+    return self->options.kind->has_scopes;
 }
 
 size_t format_cell_count(const format *self)
@@ -176,30 +175,21 @@ size_t format_cell_count(const format *self)
     return self->cell_count + format_has_scopes(self);
 }
 
+void format_describe_delimiter(const format *self, buffer *text)
+{
+    uint8_t delimiter = (uint8_t)self->delimiter;
+    if (self->delimiter != DELIMITER_UNSET)
+        buffer_printf(text, ", delimiter %s", show_value((span){&delimiter, 1}).text);
+}
+
 void format_describe(const format *self, buffer *text)
 {
-    const format_options *options = &self->options;
-    buffer_append_text(text, format_kind_name(options->kind));
-    if (options->kind == FORMAT_FIXED)
-        buffer_printf(text, ", records of %zu bytes", options->fixed_bytes);
-    if (options->kind == FORMAT_XML)
-        buffer_printf(text, ", records at %s",
-                      options->xml_record ? options->xml_record : "the root's children");
-    if (options->kind == FORMAT_SQLITE) {
-        buffer_append_text(text, ", written as csv");
-    } else if (format_delimiter(self) != DELIMITER_UNSET) {
-        uint8_t delimiter = (uint8_t)format_delimiter(self);
-        buffer_printf(text, ", delimiter %s", show_value((span){&delimiter, 1}).text);
-    }
-    if (options->kind == FORMAT_CSV || options->kind == FORMAT_TSV) {
-        if (self->header_line)
-            buffer_printf(text, ", header on line %" PRIu64, self->header_line);
-        else
-            buffer_append_text(text, ", no header");
-        buffer_append_text(text, self->line_end[1] ? ", CRLF" : self->line_end[0] == '\r' ? ", CR" : ", LF");
-    }
-    if (options->zero_terminated)
-        buffer_append_text(text, ", ended by NUL");
+    format_kind kind = self->options.kind;
+    buffer_append_text(text, kind->name);
+    if (self->methods->describe)
+        self->methods->describe(self, text);
+    if (!format_is_written_as_read(kind))
+        buffer_printf(text, ", written as %s", kind->written_as->name);
     if (format_encoding(self))
         buffer_printf(text, ", %s", self->encoding);
     if (self->has_bom)
@@ -217,4 +207,20 @@ status format_check_seen(const format *self, const bool *seen, error *err)
                              show_value(span_of_text(self->options.fields[i].name)).text);
     }
     return STATUS_OK;
+}
+
+status format_check_reject(const format *self, span record, error *err)
+{
+    return self->methods->check_reject ? self->methods->check_reject(self, record, err) : STATUS_OK;
+}
+
+void format_split(const format *self, span record, buffer *fields)
+{
+    if (self->methods->split) {
+        self->methods->split(self, record, fields);
+        return;
+    }
+    span body = self->options.kind->has_line_ends ? line_body(record, self->dialect.terminator) : record;
+    buffer_append(fields, body.data, body.bytes);
+    buffer_append_byte(fields, '\0');
 }

@@ -7,6 +7,7 @@
 #define FORMAT_FORMAT_H
 
 #include "base/row.h"
+#include "base/scoped.h"
 #include "base/vector.h"
 #include "format/kind.h"
 #include "io/source.h"
@@ -22,11 +23,13 @@ extern const struct format_traits KIND_CSV, KIND_TSV, KIND_LINES, KIND_FIXED, KI
 #define FORMAT_JSONL (&KIND_JSONL)
 #define FORMAT_XML (&KIND_XML)
 #define FORMAT_SQLITE (&KIND_SQLITE)
+#define cut_survey cut_probe
+#define format_survey format_probe
 #define format_kind_name(kind) ((kind)->name)
 
 typedef enum header_mode { HEADER_AUTO, HEADER_PRESENT, HEADER_ABSENT } header_mode;
 
-enum { DELIMITER_UNSET = -1 };
+constexpr int DELIMITER_UNSET = -1;
 
 /* Strings and fields are borrowed for the life of the format. */
 typedef struct format_options {
@@ -47,7 +50,8 @@ typedef struct format_options {
     size_t fixed_bytes; /* The size of every record, or 0 if they vary. */
     const char *xml_record;
     const char *sql_table, *sql_query;
-    size_t record_limit_bytes; /* Also bounds what stands above the first record. */
+    const char *temp_directory; /* For what a database sorts itself; null for the default. */
+    size_t record_limit_bytes;  /* Also bounds what stands above the first record. */
     source_options source;
 } format_options;
 
@@ -62,6 +66,7 @@ typedef struct format format;
 /* Refuses fields and options that the format has no use for. */
 status format_create(const format_options *options, format **created, error *err);
 void format_destroy(format *self);
+DEFINE_SCOPED(format)
 
 /* An input, positioned at its first record. */
 typedef struct format_input {
@@ -123,25 +128,25 @@ typedef struct splice_room {
 size_t format_splice_rows(const format *self, const row *rows, size_t count, span encoded, splice_room *room);
 
 /* Cutting. Stretches of an input are read at any offsets; the cutter finds where the last whole record in
- * each one ends. The survey does the searching, in parallel, for every state that the stretch could start in.
+ * each one ends. The probe does the searching, in parallel, for every state that the stretch could start in.
  * The cut then picks the true one in constant time, in input order. No guess is made, so no work is redone.
  */
 
-typedef struct cut_survey {
+typedef struct cut_probe {
     size_t end[2]; /* Indexed by whether the stretch starts inside quotes. */
     uint8_t state[2];
-} cut_survey;
+} cut_probe;
 
 /* All zero at a record's start. */
 typedef struct cutter {
     uint64_t state;
 } cutter;
 
-cut_survey format_survey(const format *self, span stretch);
+cut_probe format_probe(const format *self, span stretch);
 /* The bytes of `stretch` up to the end of its last whole record, or 0 if none ends in it. */
-size_t format_cut(const format *self, cutter *position, const cut_survey *survey, span stretch);
+size_t format_cut(const format *self, cutter *position, const cut_probe *probe, span stretch);
 /* The bytes up to the end of the first record that ends in `stretch`, or 0. It walks them, and needs no
- * survey. */
+ * probe. */
 size_t format_cut_first(const format *self, cutter *position, span stretch);
 /* Words why no record ended within the limit, naming an open quote if that is the cause. */
 status format_refuse_long_record(const format *self, const cutter *position, error *err);
@@ -151,7 +156,7 @@ status format_refuse_long_record(const format *self, const cutter *position, err
 /* XML gives each row one more cell, of SCOPE_BYTES: a big-endian number that orders the row before any key
  * does, then 1 for a record, or 0 for the text around records, which has a number to itself and null cells.
  */
-enum { SCOPE_BYTES = 9 };
+constexpr size_t SCOPE_BYTES = 9;
 bool format_has_scopes(const format *self);
 /* The cells of one row, the scope included. */
 size_t format_cell_count(const format *self);
@@ -160,7 +165,9 @@ typedef struct scanner scanner;
 
 status scanner_create(const format *owner, scanner **created, error *err);
 void scanner_destroy(scanner *self);
-/* The heap that a scanner takes at most, unless one record's unescaped cells need more. */
+DEFINE_SCOPED(scanner)
+/* The heap that a scanner takes at most. A long record whose keys have escapes takes their length as well,
+ * until the next call. */
 constexpr size_t SCANNER_BYTES = 128 * KIB;
 
 /* A block starts at a record and ends at one's end, or at the end of the input, where the line end has been
@@ -172,9 +179,13 @@ void scanner_start(scanner *self, span block);
  * STATUS_BAD_RECORD the next call goes on behind that record. */
 status scanner_next(scanner *self, row *rows, span *cells, size_t capacity, size_t *count, error *err);
 /* The lines (of fixed records: the records) in the block before one of its records, and, once it has been
- * scanned to its end, in all of it. Only the second is cheap. */
-uint64_t scanner_lines_before(const scanner *self, const uint8_t *record);
+ * scanned to its end, in all of it. The first counts on from its last answer if it can. */
+uint64_t scanner_lines_before(scanner *self, const uint8_t *record);
 uint64_t scanner_lines(const scanner *self);
+
+/* Call this before a record is set aside for a fault in its keys, which `err` words. It makes that fault
+ * STATUS_BAD_INPUT if the record seems to have swallowed good ones. */
+status format_check_reject(const format *self, span record, error *err);
 
 /* For documents, where a field that no record has is a mistake. `seen` has a flag for each field; a scanner
  * sets those that it has met, and the check words the error once every record is scanned. Tables always pass.

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { FIRST_PEEK_BYTES = 4096 };
+constexpr size_t FIRST_PEEK_BYTES = 4 * KIB;
 
 static status refuse_long_head(const head_reader *self, error *err)
 {
@@ -130,11 +130,14 @@ static void append_ended(buffer *to, span lines, uint8_t terminator, const forma
         buffer_append(to, input->line_end, input->line_end_bytes);
 }
 
-static status index_first_lines(kept_lines *self, uint8_t terminator, error *err)
+static status index_first_lines(kept_lines *self, const head_reader *head, error *err)
 {
+    uint8_t terminator = head->terminator;
     for (span rest = buffer_span(&self->first); rest.bytes;) {
         span body = line_body(take_line(&rest, terminator), terminator);
         buffer_append(&self->index, &body, sizeof body);
+        if (self->index.bytes > head->options->record_limit_bytes)
+            return refuse_long_head(head, err);
     }
     TRY(buffer_status(&self->index, err));
     qsort(self->index.data, BUFFER_COUNT(&self->index, span), sizeof(span), compare_lines);
@@ -151,7 +154,7 @@ status kept_lines_add(kept_lines *self, bool is_first, const head_reader *head, 
         return buffer_status(&self->first, err);
     }
     if (self->first.bytes && !self->index.bytes)
-        TRY(index_first_lines(self, head->terminator, err));
+        TRY(index_first_lines(self, head, err));
     size_t count = BUFFER_COUNT(&self->index, span);
     while (lines.bytes) {
         span line = take_line(&lines, head->terminator), body = line_body(line, head->terminator);
@@ -167,6 +170,11 @@ void kept_lines_write(const kept_lines *self, buffer *to)
 {
     buffer_append(to, self->first.data, self->first.bytes);
     buffer_append(to, self->later.data, self->later.bytes);
+}
+
+size_t kept_lines_bytes(const kept_lines *self)
+{
+    return self->first.bytes + self->later.bytes + self->index.bytes;
 }
 
 void kept_lines_free(kept_lines *self)

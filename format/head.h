@@ -53,6 +53,7 @@ typedef struct kept_lines {
 status kept_lines_add(kept_lines *self, bool is_first, const head_reader *head, span lines,
                       const format_input *input, error *err);
 void kept_lines_write(const kept_lines *self, buffer *to);
+size_t kept_lines_bytes(const kept_lines *self);
 void kept_lines_free(kept_lines *self);
 
 #endif

@@ -4,7 +4,8 @@
 
 #include "base/show.h"
 
-enum { TITLE_REACH_LINES = 8, TITLE_REACH_BYTES = 16 * 1024 };
+constexpr size_t TITLE_REACH_LINES = 8;
+constexpr size_t TITLE_REACH_BYTES = 16 * KIB;
 
 static span body_of(const header_search *self, extent record)
 {
@@ -89,13 +90,6 @@ static status try_header(header_search *self, extent record, bool *holds_keys, e
 /* No record holds the keys. The likeliest header, the first of the fullest, is the one to list. */
 static status refuse_unknown_key(header_search *self, error *err)
 {
-    const char *cure = span_starts_with(self->head.ahead, "SQLite format 3")
-                           ? "a SQLite database; give --table or --query"
-                       : span_starts_with(self->head.ahead, "PK\x03\x04")
-                           ? "a workbook or a zip archive; save it as CSV, or unpack it"
-                           : nullptr;
-    if (cure)
-        return error_set(err, STATUS_USAGE, "%s: this is %s", source_name(self->head.source), cure);
     extent best = self->last_comment;
     uint8_t best_delimiter = self->delimiters[0];
     size_t most = 0;

@@ -6,7 +6,10 @@
 
 #include <inttypes.h>
 
-enum { TITLE_LIMIT = 100, DELIMITER_CHOICES = 4 };
+constexpr size_t TITLE_LIMIT = 100;
+constexpr size_t DELIMITER_CHOICES = 4;
+/* What a column takes in the lists of names and keys. These lists get as much room as one record. */
+constexpr size_t COLUMN_BYTES = 64;
 
 typedef struct extent {
     size_t start, end;
@@ -36,7 +39,9 @@ static inline span text_of(const header_search *self, extent record)
 
 static inline status split(header_search *self, extent record, uint8_t delimiter, error *err)
 {
-    return table_split(dialect_of(self, delimiter), text_of(self, record), &self->text, &self->values, err);
+    size_t most_values = size_max(self->head.options->record_limit_bytes, MIB) / COLUMN_BYTES;
+    return table_split(dialect_of(self, delimiter), text_of(self, record), most_values, &self->text,
+                       &self->values, err);
 }
 
 static inline void choose_delimiter(header_search *self, uint8_t delimiter)

@@ -3,10 +3,11 @@
  * so no step needs a bound. Each step returns the place behind what it took, or null. */
 #include "format/json.h"
 
+#include "base/digits.h"
 #include "key/ascii.h"
 
 /* A member's name that is longer than this and has escapes matches no path. */
-enum { ESCAPED_NAME_BYTES = 4096 };
+constexpr size_t ESCAPED_NAME_BYTES = 4 * KIB;
 
 ALWAYS_INLINE void mark_specials(vector_path path, span text, uint64_t *bitmap)
 {
@@ -16,14 +17,14 @@ ALWAYS_INLINE void mark_specials(vector_path path, span text, uint64_t *bitmap)
 }
 VECTOR_VARIANTS(void, , mark_specials, (span text, uint64_t *bitmap), text, bitmap);
 
-__attribute__((noinline)) static const uint8_t *find_far_special(scanner *scan, const uint8_t *at)
+[[gnu::noinline]] static const uint8_t *find_far_special(scanner *scan, const uint8_t *at)
 {
     for (;;) {
-        size_t offset = (size_t)(at - scan->window);
-        if (offset >= scan->window_bytes) {
-            scan->window = at;
-            scan->window_bytes = size_min((size_t)(scan->end - at), WINDOW_BYTES);
-            mark_specials_variants[scan->owner->options.path]((span){at, scan->window_bytes}, scan->bitmap);
+        size_t offset = (size_t)(at - scan->tile);
+        if (offset >= scan->tile_bytes) {
+            scan->tile = at;
+            scan->tile_bytes = size_min((size_t)(scan->end - at), TILE_BYTES);
+            mark_specials_variants[scan->owner->options.path]((span){at, scan->tile_bytes}, scan->bitmap);
             offset = 0;
         }
         uint64_t bits = scan->bitmap[offset / 64] >> offset % 64;
@@ -35,8 +36,8 @@ __attribute__((noinline)) static const uint8_t *find_far_special(scanner *scan, 
 
 ALWAYS_INLINE const uint8_t *find_special(scanner *scan, const uint8_t *at)
 {
-    size_t offset = (size_t)(at - scan->window);
-    if (LIKELY(offset < scan->window_bytes)) {
+    size_t offset = (size_t)(at - scan->tile);
+    if (LIKELY(offset < scan->tile_bytes)) {
         uint64_t bits = load64((const uint8_t *)scan->bitmap + offset / 8) >> offset % 8;
         if (LIKELY(bits))
             return at + __builtin_ctzll(bits);
@@ -103,7 +104,7 @@ span json_unescape(span text, uint8_t *room)
 }
 
 /* From a string's first special byte that is no quote, to its closing quote. */
-__attribute__((noinline)) static const uint8_t *pass_escapes(json_parse *self, const uint8_t *at)
+[[gnu::noinline]] static const uint8_t *pass_escapes(json_parse *self, const uint8_t *at)
 {
     while (*at != '"') {
         if (*at != '\\' || !(ESCAPED[at[1]] || (at[1] == 'u' && read_hex4(at + 2) >= 0)))
@@ -189,7 +190,7 @@ ALWAYS_INLINE const uint8_t *parse_value(json_parse *self, const uint8_t *at, ui
 }
 
 /* Not inlined, so that its room is not part of every level of the descent. */
-__attribute__((noinline)) static uint32_t follow_escaped(const json_parse *self, uint32_t node, span name)
+[[gnu::noinline]] static uint32_t follow_escaped(const json_parse *self, uint32_t node, span name)
 {
     uint8_t room[ESCAPED_NAME_BYTES];
     return name.bytes > sizeof room ? PATH_NONE
@@ -209,8 +210,8 @@ ALWAYS_INLINE bool take(const uint8_t **at, uint8_t byte)
 }
 
 /* Takes a member's name and its colon, and notes them for the next line. */
-__attribute__((noinline)) static const uint8_t *parse_name(json_parse *self, const uint8_t *start,
-                                                           uint32_t node, json_member *noted)
+[[gnu::noinline]] static const uint8_t *parse_name(json_parse *self, const uint8_t *start, uint32_t node,
+                                                   json_member *noted)
 {
     const uint8_t *at = start;
     if (!take(&at, '"'))
@@ -256,11 +257,8 @@ static const uint8_t *parse_object(json_parse *self, const uint8_t *at, uint32_t
 
 static uint32_t follow_index(const json_parse *self, uint32_t node, uint32_t index)
 {
-    uint8_t digits[10], *end = digits + sizeof digits, *first = end;
-    do
-        *--first = (uint8_t)('0' + index % 10);
-    while (index /= 10);
-    return path_tree_follow(self->paths, node, span_between(first, end));
+    uint8_t digits[DECIMAL_MOST_BYTES];
+    return path_tree_follow(self->paths, node, decimal_write(index, digits + sizeof digits));
 }
 
 static const uint8_t *parse_array(json_parse *self, const uint8_t *at, uint32_t node, unsigned depth)

@@ -24,6 +24,9 @@ const uint8_t *json_parse_line(json_parse *self, const uint8_t *at);
 /* Decodes a string that has been checked, into `room`, which is as long. */
 span json_unescape(span text, uint8_t *room);
 
+status json_check_room(const format *self, span record, error *err);
+extern const writing_methods JSON_WRITING;
+
 static inline const uint8_t *json_skip_space(const uint8_t *at)
 {
     while (UNLIKELY(*at <= ' ') && (*at == ' ' || *at == '\t' || *at == '\r'))

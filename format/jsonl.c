@@ -46,9 +46,8 @@ static status find_lone_array(const format *self, head_reader *head, size_t at, 
     return STATUS_OK;
 }
 
-static status open_jsonl(format *self, const char *path, bool is_new, format_input *input, error *err)
+static status open_jsonl(format *self, size_t, const char *path, bool, format_input *input, error *err)
 {
-    (void)is_new;
     TRY(format_open_source(self, path, input, err));
     head_reader head = {.options = &self->options, .source = input->source, .terminator = '\n'};
     size_t bom;
@@ -139,7 +138,15 @@ static status scan_jsonl(scanner *self, scan_batch *batch, error *err)
     return STATUS_OK;
 }
 
-static const reading_methods READING = {format_prepare_paths, open_jsonl, scan_jsonl};
+static const reading_methods READING = {
+    .prepare = format_prepare_paths,
+    .open = open_jsonl,
+    .cutting = &LINE_CUTTING,
+    .scan = scan_jsonl,
+    .lines_before = scanner_count_lines,
+    .unescapes = true,
+    .check_room = json_check_room,
+};
 
 const struct format_traits KIND_JSONL = {
     .name = "jsonl",
@@ -155,4 +162,5 @@ const struct format_traits KIND_JSONL = {
     .reads_stored_bytes = true,
     .uses = USES_ENCODING,
     .reading = &READING,
+    .writing = &JSON_WRITING,
 };

@@ -1,6 +1,6 @@
 /* Lines, with the fields of GNU sort's -k or of --by. Fields are counted in masks of 64 bytes, so a short
  * line costs the same few steps wherever its blanks fall. */
-#include "base/lanes.h"
+#include "base/show.h"
 #include "format/state.h"
 #include "key/ascii.h"
 
@@ -22,7 +22,7 @@ static status prepare_lines(format *self, error *err)
     return STATUS_OK;
 }
 
-static status open_lines(format *self, const char *path, bool is_new, format_input *input, error *err)
+static status open_lines(format *self, size_t, const char *path, bool is_new, format_input *input, error *err)
 {
     TRY(format_open_source(self, path, input, err));
     head_reader head = {
@@ -167,7 +167,45 @@ static status scan_lines(scanner *self, scan_batch *batch, error *err)
     return STATUS_OK;
 }
 
-static const reading_methods READING = {prepare_lines, open_lines, scan_lines};
+static void describe_lines(const format *self, buffer *text)
+{
+    format_describe_delimiter(self, text);
+    if (self->options.zero_terminated)
+        buffer_append_text(text, ", ended by NUL");
+}
+
+static void write_lines_head(const format *self, const char *const *, size_t, buffer *head)
+{
+    kept_lines_write(&self->above, head);
+}
+
+static status encode_field(const format *self, const added_column *column, buffer *encoded, error *err)
+{
+    span value = column->value;
+    if (value.bytes && memchr(value.data, self->dialect.terminator, value.bytes))
+        return error_set(err, STATUS_BAD_INPUT, "the label %s holds a line end, so it would split its line",
+                         show_value(value).text);
+    buffer_append_byte(encoded, self->delimiter == DELIMITER_UNSET ? '\t' : (uint8_t)self->delimiter);
+    buffer_append(encoded, value.data, value.bytes);
+    return STATUS_OK;
+}
+
+static uint8_t *splice_line(const format *self, span record, span encoded, uint8_t *to)
+{
+    return put_spliced(to, record, record.data + line_body(record, self->dialect.terminator).bytes, encoded);
+}
+
+static const reading_methods READING = {
+    .prepare = prepare_lines,
+    .open = open_lines,
+    .cutting = &LINE_CUTTING,
+    .scan = scan_lines,
+    .lines_before = scanner_count_lines,
+    .describe = describe_lines,
+};
+
+static const writing_methods WRITING = {
+    .head = write_lines_head, .encode = encode_field, .splice = splice_line};
 
 const struct format_traits KIND_LINES = {
     .name = "lines",
@@ -183,4 +221,5 @@ const struct format_traits KIND_LINES = {
     .reads_stored_bytes = true,
     .uses = USES_LINE_OPTIONS | USES_ZERO | USES_ENCODING,
     .reading = &READING,
+    .writing = &WRITING,
 };

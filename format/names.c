@@ -103,6 +103,7 @@ status format_choose(format_request request, format_options *options, error *err
         return error_set(err, STATUS_USAGE, "GNU sort's key options need --format lines; for %s, use --by",
                          options->kind->name);
     options->ignores_names = request.name && options->kind == &KIND_LINES;
+    options->source.any_bytes = options->ignores_names || options->zero_terminated;
     options->source.binary = options->kind == &KIND_FIXED;
     return STATUS_OK;
 }

@@ -2,7 +2,7 @@
 #include "format/paths.h"
 
 /* The most steps that one name may span, which keeps the edges linear in the path. */
-enum { DOTTED_STEPS = 16 };
+constexpr size_t DOTTED_STEPS = 16;
 
 static uint32_t add_node(path_tree *self)
 {

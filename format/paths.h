@@ -7,8 +7,9 @@
 #include "key/field.h"
 
 /* Nodes are numbered from PATH_ROOT. PATH_NONE is a node that no edge leaves. */
-enum { PATH_NONE, PATH_ROOT };
-#define PATH_NO_CELL UINT32_MAX
+constexpr uint32_t PATH_NONE = 0;
+constexpr uint32_t PATH_ROOT = 1;
+constexpr uint32_t PATH_NO_CELL = UINT32_MAX;
 
 typedef struct path_edge {
     span name;

@@ -1,9 +1,10 @@
 /* What every format's scanner shares: its place in the block, its line count, and finding line ends. */
-#include "base/lanes.h"
+#include "base/order.h"
 #include "format/state.h"
-#include "format/xml.h"
 
 #include <stdlib.h>
+
+constexpr size_t SHADOW_BYTES = 2 * TILE_BYTES;
 
 status scanner_create(const format *owner, scanner **created, error *err)
 {
@@ -13,8 +14,7 @@ status scanner_create(const format *owner, scanner **created, error *err)
         return error_no_memory(err);
     self->owner = owner;
     self->seen = calloc(owner->options.field_count + 1, sizeof *self->seen);
-    bool unescapes = format_is_table(owner) || owner->options.kind == FORMAT_JSONL;
-    if (!self->seen || (unescapes && !buffer_reserve(&self->shadow, 2 * WINDOW_BYTES))) {
+    if (!self->seen || (owner->methods->unescapes && !buffer_reserve(&self->shadow, SHADOW_BYTES))) {
         scanner_destroy(self);
         return error_no_memory(err);
     }
@@ -33,16 +33,24 @@ void scanner_destroy(scanner *self)
 
 void scanner_start(scanner *self, span block)
 {
-    self->start = self->cursor = self->window = block.data;
+    self->start = self->cursor = self->tile = self->counted_to = block.data;
     self->end = block.bytes ? block.data + block.bytes : block.data;
-    self->lines = 0;
-    self->window_bytes = self->end_count = self->next_end = 0;
+    self->lines = self->counted_lines = 0;
+    self->tile_bytes = self->end_count = self->next_end = 0;
     self->stalled = false;
 }
 
 status scanner_next(scanner *self, row *rows, span *cells, size_t capacity, size_t *count, error *err)
 {
     scan_batch batch = {.rows = rows, .cells = cells, .capacity = capacity};
+    /* What one long record needed is given back, or every worker would come to hold as much. */
+    if (UNLIKELY(self->shadow.capacity > SHADOW_BYTES)) {
+        buffer_free(&self->shadow);
+        if (!buffer_reserve(&self->shadow, SHADOW_BYTES)) {
+            *count = 0;
+            return error_no_memory(err);
+        }
+    }
     status result = STATUS_OK;
     /* A pass may find nothing but blank lines. */
     while (result == STATUS_OK && batch.count == 0 && capacity && self->cursor < self->end) {
@@ -50,7 +58,7 @@ status scanner_next(scanner *self, row *rows, span *cells, size_t capacity, size
         result = self->owner->methods->scan(self, &batch, err);
     }
     for (*count = 0; self->owner->added_count && *count < batch.count; ++*count)
-        TRY(format_check_room(self->owner, (span){rows[*count].record, rows[*count].record_bytes}, err));
+        TRY(self->owner->methods->check_room(self->owner, row_record(&rows[*count]), err));
     *count = batch.count;
     return result;
 }
@@ -69,15 +77,21 @@ size_t count_byte(vector_path path, span text, uint8_t byte)
     return count_in_variants[path](text, byte);
 }
 
-uint64_t scanner_lines_before(const scanner *self, const uint8_t *record)
+uint64_t scanner_count_lines(scanner *self, const uint8_t *record)
 {
     const format *owner = self->owner;
-    span before = span_between(self->start, record);
-    if (owner->options.kind == FORMAT_FIXED)
-        return before.bytes / owner->options.fixed_bytes;
-    if (owner->options.kind == FORMAT_XML)
-        return xml_frame_of(record).lines_before;
-    return count_byte(owner->options.path, before, owner->dialect.terminator);
+    bool goes_back = record < self->counted_to;
+    span between =
+        goes_back ? span_between(record, self->counted_to) : span_between(self->counted_to, record);
+    uint64_t lines = count_byte(owner->options.path, between, owner->dialect.terminator);
+    self->counted_to = record;
+    self->counted_lines = goes_back ? self->counted_lines - lines : self->counted_lines + lines;
+    return self->counted_lines;
+}
+
+uint64_t scanner_lines_before(scanner *self, const uint8_t *record)
+{
+    return self->owner->methods->lines_before(self, record);
 }
 
 uint64_t scanner_lines(const scanner *self)
@@ -135,7 +149,7 @@ status scanner_find_lines(scanner *self, row *rows, size_t capacity, size_t *cou
     span rest = span_between(self->cursor, self->end);
     span text = {rest.data, size_min(rest.bytes, owner->options.record_limit_bytes)};
     size_t found = index_lines_variants[owner->options.path](text, owner->dialect.terminator, self->ends,
-                                                             size_min(capacity, WINDOW_RECORDS));
+                                                             size_min(capacity, TILE_RECORDS));
     *count = found;
     if (!found)
         return scanner_refuse_long(self, rows, rest, err);

@@ -7,7 +7,11 @@
 #include <sqlite3.h>
 #include <stdlib.h>
 
-enum { BATCH_BYTES = 32 * 1024, STEPS_BETWEEN_POLLS = 100000, LOCK_WAIT_POLLS = 100 };
+constexpr size_t BATCH_BYTES = 32 * KIB;
+constexpr int STEPS_BETWEEN_POLLS = 100000;
+constexpr int LOCK_WAIT_POLLS = 100;
+/* The page cache, the sorter's memory and that of a few temporary tables. */
+constexpr size_t CACHES_BYTES = 6 * MIB;
 
 static const table_dialect CSV = {',', '\n', true};
 
@@ -214,6 +218,7 @@ static status agree_on_header(query *self, format *owner, error *err)
     self->text.bytes = 0;
     if (!owner->settled) {
         owner->dialect = CSV;
+        owner->keeps_blank_rows = self->column_count == 1;
         return table_set_columns(owner, header, (size_t)self->column_count, err);
     }
     if (span_equal(line_body(header, '\n'), buffer_span(&owner->header)))
@@ -223,9 +228,8 @@ static status agree_on_header(query *self, format *owner, error *err)
                      show_value(line_body(header, '\n')).text, show_value(buffer_span(&owner->header)).text);
 }
 
-static status open_sqlite(format *owner, const char *path, bool is_new, format_input *input, error *err)
+static status open_sqlite(format *owner, size_t, const char *path, bool, format_input *input, error *err)
 {
-    (void)is_new;
     if (input->source || strcmp(path, "-") == 0)
         return error_set(err, STATUS_USAGE,
                          "a database must be a named file, not standard input or a stream");
@@ -265,7 +269,22 @@ static status prepare_sqlite(format *self, error *err)
     return table_prepare(self, err);
 }
 
-static const reading_methods READING = {prepare_sqlite, open_sqlite, table_scan};
+static size_t sqlite_parser_bytes(const format *self)
+{
+    /* A row is held by SQLite and as text. */
+    return CACHES_BYTES + 2 * self->options.record_limit_bytes;
+}
+
+static const reading_methods READING = {
+    .prepare = prepare_sqlite,
+    .open = open_sqlite,
+    .cutting = &QUOTED_CUTTING,
+    .scan = table_scan,
+    .lines_before = scanner_count_lines,
+    .unescapes = true,
+    .split = table_split_fields,
+    .parser_bytes = sqlite_parser_bytes,
+};
 
 const struct format_traits KIND_SQLITE = {
     .name = "sqlite",

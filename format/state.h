@@ -3,18 +3,18 @@
 #ifndef FORMAT_STATE_H
 #define FORMAT_STATE_H
 
+#include "base/lanes.h"
 #include "format/format.h"
 #include "format/head.h"
 #include "format/paths.h"
 
 #define UTF8_BOM "\xEF\xBB\xBF"
-enum {
-    BOM_BYTES = 3,
-    NESTING_LIMIT = 1000,
-    /* A window of input and its index stay in the nearest caches, and an offset into it fits 16 bits. */
-    WINDOW_BYTES = 32 * 1024,
-    WINDOW_RECORDS = 512,
-};
+constexpr size_t BOM_BYTES = 3;
+constexpr size_t NESTING_LIMIT = 1000;
+/* A scanner indexes a block one tile at a time. A tile and its index stay in the nearest caches, and an
+ * offset into it fits 16 bits. */
+constexpr size_t TILE_BYTES = 32 * KIB;
+constexpr size_t TILE_RECORDS = 512;
 
 /* The arguments of scanner_next. */
 typedef struct scan_batch {
@@ -24,14 +24,50 @@ typedef struct scan_batch {
     const uint8_t *start; /* Where the scanner stood when the batch began. */
 } scan_batch;
 
+typedef struct cutting_methods {
+    /* Null if there is nothing to search for. */
+    cut_probe (*probe)(const format *self, span stretch);
+    size_t (*cut)(const format *self, cutter *position, const cut_probe *probe, span stretch);
+    size_t (*cut_first)(const format *self, cutter *position, span stretch);
+    /* Whether the cutter stands inside quotes. Null if there are none. */
+    bool (*is_quoted)(const cutter *position);
+} cutting_methods;
+
 typedef struct reading_methods {
     /* Checks the fields, and works out what depends on the options alone. */
     status (*prepare)(format *self, error *err);
-    /* Reads the head of input->source, which it may replace. `is_new` is false for a reopened input. */
-    status (*open)(format *self, const char *path, bool is_new, format_input *input, error *err);
+    /* Opens the input unless it was given, and reads its head. `is_new` is false for a reopened input. */
+    status (*open)(format *self, size_t index, const char *path, bool is_new, format_input *input,
+                   error *err);
+    const cutting_methods *cutting;
     /* Adds rows from the cursor on, or at least moves the cursor. */
     status (*scan)(scanner *self, scan_batch *batch, error *err);
+    uint64_t (*lines_before)(scanner *self, const uint8_t *record);
+    bool unescapes; /* Its scanners need a shadow. */
+
+    /* The rest may be null. */
+    void (*describe)(const format *self, buffer *text);
+    void (*split)(const format *self, span record, buffer *fields);
+    size_t (*parser_bytes)(const format *self);
+    status (*check_reject)(const format *self, span record, error *err);
+    /* Refuses a record that has an added name already, or no place for one. */
+    status (*check_room)(const format *self, span record, error *err);
 } reading_methods;
+
+/* Each is given the input's format. Any may be null: then the output has no such part, or no such rule. */
+typedef struct writing_methods {
+    void (*head)(const format *records, const char *const *added_names, size_t added_count, buffer *head);
+    const char *separator;
+    void (*trailer)(const format *records, buffer *trailer);
+
+    bool (*can_name)(const format *records, const char *name);
+    /* Null, and `splice` too, if records have no place for added columns. */
+    status (*encode)(const format *records, const added_column *column, buffer *encoded, error *err);
+    uint8_t *(*splice)(const format *records, span record, span encoded, uint8_t *to);
+    /* A faster way than one call of `splice` for each row. */
+    size_t (*splice_rows)(const format *records, const row *rows, size_t count, span encoded,
+                          splice_room *room);
+} writing_methods;
 
 /* The bits of a kind's `uses`. */
 typedef enum option_use {
@@ -59,11 +95,13 @@ struct format {
     const reading_methods *methods;
     bool settled;
     table_dialect dialect;
+    int delimiter; /* As given, or else as found. */
     size_t cell_count;
     size_t column_count;
-    bool any_width;  /* No header or record showed how many columns there are. */
-    table_key *keys; /* One for each cell, by column. */
-    buffer header;   /* Without its line end; empty if there is none. */
+    bool any_width;        /* No header or record showed how many columns there are. */
+    bool keeps_blank_rows; /* They are the nulls of its only column. */
+    table_key *keys;       /* One for each cell, by column. */
+    buffer header;         /* Without its line end; empty if there is none. */
     buffer names_text, names;
     uint64_t header_line;
     char line_end[3];
@@ -76,7 +114,9 @@ struct format {
 
     /* Only the opening thread touches these. */
     size_t opened_count;
-    kept_lines above, below; /* The header, that is. */
+    kept_lines above, below; /* The lines kept above the header, and below it. */
+    const char
+        *blank_path; /* An input of only blank rows that was passed over before the format was settled. */
 };
 
 /* A JSON member's name as a line spelt it, up to its value, and the path that it led along. */
@@ -85,32 +125,28 @@ typedef struct json_member {
     uint32_t bytes, parent, child;
 } json_member;
 
-enum { JSON_MEMBERS = 128 };
+constexpr size_t JSON_MEMBERS = 128;
 
 struct scanner {
     const format *owner;
     const uint8_t *start, *cursor, *end;
     uint64_t lines;
+    const uint8_t *counted_to; /* The last answer of scanner_count_lines. */
+    uint64_t counted_lines;
     /* An unescaped cell is never longer than its spelling, so it goes here at its offset in the batch. */
     buffer shadow;
     bool *seen;
 
-    /* The index of one window. */
-    const uint8_t *window;
-    size_t window_bytes; /* Of JSON. */
+    /* The index of one tile. */
+    const uint8_t *tile;
+    size_t tile_bytes; /* Of JSON. */
     size_t end_count, next_end;
-    bool stalled; /* The record after the indexed ones is odd. */
+    bool stalled; /* The record after the indexed ones needs the slow grammar. */
     bool has_escapes, has_quoted_lines;
-    uint32_t ends[WINDOW_RECORDS + 80];
-    uint64_t bitmap[WINDOW_BYTES / 64 + 8];
+    uint32_t ends[TILE_RECORDS + 80];
+    uint64_t bitmap[TILE_BYTES / 64 + 8];
     json_member members[JSON_MEMBERS];
 };
-
-static inline bool format_is_table(const format *self)
-{
-    format_kind kind = self->options.kind;
-    return kind == FORMAT_CSV || kind == FORMAT_TSV || kind == FORMAT_SQLITE;
-}
 
 static inline bool span_starts_with(span text, const char *prefix)
 {
@@ -128,6 +164,20 @@ static inline const uint8_t *find_byte(const uint8_t *start, const uint8_t *end,
 {
     const uint8_t *found = start < end ? memchr(start, byte, (size_t)(end - start)) : nullptr;
     return found ? found : end;
+}
+
+/* Copies `text`, and may touch SLACK_BYTES past it. Returns the end. */
+ALWAYS_INLINE uint8_t *put(uint8_t *to, span text)
+{
+    lanes_copy(to, text.data, text.bytes);
+    return to + text.bytes;
+}
+
+/* Copies the record with `encoded` at `place`. */
+ALWAYS_INLINE uint8_t *put_spliced(uint8_t *to, span record, const uint8_t *place, span encoded)
+{
+    to = put(put(to, span_between(record.data, place)), encoded);
+    return put(to, span_between(place, record.data + record.bytes));
 }
 
 /* The lowest set bit, or 63 if there is none. */
@@ -153,9 +203,20 @@ status format_open_source(const format *self, const char *path, format_input *in
 status format_prepare_paths(format *self, error *err);
 void format_settle(format *self, const format_input *input, bool has_bom);
 status format_refuse_field(const format *self, const key_field *field, const char *cure, error *err);
-/* Refuses a record of a document that has an added name already, or no place for one. */
-status format_check_room(const format *self, span record, error *err);
+/* Appends the delimiter, if there is one, for --explain. */
+void format_describe_delimiter(const format *self, buffer *text);
 
+/* Records that end at every terminator. */
+extern const cutting_methods LINE_CUTTING;
+/* Behind the last such byte from `start` to `end`, or 0. */
+static inline size_t behind_last(const uint8_t *data, size_t start, size_t end, uint8_t byte)
+{
+    const uint8_t *found = start < end ? memrchr(data + start, byte, end - start) : nullptr;
+    return found ? (size_t)(found - data) + 1 : 0;
+}
+
+/* The `lines_before` of records that end in line ends. */
+uint64_t scanner_count_lines(scanner *self, const uint8_t *record);
 /* `text` has SLACK_BYTES behind it. */
 size_t count_byte(vector_path path, span text, uint8_t byte);
 /* Fills rows with the lines at the cursor, up to one that is too long, without moving the cursor. */

@@ -35,14 +35,20 @@ span field_walk_next(field_walk *self);
 /* A field's value. If it has doubled quotes it is written to `room`, which is as long as the field. */
 span field_unquote(span field, uint8_t *room);
 /* Refills `values` with the spans of a record's values, which `text` holds, with slack behind them. */
-status table_split(table_dialect dialect, span record, buffer *text, buffer *values, error *err);
-/* Appends a value, in quotes if it needs them. */
+status table_split(table_dialect dialect, span record, size_t most_values, buffer *text, buffer *values,
+                   error *err);
+/* Appends a value, in quotes if it needs them. In tsv it must hold no separator. */
 void table_append_value(table_dialect dialect, span value, buffer *to);
 
 /* Scans the one record at the cursor. `fits` is false if it has to wait for the next batch. */
 status table_scan_record(scanner *self, scan_batch *batch, bool *fits, error *err);
 status table_scan(scanner *self, scan_batch *batch, error *err);
 
+/* Methods that csv, tsv and SQLite have in common. */
+extern const cutting_methods QUOTED_CUTTING;
+extern const writing_methods TABLE_WRITING;
+void table_split_fields(const format *self, span record, buffer *fields);
+status table_check_reject(const format *self, span record, error *err);
 status table_prepare(format *self, error *err);
 /* Gives the format its columns and finds each key among them. `header` is a record, or empty for none. */
 status table_set_columns(format *self, span header, size_t column_count, error *err);

@@ -62,7 +62,7 @@ static status check_same_columns(const header_search *self, bool has_header, err
 }
 
 /* Settles the format by its first record, or holds a later input to it. */
-static status agree_on_columns(header_search *self, extent record, bool has_header, error *err)
+static status agree_on_columns(header_search *self, extent record, bool has_header, bool is_blank, error *err)
 {
     format *owner = self->owner;
     bool exists = record.end > record.start;
@@ -74,11 +74,57 @@ static status agree_on_columns(header_search *self, extent record, bool has_head
     owner->dialect = dialect_of(self, self->delimiters[0]);
     owner->any_width = !exists;
     owner->header_line = has_header ? head_lines_before(&self->head, record.start) + 1 : 0;
+    owner->keeps_blank_rows = exists ? BUFFER_COUNT(&self->values, span) == 1 : is_blank;
+    if (owner->blank_path && owner->keeps_blank_rows && !has_header)
+        return error_set(err, STATUS_USAGE,
+                         "%s has only blank rows, which are nulls in a table of one column like this; give "
+                         "it after this input",
+                         owner->blank_path);
     return table_set_columns(owner, has_header ? text_of(self, record) : span_of_text(""),
                              BUFFER_COUNT(&self->values, span), err);
 }
 
-static status read_head(header_search *self, bool is_new, format_input *input, error *err)
+/* A stream cannot be looked into beforehand, so it counts as filled. */
+static status is_filled(const format_options *options, const char *path, bool *filled, error *err)
+{
+    uint64_t stored_bytes = SOURCE_SIZE_UNKNOWN;
+    if (strcmp(path, "-") != 0)
+        TRY(source_probe(path, &stored_bytes, err));
+    *filled = stored_bytes == SOURCE_SIZE_UNKNOWN;
+    if (*filled)
+        return STATUS_OK;
+    SCOPED(source) *opened = nullptr;
+    TRY(source_open(path, &options->source, &opened, err));
+    head_reader head = {.options = options, .source = opened};
+    size_t at;
+    TRY(head_bom(&head, &at, err));
+    for (; !*filled; at++) {
+        TRY(head_need(&head, at + 1, err));
+        if (at == head.ahead.bytes)
+            break;
+        *filled =
+            at > options->record_limit_bytes || (head.ahead.data[at] != '\n' && head.ahead.data[at] != '\r');
+    }
+    return STATUS_OK;
+}
+
+/* Whether an input of only blank lines holds rows, the nulls of a single column. They show nothing of the
+ * columns, so a later input that has more is left to settle the format. */
+static status takes_blank_rows(format *self, size_t index, bool *takes, error *err)
+{
+    const format_options *options = &self->options;
+    *takes = self->settled && self->keeps_blank_rows && !self->header_line;
+    if (self->settled || self->blank_path)
+        return STATUS_OK;
+    bool filled = false;
+    for (size_t later = index + 1; later < options->path_count && !filled; later++)
+        TRY(is_filled(options, options->paths[later], &filled, err));
+    self->blank_path = filled ? options->paths[index] : nullptr;
+    *takes = !filled;
+    return STATUS_OK;
+}
+
+static status read_head(header_search *self, size_t index, bool is_new, format_input *input, error *err)
 {
     format *owner = self->owner;
     head_reader *head = &self->head;
@@ -95,13 +141,19 @@ static status read_head(header_search *self, bool is_new, format_input *input, e
 
     size_t end = has_header ? record.end : at;
     TRY(head_pass_kept(head, &end, err));
-    if (record.end == record.start && end == at)
-        return head_finish(head, record.end, input, err);
+    bool is_blank = record.end == record.start && end == at;
+    if (is_blank) {
+        bool takes = false;
+        if (record.end > at)
+            TRY(takes_blank_rows(owner, index, &takes, err));
+        if (!takes)
+            return head_finish(head, record.end, input, err);
+    }
     if (owner->settled)
         head_copy_line_end(span_of_text(owner->line_end), owner->dialect.terminator, input);
     head_copy_line_end(head_span(head, 0, record.start), head->terminator, input);
     head_copy_line_end(text_of(self, record), head->terminator, input);
-    TRY(place(self, record, agree_on_columns(self, record, has_header, err), err));
+    TRY(place(self, record, agree_on_columns(self, record, has_header, is_blank, err), err));
 
     if (is_new) {
         extent above = {bom, has_header ? record.start : end}, below = {has_header ? record.end : end, end};
@@ -113,13 +165,14 @@ static status read_head(header_search *self, bool is_new, format_input *input, e
     return head_finish(head, end, input, err);
 }
 
-static status open_table(format *self, const char *path, bool is_new, format_input *input, error *err)
+static status open_table(format *self, bool quotes, size_t index, const char *path, bool is_new,
+                         format_input *input, error *err)
 {
     TRY(format_open_source(self, path, input, err));
     header_search search = {
         .owner = self,
         .head = {.options = &self->options, .source = input->source, .terminator = self->dialect.terminator},
-        .quotes = self->options.kind == FORMAT_CSV,
+        .quotes = quotes,
         .delimiters = {',', ';', '\t', '|'},
         .delimiter_count = DELIMITER_CHOICES,
     };
@@ -127,15 +180,58 @@ static status open_table(format *self, const char *path, bool is_new, format_inp
         choose_delimiter(&search, self->dialect.delimiter);
     else if (self->options.delimiter != DELIMITER_UNSET)
         choose_delimiter(&search, (uint8_t)self->options.delimiter);
-    else if (self->options.kind == FORMAT_TSV)
+    else if (!quotes)
         choose_delimiter(&search, '\t');
-    status result = read_head(&search, is_new, input, err);
+    status result = read_head(&search, index, is_new, input, err);
     buffer_free(&search.text);
     buffer_free(&search.values);
     return result;
 }
 
-static const reading_methods READING = {table_prepare, open_table, table_scan};
+static status open_csv(format *self, size_t index, const char *path, bool is_new, format_input *input,
+                       error *err)
+{
+    return open_table(self, true, index, path, is_new, input, err);
+}
+
+static status open_tsv(format *self, size_t index, const char *path, bool is_new, format_input *input,
+                       error *err)
+{
+    return open_table(self, false, index, path, is_new, input, err);
+}
+
+static void describe_table(const format *self, buffer *text)
+{
+    format_describe_delimiter(self, text);
+    if (self->header_line)
+        buffer_printf(text, ", header on line %" PRIu64, self->header_line);
+    else
+        buffer_append_text(text, ", no header");
+    buffer_append_text(text, self->line_end[1] ? ", CRLF" : self->line_end[0] == '\r' ? ", CR" : ", LF");
+}
+
+static const reading_methods CSV_READING = {
+    .prepare = table_prepare,
+    .open = open_csv,
+    .cutting = &QUOTED_CUTTING,
+    .scan = table_scan,
+    .lines_before = scanner_count_lines,
+    .unescapes = true,
+    .describe = describe_table,
+    .split = table_split_fields,
+    .check_reject = table_check_reject,
+};
+
+static const reading_methods TSV_READING = {
+    .prepare = table_prepare,
+    .open = open_tsv,
+    .cutting = &LINE_CUTTING,
+    .scan = table_scan,
+    .lines_before = scanner_count_lines,
+    .unescapes = true,
+    .describe = describe_table,
+    .split = table_split_fields,
+};
 
 const struct format_traits KIND_CSV = {
     .name = "csv",
@@ -150,7 +246,8 @@ const struct format_traits KIND_CSV = {
     .can_rekey = true,
     .reads_stored_bytes = true,
     .uses = USES_LINE_OPTIONS | USES_HEADER | USES_ENCODING,
-    .reading = &READING,
+    .reading = &CSV_READING,
+    .writing = &TABLE_WRITING,
 };
 
 const struct format_traits KIND_TSV = {
@@ -166,5 +263,6 @@ const struct format_traits KIND_TSV = {
     .can_rekey = true,
     .reads_stored_bytes = true,
     .uses = USES_LINE_OPTIONS | USES_HEADER | USES_ENCODING,
-    .reading = &READING,
+    .reading = &TSV_READING,
+    .writing = &TABLE_WRITING,
 };

@@ -54,13 +54,18 @@ span field_unquote(span field, uint8_t *room)
     return (span){room, bytes};
 }
 
-status table_split(table_dialect dialect, span record, buffer *text, buffer *values, error *err)
+status table_split(table_dialect dialect, span record, size_t most_values, buffer *text, buffer *values,
+                   error *err)
 {
     text->bytes = values->bytes = 0;
     uint8_t *room = buffer_reserve(text, record.bytes);
     if (!room)
         return error_no_memory(err);
     for (field_walk walk = field_walk_start(dialect, record); !walk.done;) {
+        if (BUFFER_COUNT(values, span) == most_values)
+            return error_set(err, STATUS_BAD_INPUT,
+                             "the table has more than the limit of %zu columns; check -t, or raise --memory",
+                             most_values);
         span value = field_unquote(field_walk_next(&walk), room);
         memmove(room, value.data, value.bytes);
         value.data = room;
@@ -70,15 +75,8 @@ status table_split(table_dialect dialect, span record, buffer *text, buffer *val
     return buffer_status(values, err);
 }
 
-void format_split(const format *self, span record, buffer *fields)
+void table_split_fields(const format *self, span record, buffer *fields)
 {
-    if (!format_is_table(self)) {
-        bool has_line_end = self->options.kind != FORMAT_FIXED && self->options.kind != FORMAT_XML;
-        span body = has_line_end ? line_body(record, self->dialect.terminator) : record;
-        buffer_append(fields, body.data, body.bytes);
-        buffer_append_byte(fields, '\0');
-        return;
-    }
     for (field_walk walk = field_walk_start(self->dialect, record); !walk.done;) {
         span field = field_walk_next(&walk);
         uint8_t *room = buffer_reserve(fields, field.bytes + 1);
@@ -109,9 +107,7 @@ void table_append_value(table_dialect dialect, span value, buffer *to)
         uint8_t byte = value.data[i];
         if (byte == '"' && needs_quotes)
             *at++ = '"';
-        /* Nothing in tsv can hide a separator. */
-        bool would_split = byte == dialect.delimiter || byte == dialect.terminator;
-        *at++ = would_split && !dialect.quotes ? ' ' : byte;
+        *at++ = byte;
     }
     if (needs_quotes)
         *at++ = '"';
@@ -124,14 +120,61 @@ typedef struct record_fault {
     span field;
 } record_fault;
 
-static status refuse_record(const format *owner, record_fault fault, error *err)
+/* What follows the first line of a field, less any line ends at its end. */
+static span later_lines(span field, uint8_t terminator)
+{
+    const uint8_t *end = field.data + field.bytes;
+    while (end > field.data && (end[-1] == terminator || end[-1] == '\r'))
+        end--;
+    const uint8_t *first_end = find_byte(field.data, end, terminator);
+    return span_between(first_end + (first_end < end), end);
+}
+
+/* Whether a whole line inside the field has as many columns as a row. */
+static bool holds_row(const format *owner, span field)
+{
+    span rest = later_lines(field, owner->dialect.terminator);
+    size_t columns = 1;
+    for (size_t i = 0; i < rest.bytes; i++) {
+        if (rest.data[i] != owner->dialect.terminator)
+            columns += rest.data[i] == owner->dialect.delimiter;
+        else if (columns == owner->column_count)
+            return true;
+        else
+            columns = 1;
+    }
+    return false;
+}
+
+/* Blocks were cut on trust in the quote, so its line alone cannot be set aside. */
+static status refuse_to_reject(error *err)
+{
+    error_append(
+        err, "; a stray quote seems to have taken later rows into this record, so it cannot be set aside");
+    err->code = STATUS_BAD_INPUT;
+    return STATUS_BAD_INPUT;
+}
+
+status table_check_reject(const format *self, span record, error *err)
+{
+    for (field_walk walk = field_walk_start(self->dialect, record); !walk.done;) {
+        span field = field_walk_next(&walk);
+        if (walk.fault ? later_lines(field, self->dialect.terminator).bytes != 0 : holds_row(self, field))
+            return refuse_to_reject(err);
+    }
+    return STATUS_OK;
+}
+
+static status refuse_record(const format *owner, span record, record_fault fault, error *err)
 {
     span name = format_column_name(owner, fault.column);
     shown column = show_value(name);
     if (!name.bytes)
         snprintf(column.text, sizeof column.text, "%zu", fault.column + 1);
-    return error_set(err, STATUS_BAD_RECORD, "column %s: %s %s; %s", column.text,
-                     show_value(fault.field).text, fault.problem, fault.cure);
+    error_word(err, STATUS_BAD_RECORD, "column %s: %s %s; %s", column.text, show_value(fault.field).text,
+               fault.problem, fault.cure);
+    TRY(table_check_reject(owner, record, err));
+    return STATUS_BAD_RECORD;
 }
 
 static bool repeats_header(const format *owner, span record)
@@ -139,8 +182,7 @@ static bool repeats_header(const format *owner, span record)
     span body = line_body(record, owner->dialect.terminator);
     if (span_starts_with(body, UTF8_BOM))
         body = (span){body.data + BOM_BYTES, body.bytes - BOM_BYTES};
-    return owner->column_count > 1 && owner->header.bytes && owner->options.kind != FORMAT_SQLITE &&
-           span_equal(body, buffer_span(&owner->header));
+    return owner->column_count > 1 && owner->header_line && span_equal(body, buffer_span(&owner->header));
 }
 
 /* Leaves the keys' fields in `cells` as they are spelt. */
@@ -207,10 +249,9 @@ status table_scan_record(scanner *self, scan_batch *batch, bool *fits, error *er
         return error_set(err, STATUS_BAD_RECORD,
                          "the header is repeated here; give joined files as separate inputs");
     if (fault.problem)
-        return refuse_record(owner, fault, err);
+        return refuse_record(owner, record, fault, err);
     for (size_t i = 0; has_quotes && i < owner->cell_count; i++)
         cells[i] = field_unquote(cells[i], self->shadow.data + (cells[i].data - batch->start));
-    batch->count +=
-        (owner->column_count == 1 && !owner->any_width) || line_body(record, owner->dialect.terminator).bytes;
+    batch->count += owner->keeps_blank_rows || line_body(record, owner->dialect.terminator).bytes;
     return STATUS_OK;
 }

@@ -1,4 +1,4 @@
-/* The hot path of csv and tsv, in two stages over a window that stays in cache.
+/* The hot path of csv and tsv, in two stages over a tile that stays in cache.
  *
  * The first marks in a bitmap each delimiter and line end outside quotes, and lists the line ends alone, each
  * with the number of marks so far. Quote parity is only right while every quote opens or closes a field, so
@@ -8,12 +8,10 @@
 #include "base/lanes.h"
 #include "format/table.h"
 
-enum {
-    /* One load from the bitmap, at any bit, yields at least this many. */
-    PIECE_BITS = 56,
-    /* The bitmap starts with room for loads that look backwards. */
-    MARGIN_WORDS = 2,
-};
+/* One load from the bitmap, at any bit, yields at least this many. */
+constexpr int PIECE_BITS = 56;
+/* The bitmap starts with room for loads that look backwards. */
+constexpr size_t MARGIN_WORDS = 2;
 
 /* An entry of `ends` is the offset behind a line end, under the count of marks up to there. */
 ALWAYS_INLINE uint32_t entry_offset(uint32_t entry)
@@ -49,22 +47,22 @@ ALWAYS_INLINE uint64_t mask_quoted(vector_path path, const uint8_t *data, uint64
     return inside;
 }
 
-ALWAYS_INLINE void index_window(vector_path path, scanner *self, bool quotes)
+ALWAYS_INLINE void index_tile(vector_path path, scanner *self, bool quotes)
 {
-    const uint8_t *window = self->cursor;
+    const uint8_t *tile = self->cursor;
     const uint8_t delimiter = self->owner->dialect.delimiter, terminator = self->owner->dialect.terminator;
-    /* A window no longer than the limit holds no record that is too long. */
-    size_t bytes = size_min((size_t)(self->end - window), self->owner->options.record_limit_bytes);
-    bytes = size_min(bytes, WINDOW_BYTES);
+    /* A tile no longer than the limit holds no record that is too long. */
+    size_t bytes = size_min((size_t)(self->end - tile), self->owner->options.record_limit_bytes);
+    bytes = size_min(bytes, TILE_BYTES);
     uint32_t *first = self->ends + 1, *last = first;
     uint32_t base = 1;
     quote_carry carry = {.may_open = 1};
     uint64_t odd = 0;
-    for (size_t at = 0; at < bytes && last < first + WINDOW_RECORDS; at += 64) {
-        uint64_t lines = lanes_equal(path, window + at, terminator);
-        uint64_t marks = lanes_equal(path, window + at, delimiter) | lines;
+    for (size_t at = 0; at < bytes && last < first + TILE_RECORDS; at += 64) {
+        uint64_t lines = lanes_equal(path, tile + at, terminator);
+        uint64_t marks = lanes_equal(path, tile + at, delimiter) | lines;
         if (quotes) {
-            marks &= ~mask_quoted(path, window + at, marks, lines, &carry, &odd);
+            marks &= ~mask_quoted(path, tile + at, marks, lines, &carry, &odd);
             lines &= marks;
             if (UNLIKELY(odd))
                 bytes = size_min(bytes, at + lowest_bit(odd));
@@ -82,7 +80,7 @@ ALWAYS_INLINE void index_window(vector_path path, scanner *self, bool quotes)
     while (last > first && entry_offset(last[-1]) > bytes)
         last--;
     self->ends[0] = 0;
-    self->window = window;
+    self->tile = tile;
     self->end_count = (size_t)(last - first);
     self->next_end = 0;
     self->stalled = odd || last == first;
@@ -135,7 +133,7 @@ ALWAYS_INLINE void find_cells(vector_path path, const scanner *self, size_t colu
                               span *cell, size_t count, bool strips_quotes)
 {
     const format *owner = self->owner;
-    const uint8_t *window = self->window, *bitmap = (const uint8_t *)(self->bitmap + MARGIN_WORDS);
+    const uint8_t *tile = self->tile, *bitmap = (const uint8_t *)(self->bitmap + MARGIN_WORDS);
     const uint32_t *ends = self->ends + self->next_end;
     const size_t stride = owner->cell_count, from_end = owner->column_count - column;
     const bool may_have_cr = from_end == 1 && owner->dialect.terminator == '\n';
@@ -147,9 +145,9 @@ ALWAYS_INLINE void find_cells(vector_path path, const scanner *self, size_t colu
             start = find_mark(path, bitmap, entry_offset(ends[i + 1]), from_end, true) + 1;
         ptrdiff_t end = from_end == 1 ? (ptrdiff_t)entry_offset(ends[i + 1]) - 1 : next_mark(bitmap, start);
         if (may_have_cr)
-            end -= window[end - (end > start)] == '\r';
-        ptrdiff_t quoted = strips_quotes & (window[start] == '"');
-        *cell = (span){window + start + quoted, (size_t)(end - start - 2 * quoted)};
+            end -= tile[end - (end > start)] == '\r';
+        ptrdiff_t quoted = strips_quotes & (tile[start] == '"');
+        *cell = (span){tile + start + quoted, (size_t)(end - start - 2 * quoted)};
     }
 }
 
@@ -190,7 +188,7 @@ ALWAYS_INLINE void find_keys(vector_path path, scanner *self, const scan_batch *
 ALWAYS_INLINE size_t take_plain_records(const scanner *self, row *rows, size_t most)
 {
     const format *owner = self->owner;
-    const uint8_t *window = self->window;
+    const uint8_t *tile = self->tile;
     const uint32_t *ends = self->ends + self->next_end;
     const size_t width = owner->column_count > 1 || !owner->any_width ? owner->column_count : 0;
     uint64_t header_mask = 0, header_start = 1;
@@ -200,7 +198,7 @@ ALWAYS_INLINE size_t take_plain_records(const scanner *self, row *rows, size_t m
     }
     size_t count = 0;
     for (; count < most; count++) {
-        const uint8_t *record = window + entry_offset(ends[count]);
+        const uint8_t *record = tile + entry_offset(ends[count]);
         uint32_t size = ends[count + 1] - ends[count];
         uint64_t start = load64(record);
         if (UNLIKELY(size >> 16 != width || (start & header_mask) == header_start ||
@@ -215,14 +213,14 @@ ALWAYS_INLINE size_t take_plain_records(const scanner *self, row *rows, size_t m
 ALWAYS_INLINE status scan_table(vector_path path, scanner *self, scan_batch *batch, error *err)
 {
     const format *owner = self->owner;
-    /* A window that starts this early in the batch ends within the shadow. */
+    /* A tile that starts this early in the batch ends within the shadow. */
     while (batch->count < batch->capacity && self->cursor < self->end &&
-           self->cursor - batch->start <= WINDOW_BYTES) {
+           (size_t)(self->cursor - batch->start) <= TILE_BYTES) {
         if (self->next_end == self->end_count && !self->stalled) {
             if (owner->dialect.quotes)
-                index_window(path, self, true);
+                index_tile(path, self, true);
             else
-                index_window(path, self, false);
+                index_tile(path, self, false);
         }
         size_t most = size_min(self->end_count - self->next_end, batch->capacity - batch->count);
         size_t count = take_plain_records(self, batch->rows + batch->count, most);
@@ -230,7 +228,7 @@ ALWAYS_INLINE status scan_table(vector_path path, scanner *self, scan_batch *bat
             find_keys(path, self, batch, count);
             batch->count += count;
             self->next_end += count;
-            span taken = span_between(self->cursor, self->window + entry_offset(self->ends[self->next_end]));
+            span taken = span_between(self->cursor, self->tile + entry_offset(self->ends[self->next_end]));
             self->lines +=
                 self->has_quoted_lines ? count_byte(path, taken, owner->dialect.terminator) : count;
             self->cursor += taken.bytes;

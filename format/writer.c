@@ -1,12 +1,49 @@
+/* Writing by the methods of the output's kind. */
 #include "format/writer.h"
 
+#include "base/order.h"
+#include "base/show.h"
 #include "format/state.h"
 
 struct format_writer {
     const format *records;
+    const writing_methods *methods;
     const char *const *added_names;
     size_t added_count;
 };
+
+static bool has_column(const format *self, const char *name)
+{
+    for (size_t i = 0; i < BUFFER_COUNT(&self->names, span); i++) {
+        if (span_equal(format_column_name(self, i), span_of_text(name)))
+            return true;
+    }
+    return false;
+}
+
+status format_expect_added(format *self, const char *const *names, size_t count, error *err)
+{
+    format_kind kind = self->options.kind->written_as;
+    if (count && !kind->writing->encode)
+        return error_set(err, STATUS_USAGE, "%s have no room for the column that 'as' or --count adds",
+                         kind->title);
+    for (size_t i = 0; i < count; i++) {
+        shown name = show_value(span_of_text(names[i]));
+        bool taken = has_column(self, names[i]);
+        for (size_t j = 0; j < i; j++)
+            taken |= strcmp(names[i], names[j]) == 0;
+        if (taken)
+            return error_set(err, STATUS_USAGE,
+                             "there is already a column %s; give the added one another name", name.text);
+        if (kind->writing->can_name && !kind->writing->can_name(self, names[i]))
+            return error_set(err, STATUS_USAGE,
+                             "%s cannot be a name in %s; give the added column a plain one", name.text,
+                             kind->name);
+    }
+    self->added_names = names;
+    self->added_count = self->methods->check_room ? count : 0;
+    return STATUS_OK;
+}
 
 status format_writer_create(const format *records, format_kind kind, const char *const *added_names,
                             size_t added_count, format_writer **created, error *err)
@@ -18,7 +55,7 @@ status format_writer_create(const format *records, format_kind kind, const char 
     *created = malloc(sizeof **created);
     if (!*created)
         return error_no_memory(err);
-    **created = (format_writer){records, added_names, added_count};
+    **created = (format_writer){records, kind->writing, added_names, added_count};
     return STATUS_OK;
 }
 
@@ -29,37 +66,81 @@ void format_writer_destroy(format_writer *self)
 
 void format_writer_head(const format_writer *self, buffer *head)
 {
-    format_write_head(self->records, self->added_names, self->added_count, head);
+    if (self->records->has_bom)
+        buffer_append_text(head, UTF8_BOM);
+    if (self->methods->head)
+        self->methods->head(self->records, self->added_names, self->added_count, head);
 }
 
-span format_writer_separator(const format_writer *)
+span format_writer_separator(const format_writer *self)
 {
-    return span_of_text("");
+    return span_of_text(self->methods->separator ? self->methods->separator : "");
 }
 
-void format_writer_trailer(const format_writer *, buffer *)
+void format_writer_trailer(const format_writer *self, buffer *trailer)
 {
+    if (self->methods->trailer)
+        self->methods->trailer(self->records, trailer);
 }
 
 status format_writer_encode(const format_writer *self, const added_column *columns, size_t count,
                             buffer *encoded, error *err)
 {
-    format_encode_added(self->records, columns, count, encoded);
+    for (size_t i = 0; i < count; i++)
+        TRY(self->methods->encode(self->records, &columns[i], encoded, err));
     return buffer_status(encoded, err);
 }
 
 size_t format_writer_extra_bytes(const format_writer *self)
 {
-    return format_splice_extra_bytes(self->records);
+    return self->records->column_count + 2;
 }
 
 uint8_t *format_writer_splice(const format_writer *self, span record, span encoded, uint8_t *to)
 {
-    return format_splice(self->records, record, encoded, to);
+    return encoded.bytes ? self->methods->splice(self->records, record, encoded, to) : put(to, record);
 }
 
 size_t format_writer_splice_rows(const format_writer *self, const row *rows, size_t count, span encoded,
                                  splice_room *room)
 {
-    return format_splice_rows(self->records, rows, count, encoded, room);
+    if (encoded.bytes && self->methods->splice_rows)
+        return self->methods->splice_rows(self->records, rows, count, encoded, room);
+    size_t done = 0;
+    for (; done < count && room->at < room->full && rows[done].record_bytes <= room->most_record_bytes;
+         done++) {
+        row_prefetch_record(rows, done, count);
+        room->at = format_writer_splice(self, row_record(&rows[done]), encoded, room->at);
+    }
+    return done;
+}
+
+/* Until their last callers have a writer. */
+#define WRITER_OF(self, ...) \
+    (&(format_writer){.records = (self), .methods = (self)->options.kind->written_as->writing, __VA_ARGS__})
+
+void format_write_head(const format *self, const char *const *added_names, size_t added_count, buffer *head)
+{
+    format_writer_head(WRITER_OF(self, .added_names = added_names, .added_count = added_count), head);
+}
+
+void format_encode_added(const format *self, const added_column *columns, size_t count, buffer *encoded)
+{
+    encoded->failed |=
+        format_writer_encode(WRITER_OF(self), columns, count, encoded, &(error){}) != STATUS_OK;
+}
+
+size_t format_splice_extra_bytes(const format *self)
+{
+    return format_writer_extra_bytes(WRITER_OF(self));
+}
+
+uint8_t *format_splice(const format *self, span record, span encoded, uint8_t *to)
+{
+    return format_writer_splice(WRITER_OF(self), record, encoded, to);
+}
+
+size_t format_splice_rows(const format *self, const row *rows, size_t count, span encoded, splice_room *room)
+{
+    return format_writer_splice_rows(WRITER_OF(self), rows, count, encoded, room);
 }

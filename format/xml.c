@@ -3,7 +3,7 @@
 
 #include "base/show.h"
 
-enum { DECLARATION_BYTES = 256 };
+constexpr size_t DECLARATION_BYTES = 256;
 
 static status prepare_xml(format *self, error *err)
 {
@@ -24,7 +24,7 @@ static bool declares_narrow_encoding(span start)
            !memmem(start.data, start.bytes, "UTF-", 4) && !memmem(start.data, start.bytes, "utf-", 4);
 }
 
-static status open_xml(format *self, const char *path, bool is_new, format_input *input, error *err)
+static status open_xml(format *self, size_t, const char *path, bool is_new, format_input *input, error *err)
 {
     TRY(format_open_source(self, path, input, err));
     *input = (format_input){.source = input->source};
@@ -76,7 +76,64 @@ static status scan_frames(scanner *self, scan_batch *batch, error *err)
     return STATUS_OK;
 }
 
-static const reading_methods READING = {prepare_xml, open_xml, scan_frames};
+/* The state's low half is what has been read of the frame's size, and then the bytes that the frame still
+ * has. Its high half counts the bytes of the size. */
+static size_t cut_frames(cutter *position, span stretch, bool stop_at_first)
+{
+    constexpr uint32_t SIZE_BYTES = sizeof(uint32_t);
+    uint32_t left = (uint32_t)position->state, known = (uint32_t)(position->state >> 32);
+    size_t at = 0, end = 0;
+    while (at < stretch.bytes && !(stop_at_first && end)) {
+        if (known < SIZE_BYTES) {
+            left |= (uint32_t)stretch.data[at++] << (8 * known++);
+            left -= known == SIZE_BYTES ? SIZE_BYTES : 0;
+            continue;
+        }
+        uint32_t step = (uint32_t)size_min(left, stretch.bytes - at);
+        at += step;
+        left -= step;
+        if (!left) {
+            known = 0;
+            end = at;
+        }
+    }
+    position->state = known * ((uint64_t)1 << 32) + left;
+    return end;
+}
+
+static size_t cut_xml(const format *, cutter *position, const cut_probe *, span stretch)
+{
+    return cut_frames(position, stretch, false);
+}
+
+static size_t cut_first_xml(const format *, cutter *position, span stretch)
+{
+    return cut_frames(position, stretch, true);
+}
+
+static uint64_t lines_before_frame(scanner *, const uint8_t *record)
+{
+    return xml_frame_of(record).lines_before;
+}
+
+static void describe_xml(const format *self, buffer *text)
+{
+    const char *path = self->options.xml_record;
+    buffer_printf(text, ", records at %s", path ? path : "the root's children");
+}
+
+static const cutting_methods CUTTING = {.cut = cut_xml, .cut_first = cut_first_xml};
+
+static const reading_methods READING = {
+    .prepare = prepare_xml,
+    .open = open_xml,
+    .cutting = &CUTTING,
+    .scan = scan_frames,
+    .lines_before = lines_before_frame,
+    .describe = describe_xml,
+    .parser_bytes = xml_parser_bytes,
+    .check_room = xml_check_room,
+};
 
 const struct format_traits KIND_XML = {
     .name = "xml",
@@ -90,4 +147,5 @@ const struct format_traits KIND_XML = {
     .reads_stored_bytes = true,
     .uses = USES_RECORD_PATH | USES_ENCODING,
     .reading = &READING,
+    .writing = &XML_WRITING,
 };

@@ -20,6 +20,14 @@ typedef struct xml_frame {
     uint8_t unused[6];
 } xml_frame;
 
+static_assert(sizeof(xml_frame) == 32, "a checkpoint counts its place in frames' bytes");
+
+/* All that the parser may take: a record, its keys, and expat's copy of a long tag. */
+static inline size_t xml_parser_bytes(const format *self)
+{
+    return 2 * MIB + 3 * self->options.record_limit_bytes;
+}
+
 static inline xml_frame xml_frame_of(const uint8_t *record)
 {
     xml_frame frame;
@@ -34,8 +42,8 @@ static inline const char *xml_record_path(const format *self)
     return path ? path + (*path == '/') : "*/*";
 }
 
-/* The record's own tag, which comments may precede, up to the end of its attributes; empty if it has none. */
-span xml_start_tag(span record);
+status xml_check_room(const format *self, span record, error *err);
+extern const writing_methods XML_WRITING;
 
 /* Replaces `*document` by a source of its frames, which owns it. On failure what is left there is the
  * caller's. */

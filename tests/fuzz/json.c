@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
                                        {.kind = FIELD_NAME, .name = "t.1"},
                                        {.kind = FIELD_NAME, .name = "k"}};
     span input = {data, bytes};
-    format_options options = {.kind = FORMAT_JSONL,
+    format_options options = {.kind = format_kind_named("jsonl"),
                               .delimiter = DELIMITER_UNSET,
                               .fields = FIELDS,
                               .field_count = COUNT_OF(FIELDS)};

@@ -1,9 +1,12 @@
 #include "reading.h"
 
+#include "format/writer.h"
 #include "fuzz.h"
 
 typedef struct reading {
     format *format;
+    format_kind kind;
+    format_writer *writer;
     size_t batch_rows, stretch_bytes;
     uint8_t filler;
     uint64_t lines;
@@ -21,10 +24,10 @@ static void tell_row(reading *self, const row *found, const span *cells)
 {
     for (size_t i = 0; i < format_cell_count(self->format); i++)
         tell_span(self, cells[i]);
-    size_t most = found->record_bytes + self->label.bytes + format_splice_extra_bytes(self->format);
+    size_t most = found->record_bytes + self->label.bytes + format_writer_extra_bytes(self->writer);
     uint8_t *to = buffer_reserve(&self->story, most);
-    const uint8_t *end = format_splice(self->format, (span){found->record, found->record_bytes},
-                                       buffer_span(&self->label), to);
+    const uint8_t *end = format_writer_splice(self->writer, (span){found->record, found->record_bytes},
+                                              buffer_span(&self->label), to);
     REQUIRE((size_t)(end - to) <= most);
     self->story.bytes += (size_t)(end - to);
 }
@@ -65,8 +68,8 @@ static void scan_body(reading *self, const format_input *input, buffer *body)
     size_t start = 0;
     for (size_t at = 0; at < body->bytes; at += self->stretch_bytes) {
         span stretch = {body->data + at, size_min(self->stretch_bytes, body->bytes - at)};
-        cut_survey survey = format_survey(self->format, stretch);
-        size_t whole = format_cut(self->format, &position, &survey, stretch);
+        cut_probe probe = format_probe(self->format, stretch);
+        size_t whole = format_cut(self->format, &position, &probe, stretch);
         if (whole && !scan_block(self, (span){body->data + start, at + whole - start}))
             return;
         start = whole ? at + whole : start;
@@ -106,9 +109,13 @@ static status read_input(reading *self, span text)
         const added_column label = {"label", span_of_text("a,\"b"), false};
         if (format_expect_added(self->format, &label.name, 1, &self->err) != STATUS_OK)
             buffer_append_text(&self->story, self->err.message);
-        format_write_head(self->format, &label.name, 1, &self->story);
-        format_encode_added(self->format, &label, 1, &self->label);
+        REQUIRE(format_writer_create(self->format, self->kind, &label.name, 1, &self->writer, &self->err) ==
+                STATUS_OK);
+        format_writer_head(self->writer, &self->story);
+        if (format_writer_encode(self->writer, &label, 1, &self->label, &self->err) != STATUS_OK)
+            buffer_append_text(&self->story, self->err.message);
         scan_body(self, &input, &body);
+        format_writer_destroy(self->writer);
     }
     buffer_free(&body);
     return result;
@@ -116,6 +123,7 @@ static status read_input(reading *self, span text)
 
 static buffer story_of(const format_options *options, span text, reading self)
 {
+    self.kind = options->kind->written_as;
     if (format_create(options, &self.format, &self.err) != STATUS_OK || read_input(&self, text) != STATUS_OK)
         buffer_append_text(&self.story, self.err.message);
     format_destroy(self.format);
@@ -129,7 +137,7 @@ void require_same_reading(format_options options, span text, size_t stretch_byte
     options.path = VECTOR_PORTABLE;
     buffer plain = story_of(&options, text, (reading){.batch_rows = 1, .stretch_bytes = GIB});
     /* XML's frames are cut by their producer's sizes, so only a whole body is a valid stretch. */
-    if (options.kind == FORMAT_XML)
+    if (options.kind->has_scopes)
         stretch_bytes = GIB;
     for (; options.path < VECTOR_PATH_COUNT && vector_is_supported(options.path); options.path++) {
         reading varied = {.batch_rows = 3 + 30 * (size_t)options.path,

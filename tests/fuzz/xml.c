@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
                                        {.kind = FIELD_NAME, .name = "@k"}};
     static const char *const RECORDS[] = {nullptr, "r/i", "*/*/i"};
     span input = {data, bytes};
-    format_options options = {.kind = FORMAT_XML,
+    format_options options = {.kind = format_kind_named("xml"),
                               .delimiter = DELIMITER_UNSET,
                               .fields = FIELDS,
                               .field_count = COUNT_OF(FIELDS),

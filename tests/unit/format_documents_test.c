@@ -3,9 +3,9 @@
 
 #include <unistd.h>
 
-#define JSONL(...) OPTIONS(.kind = FORMAT_JSONL, __VA_ARGS__)
-#define XML(...) OPTIONS(.kind = FORMAT_XML, __VA_ARGS__)
-#define QUERY(sql) OPTIONS(.kind = FORMAT_SQLITE, .sql_query = (sql))
+#define JSONL(...) OPTIONS(.kind = format_kind_named("jsonl"), __VA_ARGS__)
+#define XML(...) OPTIONS(.kind = format_kind_named("xml"), __VA_ARGS__)
+#define QUERY(sql) OPTIONS(.kind = format_kind_named("sqlite"), .sql_query = (sql))
 #define K KEYS(NAMED("k"))
 
 static const char *repeat(buffer *text, const char *piece, size_t count)
@@ -115,13 +115,14 @@ static void sqlite_writes_values_without_loss(void **state)
               "null, '', 'a\"b'; -- done"),
         path, nullptr,
         "-9223372036854775808,0,10000,0.30000000000000004,-0.05,5.0,1e+300,Inf,\\x00ff,,\"\",\"a\"\"b\"\n");
-    expect_cells(OPTIONS(.kind = FORMAT_SQLITE, .sql_query = "select 1 \"a,b\", 'x,y' k", K), path,
-                 "\"a,b\",k\n[x,y]");
+    expect_cells(OPTIONS(.kind = format_kind_named("sqlite"), .sql_query = "select 1 \"a,b\", 'x,y' k", K),
+                 path, "\"a,b\",k\n[x,y]");
     expect_cells(QUERY("select null k union all select 1"), path, "k\n]]");
     expect_fault(QUERY("create table t(a)"), path, "read-only");
     expect_fault(QUERY("attach ':memory:' as b"), path, "read-only");
     expect_fault(QUERY("select 1; select 2"), path, "one statement");
-    expect_fault(OPTIONS(.kind = FORMAT_SQLITE, .sql_table = "a\" b"), path, "no such table: a\" b");
+    expect_fault(OPTIONS(.kind = format_kind_named("sqlite"), .sql_table = "a\" b"), path,
+                 "no such table: a\" b");
     assert_int_equal(unlink(path), 0);
 }
 

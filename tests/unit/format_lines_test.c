@@ -10,7 +10,7 @@ static const char *chosen_for(const char *path, bool has_by)
     return options.kind->name;
 }
 
-#define LINES(...) OPTIONS(.kind = FORMAT_LINES, __VA_ARGS__)
+#define LINES(...) OPTIONS(.kind = format_kind_named("lines"), __VA_ARGS__)
 #define GNU(...) {.kind = FIELD_GNU, .name = "-k", __VA_ARGS__}
 #define BYTES(from, count) {.kind = FIELD_BYTES, .name = "@", .offset = (from), .length = (count)}
 #define TWENTY "x x x x x x x x x x x x x x x x x x x x "
@@ -46,17 +46,18 @@ static void splits_for_by(void **state)
 static void reads_fixed_records(void **state)
 {
     (void)state;
-    format_options options = OPTIONS(.kind = FORMAT_FIXED, .fixed_bytes = 3, KEYS(BYTES(1, 2)));
+    format_options options = OPTIONS(.kind = format_kind_named("fixed"), .fixed_bytes = 3, KEYS(BYTES(1, 2)));
     expect_cells(options, "abc\n\"f", "[bc][\"f]");
     expect_fault(options, "abcd", "only 1 of 3 bytes");
-    expect_fault(OPTIONS(.kind = FORMAT_FIXED, .fixed_bytes = 3, KEYS(BYTES(2, 2))), "abc", "ends past");
+    expect_fault(OPTIONS(.kind = format_kind_named("fixed"), .fixed_bytes = 3, KEYS(BYTES(2, 2))), "abc",
+                 "ends past");
 
     rig run = {};
     rig_run(&run, options, "abc", nullptr);
     cutter position = {};
     const size_t wanted[] = {0, 1, 2, 0};
     for (size_t i = 0; i < COUNT_OF(wanted); i++)
-        assert_int_equal(format_cut(run.format, &position, &(cut_survey){}, span_of_text("ab")), wanted[i]);
+        assert_int_equal(format_cut(run.format, &position, &(cut_probe){}, span_of_text("ab")), wanted[i]);
     rig_free(&run);
 }
 

@@ -3,7 +3,7 @@
 #ifndef TESTS_FORMAT_RIG_H
 #define TESTS_FORMAT_RIG_H
 
-#include "format/format.h"
+#include "format/writer.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -18,6 +18,7 @@
 
 typedef struct rig {
     format *format;
+    format_kind kind;
     const char *label; /* If set, `records` get a column "g" with this value. */
     buffer cells, records;
     bool seen[8];
@@ -28,6 +29,16 @@ static inline uint32_t rig_random(uint64_t *seed, size_t below)
 {
     *seed = *seed * 6364136223846793005U + 1442695040888963407U;
     return (uint32_t)((*seed >> 33) % below);
+}
+
+static inline format_writer *rig_writer(rig *self)
+{
+    static const char *const NAMES[] = {"g"};
+    format_writer *writer;
+    assert_int_equal(format_writer_create(self->format, self->kind->written_as, NAMES, self->label != nullptr,
+                                          &writer, &self->err),
+                     STATUS_OK);
+    return writer;
 }
 
 static inline void rig_keep_row(rig *self, const row *found, const span *cells)
@@ -42,16 +53,18 @@ static inline void rig_keep_row(rig *self, const row *found, const span *cells)
     }
     buffer_append_byte(&self->cells, is_record ? ']' : ' ');
 
-    buffer encoded = {};
+    SCOPED(format_writer) *writer = rig_writer(self);
+    SCOPED_BUFFER encoded = {};
     buffer_reserve(&encoded, 0);
-    if (self->label && is_record)
-        format_encode_added(self->format, &(added_column){"g", span_of_text(self->label), false}, 1,
-                            &encoded);
-    uint8_t *to = buffer_reserve(&self->records, found->record_bytes + encoded.bytes +
-                                                     format_splice_extra_bytes(self->format));
+    added_column label = {"g", span_of_text(self->label ? self->label : ""), false};
+    if (format_writer_encode(writer, &label, self->label && is_record, &encoded, &self->err) != STATUS_OK) {
+        buffer_append_text(&self->records, "<refused>");
+        return;
+    }
+    uint8_t *to = buffer_reserve(&self->records,
+                                 found->record_bytes + encoded.bytes + format_writer_extra_bytes(writer));
     span record = {found->record, found->record_bytes};
-    self->records.bytes += (size_t)(format_splice(self->format, record, buffer_span(&encoded), to) - to);
-    buffer_free(&encoded);
+    self->records.bytes += (size_t)(format_writer_splice(writer, record, buffer_span(&encoded), to) - to);
 }
 
 /* Returns the block's lines. Without `words`, a fault is written as <line>. */
@@ -67,6 +80,9 @@ static inline uint64_t rig_scan(rig *self, span block, uint64_t lines_above, siz
         result = scanner_next(scan, rows, cells, capacity, &count, &self->err);
         for (size_t i = 0; i < count; i++)
             rig_keep_row(self, &rows[i], cells + i * stride);
+        /* Comparing with another parser goes on where a job would stop. */
+        if (result == STATUS_BAD_INPUT && !words && strstr(self->err.message, "stray quote"))
+            result = STATUS_BAD_RECORD;
         if (result != STATUS_OK)
             buffer_printf(&self->cells, "<%d%s%s>",
                           (int)(lines_above + scanner_lines_before(scan, rows[count].record) + 1),
@@ -109,8 +125,8 @@ static inline status rig_read(rig *self, size_t index, const char *text, bool is
     source_destroy(input.source);
     if (result == STATUS_OK && block.bytes) {
         cutter position = {};
-        cut_survey survey = format_survey(self->format, buffer_span(&block));
-        if (format_cut(self->format, &position, &survey, buffer_span(&block)) != block.bytes)
+        cut_probe probe = format_probe(self->format, buffer_span(&block));
+        if (format_cut(self->format, &position, &probe, buffer_span(&block)) != block.bytes)
             buffer_append(&block, input.line_end, input.line_end_bytes);
         rig_scan(self, buffer_span(&block), input.lines_above, 7, true);
     }
@@ -122,6 +138,7 @@ static inline status rig_read(rig *self, size_t index, const char *text, bool is
 static inline status rig_create(rig *self, format_options options)
 {
     options.delimiter = options.delimiter ? options.delimiter : DELIMITER_UNSET;
+    self->kind = options.kind;
     return format_create(&options, &self->format, &self->err);
 }
 
@@ -137,14 +154,16 @@ static inline void rig_run(rig *self, format_options options, const char *first,
 {
     status result = rig_create(self, options);
     if (result == STATUS_OK)
-        result = rig_read(self, 0, first, options.kind == FORMAT_SQLITE);
+        result = rig_read(self, 0, first, options.sql_table || options.sql_query);
     if (result == STATUS_OK && second)
-        result = rig_read(self, 1, second, options.kind == FORMAT_SQLITE);
+        result = rig_read(self, 1, second, options.sql_table || options.sql_query);
     if (result == STATUS_OK && format_is_settled(self->format))
         result = format_check_seen(self->format, self->seen, &self->err);
     buffer all = {};
-    if (result == STATUS_OK && format_is_settled(self->format))
-        format_write_head(self->format, &(const char *){"g"}, self->label != nullptr, &all);
+    if (result == STATUS_OK && format_is_settled(self->format)) {
+        SCOPED(format_writer) *writer = rig_writer(self);
+        format_writer_head(writer, &all);
+    }
     buffer_append_text(&all, buffer_text(&self->cells));
     if (result != STATUS_OK)
         buffer_printf(&all, "<%s>", self->err.message);

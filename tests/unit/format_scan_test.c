@@ -98,7 +98,8 @@ static void open_table(rig *run, const table *from, vector_path path)
         header[2 * i + 1] = i + 1 < from->columns ? ',' : '\n';
     }
     rig_run(run,
-            OPTIONS(.path = path, .fields = from->keys, .field_count = KEY_COUNT, .header = HEADER_PRESENT),
+            OPTIONS(.kind = format_kind_named("csv"), .path = path, .fields = from->keys,
+                    .field_count = KEY_COUNT, .header = HEADER_PRESENT),
             header, nullptr);
     assert_string_equal(buffer_text(&run->cells), header);
     run->cells.bytes = 0;
@@ -148,8 +149,8 @@ static void cutter_agrees(void **state)
             }
             cutter walked = position;
             assert_int_equal(format_cut_first(run.format, &walked, stretch), first);
-            cut_survey survey = format_survey(run.format, stretch);
-            assert_int_equal(format_cut(run.format, &position, &survey, stretch), last);
+            cut_probe probe = format_probe(run.format, stretch);
+            assert_int_equal(format_cut(run.format, &position, &probe, stretch), last);
             assert_int_equal(walked.state, first ? 0 : position.state);
             at += stretch.bytes;
         }

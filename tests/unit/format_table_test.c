@@ -1,7 +1,7 @@
 /* Tables as people save them. */
 #include "format_rig.h"
 
-#define CSV(...) OPTIONS(.kind = FORMAT_CSV, __VA_ARGS__)
+#define CSV(...) OPTIONS(.kind = format_kind_named("csv"), __VA_ARGS__)
 #define BY_K CSV(KEYS(NAMED("k")))
 
 static void reads_quotes_and_line_ends(void **state)
@@ -14,8 +14,8 @@ static void reads_quotes_and_line_ends(void **state)
     expect_cells(BY_K, "k\na\n\nx;y\n", "k\n[a][][x;y]");
     expect_cells(BY_K, "k,v", "k,v\n");
     expect_cells(BY_K, "\n\n", "");
-    expect_cells(OPTIONS(.kind = FORMAT_TSV, KEYS(NAMED("k"))), "v\tk\n\"open\t\"a\"\n1\t\"a\" \"b\"\n",
-                 "v\tk\n[a][\"a\" \"b\"]");
+    expect_cells(OPTIONS(.kind = format_kind_named("tsv"), KEYS(NAMED("k"))),
+                 "v\tk\n\"open\t\"a\"\n1\t\"a\" \"b\"\n", "v\tk\n[a][\"a\" \"b\"]");
 }
 
 static void finds_header_and_delimiter(void **state)
@@ -53,7 +53,8 @@ static void words_bad_records_and_goes_on(void **state)
     expect_fault(BY_K, "k,v\n1,\"2\"x\n", "<2: column 'v': '\"2\"x' has text after");
     expect_fault(BY_K, "k,v\n1,2\n3,\"4\n5,6\n", "<3: column 'v': '\"4\\n5,6\\n");
     expect_fault(BY_K, "k,v\n\xEF\xBB\xBFk,v\r\n1,2\n", "separate inputs>[1]");
-    expect_fault(OPTIONS(.kind = FORMAT_TSV, KEYS(NAMED("k"))), "k\tv\tw\n1\t\"a\n", "--format csv -t '\\t'");
+    expect_fault(OPTIONS(.kind = format_kind_named("tsv"), KEYS(NAMED("k"))), "k\tv\tw\n1\t\"a\n",
+                 "--format csv -t '\\t'");
     expect_fault(CSV(KEYS(NAMED("k")), .record_limit_bytes = 8), "k,v\n1,2\n123456,78\n",
                  "[1]<3: a record is longer");
 }
@@ -69,7 +70,8 @@ static void joins_inputs(void **state)
     rig run = {};
     rig_run(&run, BY_K, "k\n", "#b\nk\n");
     assert_int_equal(rig_read(&run, 1, "#b\nk\n", false), STATUS_OK);
-    format_write_head(run.format, nullptr, 0, &run.records);
+    SCOPED(format_writer) *writer = rig_writer(&run);
+    format_writer_head(writer, &run.records);
     assert_string_equal(buffer_text(&run.records), "#b\nk\n");
     rig_free(&run);
 }
