@@ -13,7 +13,7 @@ static void reads_quotes_and_line_ends(void **state)
     expect_cells(BY_K, "k,v\rb,\"1\n2\"\ra,2\r", "k,v\r[b][a]");
     expect_cells(BY_K, "k\na\n\nx;y\n", "k\n[a][][x;y]");
     expect_cells(BY_K, "k,v", "k,v\n");
-    expect_cells(BY_K, "\n\n", "");
+    expect_cells(BY_K, "\n\n", "[][]");
     expect_cells(OPTIONS(.kind = format_kind_named("tsv"), KEYS(NAMED("k"))),
                  "v\tk\n\"open\t\"a\"\n1\t\"a\" \"b\"\n", "v\tk\n[a][\"a\" \"b\"]");
 }
