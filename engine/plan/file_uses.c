@@ -150,7 +150,6 @@ status file_uses_visit(const plan *wanted, const plan_context *context, file_vis
     walk self = {visit, visitor};
     for (size_t i = 0; !context->given_source && i < plan_input_count(wanted); i++)
         TRY(visit_named(self, plan_paths(wanted)[i], ROLE_INPUT, err));
-    // KEYLISTS
     for (size_t i = 0; i < COUNT_OF(NAMED); i++)
         TRY(visit_named(self, settings_value(wanted->given, NAMED[i].option), NAMED[i].role, err));
     for (size_t i = 0; plan_writes_records(wanted, context) && i < plan_output_count(wanted); i++)
@@ -240,6 +239,14 @@ static int compare_identities(const void *a, const void *b)
     return memcmp(&((const file_use *)a)->identity, &((const file_use *)b)->identity, sizeof(fingerprint));
 }
 
+/* Of one file's uses, those that write it come first. */
+static int compare_uses(const void *a, const void *b)
+{
+    const file_use *one = a, *other = b;
+    int order = compare_identities(one, other);
+    return order ? order : file_role_is_written(other->role) - file_role_is_written(one->role);
+}
+
 status file_uses_list(const plan *wanted, const plan_context *context, buffer *uses, error *err)
 {
     lister self = {uses, settings_value(wanted->given, OPTION_CHECKPOINT),
@@ -248,13 +255,16 @@ status file_uses_list(const plan *wanted, const plan_context *context, buffer *u
     if (self.checkpoint)
         TRY(add_checkpoint(&self, err));
     if (uses->bytes)
-        qsort(uses->data, BUFFER_COUNT(uses, file_use), sizeof(file_use), compare_identities);
+        qsort(uses->data, BUFFER_COUNT(uses, file_use), sizeof(file_use), compare_uses);
     return STATUS_OK;
 }
 
 const file_use *file_uses_find(const buffer *uses, fingerprint identity)
 {
-    return uses->bytes ? bsearch(&(file_use){.identity = identity}, uses->data, BUFFER_COUNT(uses, file_use),
-                                 sizeof(file_use), compare_identities)
-                       : nullptr;
+    if (!uses->bytes)
+        return nullptr;
+    file_use wanted = {.identity = identity, .role = ROLE_OUTPUT};
+    size_t count = BUFFER_COUNT(uses, file_use);
+    const file_use *written = bsearch(&wanted, uses->data, count, sizeof wanted, compare_uses);
+    return written ? written : bsearch(&wanted, uses->data, count, sizeof wanted, compare_identities);
 }

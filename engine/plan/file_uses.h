@@ -48,9 +48,9 @@ status file_uses_visit(const plan *wanted, const plan_context *context, file_vis
                        error *err);
 
 /* Lists them, with the files that the database and the checkpoint keep, as an array of file_use in the order
- * of their identities. Refuses an output that cannot be replaced. */
+ * of their identities, with a file's writers first. Refuses an output that cannot be replaced. */
 status file_uses_list(const plan *wanted, const plan_context *context, buffer *uses, error *err);
-/* One use of the file in that list, or null. */
+/* A use of the file in that list, or null. It is one that writes the file, if any does. */
 const file_use *file_uses_find(const buffer *uses, fingerprint identity);
 
 #endif

@@ -108,13 +108,11 @@ static status watch(plan *self, const file_use *use, error *err)
 static status check_uses_of_file(plan *self, const file_use *uses, size_t count, overlap *overlaps,
                                  error *err)
 {
-    const file_use *written = nullptr;
-    for (size_t i = 0; i < count && !written; i++)
-        written = file_role_is_written(uses[i].role) ? &uses[i] : nullptr;
-    if (!written)
+    const file_use *written = uses;
+    if (!file_role_is_written(written->role))
         return STATUS_OK;
-    for (const file_use *other = uses; other < uses + count; other++)
-        if (other != written && !may_share(self, written, other))
+    for (const file_use *other = uses + 1; other < uses + count; other++)
+        if (!may_share(self, written, other))
             return refuse_shared(self, written, other, err);
     if (written->role != ROLE_OUTPUT)
         return STATUS_OK;
@@ -162,13 +160,12 @@ static status refuse_if_stale(void *context, const char *path, size_t part, erro
 {
     const stale_search *self = context;
     file_use found = {.role = ROLE_INPUT};
-    struct stat facts;
-    if (stat(path, &facts) != 0)
+    if (access(path, F_OK) != 0)
         return STATUS_OK;
     TRY(file_use_identify(&found, path, err));
-    const file_use *known = file_uses_find(self->uses, found.identity);
     if (found.state != FILE_NAMED)
         return STATUS_OK;
+    const file_use *known = file_uses_find(self->uses, found.identity);
     if (!known)
         return error_set(
             err, STATUS_USAGE,

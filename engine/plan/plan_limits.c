@@ -63,6 +63,17 @@ status plan_limits_read(const settings *given, size_t host_sharers, plan_limits 
     TRY(settings_number(given, OPTION_RUN_ROWS, 0, 1, (uint64_t)1 << 48, &limits->run_rows, err));
     TRY(read_merge_buffer(given, limits, err));
     TRY(read_choices(given, limits, err));
+    if (!settings_has(given, OPTION_MEMORY))
+        TRY(limits_check_memory(&host, err));
+    /* The process's hard limits bound even what was asked for. */
+    if (threads > host.most_threads) {
+        threads = host.most_threads;
+        limits->threads_from = host.most_threads_from;
+    }
+    if (limits->memory_bytes > host.most_bytes) {
+        limits->memory_bytes = host.most_bytes;
+        limits->memory_from = host.most_bytes_from;
+    }
     limits->threads = threads;
     limits->memory_bytes = size_max(limits->memory_bytes, LEAST_MEMORY_BYTES);
 
