@@ -14,7 +14,7 @@ const member_format *member_format_of(codec kind)
 }
 
 /* By hand, since strcasecmp follows the locale. */
-static bool equals_in_any_case(const char *text, const char *lower)
+bool codec_extension_is(const char *text, const char *lower)
 {
     for (; *lower; text++, lower++)
         if ((*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text) != *lower)
@@ -33,7 +33,7 @@ codec codec_of_path(const char *path, size_t *stem_bytes)
     const char *dot = strrchr(path, '.');
     codec kind = CODEC_NONE;
     for (size_t i = 0; dot && i < COUNT_OF(extensions); i++)
-        if (equals_in_any_case(dot, extensions[i].text))
+        if (codec_extension_is(dot, extensions[i].text))
             kind = extensions[i].kind;
     if (stem_bytes)
         *stem_bytes = kind == CODEC_NONE ? strlen(path) : (size_t)(dot - path);

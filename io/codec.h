@@ -16,6 +16,8 @@ typedef enum codec {
 } codec;
 static_assert(CODEC_NONE == 0 && CODEC_LZ4 == 1 && CODEC_ZSTD == 2, "checkpoints store these numbers");
 
+/* Compares in any case. */
+bool codec_extension_is(const char *text, const char *lower);
 /* By extension, in any case. `stem_bytes`, if not null, is the length of the path without that extension. */
 codec codec_of_path(const char *path, size_t *stem_bytes);
 

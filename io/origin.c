@@ -73,13 +73,13 @@ static bool ends_as_stated(int fd, const struct stat *facts)
 }
 
 /* Standard input is read from where it stands. */
-static status measure(const char *path, const struct stat *facts, uint64_t *base, uint64_t *size, error *err)
+static status measure(const char *path, uint64_t file_bytes, uint64_t *base, uint64_t *size, error *err)
 {
     off_t start = is_standard_input(path) ? lseek(STDIN_FILENO, 0, SEEK_CUR) : 0;
     if (start < 0)
         return error_system(err, errno, "cannot read %s", origin_name_of_path(path));
     *base = (uint64_t)start;
-    *size = start < facts->st_size ? (uint64_t)(facts->st_size - start) : 0;
+    *size = file_bytes - size_min(*base, file_bytes);
     return STATUS_OK;
 }
 
@@ -91,10 +91,25 @@ status origin_probe(const char *path, uint64_t *stored_bytes, error *err)
     TRY(examine(path, &facts, err));
     if (!is_standard_input(path) && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0)
         return error_system(err, errno, "cannot open %s", path);
-    return has_true_size(path, &facts) ? measure(path, &facts, &base, stored_bytes, err) : STATUS_OK;
+    return has_true_size(path, &facts) ? measure(path, (uint64_t)facts.st_size, &base, stored_bytes, err)
+                                       : STATUS_OK;
 }
 
-status origin_open(origin *self, const char *path, error *err)
+/* A file that was seen before keeps the size that it had then. */
+static status watch_file(origin *self, const char *path, first_seen *seen, error *err)
+{
+    TRY(watch_start(&self->changes, self->fd, self->name, self->stop, err));
+    file_version first = self->changes.first;
+    if (seen && !self->is_standard_input) {
+        TRY(first_seen_enter(seen, path, &first, err));
+        TRY(watch_resume(&self->changes, &first, err));
+    }
+    TRY(measure(path, first.bytes, &self->base, &self->size, err));
+    self->end = self->size;
+    return STATUS_OK;
+}
+
+status origin_open(origin *self, const char *path, first_seen *seen, error *err)
 {
     struct stat facts;
     self->is_standard_input = is_standard_input(path);
@@ -108,17 +123,15 @@ status origin_open(origin *self, const char *path, error *err)
 
     if (S_ISFIFO(facts.st_mode))
         descriptor_grow_pipe(self->fd);
-    if (has_true_size(path, &facts) && ends_as_stated(self->fd, &facts)) {
-        TRY(measure(path, &facts, &self->base, &self->size, err));
-        self->end = self->size;
-    }
-    return STATUS_OK;
+    return has_true_size(path, &facts) && ends_as_stated(self->fd, &facts) ? watch_file(self, path, seen, err)
+                                                                           : STATUS_OK;
 }
 
 void origin_close(origin *self)
 {
     if (self->fd >= 0 && !self->is_standard_input)
         close(self->fd);
+    watch_free(&self->changes);
 }
 
 void origin_narrow(origin *self, uint64_t start, uint64_t end)
@@ -127,27 +140,26 @@ void origin_narrow(origin *self, uint64_t start, uint64_t end)
     self->offset = size_min(start, self->end);
 }
 
-uint64_t origin_advance(origin *self, uint64_t bytes)
+status origin_advance(origin *self, size_t capacity, size_t *bytes, error *err)
 {
-    bytes = size_min(bytes, self->end - self->offset);
-    self->offset += bytes;
+    uint64_t file_offset = self->base + self->offset;
+    *bytes = size_min(capacity, self->end - self->offset);
+    self->offset += *bytes;
+    if (self->fd < 0)
+        return STATUS_OK;
+    if (*bytes)
+        return watch_plan(&self->changes, file_offset, *bytes, err);
     /* Whoever reads standard input next must find it used up, as after plain reads. */
-    if (self->is_standard_input && bytes == 0)
-        lseek(self->fd, (off_t)(self->base + self->offset), SEEK_SET);
-    return bytes;
+    if (self->is_standard_input)
+        lseek(self->fd, (off_t)file_offset, SEEK_SET);
+    return watch_end(&self->changes, err);
 }
 
-status origin_read_at(const origin *self, uint64_t offset, uint8_t *data, size_t bytes, error *err)
+status origin_read_at(origin *self, uint64_t offset, uint8_t *data, size_t bytes, error *err)
 {
-    if (self->fd < 0) {
-        if (bytes)
-            memcpy(data, self->memory + offset, bytes);
-        return STATUS_OK;
-    }
-    size_t got;
-    TRY(system_read_at(self->fd, self->name, data, bytes, self->base + offset, &got, err));
-    if (got < bytes)
-        return error_set(err, STATUS_BAD_INPUT, "%s shrank while it was being read", self->name);
+    if (self->fd >= 0)
+        return watch_read(&self->changes, self->base + offset, data, bytes, err);
+    memcpy(data, self->memory + offset, bytes);
     return STATUS_OK;
 }
 
@@ -159,6 +171,6 @@ status origin_read(void *context, uint8_t *data, size_t capacity, size_t *got, e
     if (stop_is_set(self->stop))
         return error_stopped(err);
     uint64_t offset = self->offset;
-    *got = origin_advance(self, capacity);
-    return origin_read_at(self, offset, data, *got, err);
+    TRY(origin_advance(self, capacity, got, err));
+    return *got ? origin_read_at(self, offset, data, *got, err) : STATUS_OK;
 }

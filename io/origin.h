@@ -3,6 +3,7 @@
 #define IO_ORIGIN_H
 
 #include "io/source.h"
+#include "io/watch.h"
 
 typedef struct origin {
     const char *name;
@@ -14,6 +15,7 @@ typedef struct origin {
     uint64_t size;   /* SOURCE_SIZE_UNKNOWN for a stream. */
     uint64_t offset; /* Of the next read. */
     uint64_t end;
+    watch changes; /* Of a file of known size. */
 } origin;
 
 /* One with no descriptor yet. It borrows `name`. */
@@ -23,16 +25,17 @@ origin origin_of_memory(const char *name, span contents);
 const char *origin_name_of_path(const char *path);
 /* As source_probe. */
 status origin_probe(const char *path, uint64_t *stored_bytes, error *err);
-/* Close it also after a failure. */
-status origin_open(origin *self, const char *path, error *err);
+/* `seen` may be null. Close it also after a failure. */
+status origin_open(origin *self, const char *path, first_seen *seen, error *err);
 void origin_close(origin *self);
 
 /* Of a known size: moves to `start`, and ends it at `end`. Both are cut to what there is. */
 void origin_narrow(origin *self, uint64_t start, uint64_t end);
-/* Moves past at most `bytes` of a known size, and returns how many. */
-uint64_t origin_advance(origin *self, uint64_t bytes);
+/* Moves past at most `capacity` bytes of a known size. Unless `bytes` is 0, origin_read_at must then read
+ * them. */
+status origin_advance(origin *self, size_t capacity, size_t *bytes, error *err);
 /* Any thread may call it. */
-status origin_read_at(const origin *self, uint64_t offset, uint8_t *data, size_t bytes, error *err);
+status origin_read_at(origin *self, uint64_t offset, uint8_t *data, size_t bytes, error *err);
 /* A source_producer's read. */
 status origin_read(void *context, uint8_t *data, size_t capacity, size_t *got, error *err);
 

@@ -2,6 +2,7 @@
  * the last. Where the chain allows, they only note what to do, and leave the work to source_fill. */
 #include "io/source.h"
 
+#include "io/foreign.h"
 #include "io/origin.h"
 #include "io/transcoder.h"
 #include "io/unpacker.h"
@@ -27,7 +28,7 @@ struct source {
 };
 
 struct source_reader {
-    const source *claimed_from;
+    source *claimed_from;
     uint8_t *data; /* With `offset` and `bytes`, a read by position that is still to do. */
     uint64_t offset;
     size_t bytes;
@@ -84,16 +85,29 @@ static status add_conversion(source *self, const char *encoding, error *err)
     return STATUS_OK;
 }
 
+static status refuse_foreign(source *self, const source_options *options, bool is_converted, error *err)
+{
+    if (options->raw || options->binary)
+        return STATUS_OK;
+    foreign_input about = {self->name, source_is_decoded(self), is_converted, self->eager};
+    if (!options->any_bytes)
+        TRY(foreign_refuse(self->last, about, err));
+    if (about.is_decompressed || is_converted || codec_of_path(self->name, nullptr) == CODEC_NONE)
+        return STATUS_OK;
+    return foreign_refuse_misnamed(self->last, self->name, err);
+}
+
 status source_open(const char *path, const source_options *options, source **opened, error *err)
 {
     SCOPED(source) *self = source_create(origin_name_of_path(path), options);
     if (!self)
         return error_no_memory(err);
-    TRY(origin_open(&self->origin, path, err));
+    TRY(origin_open(&self->origin, path, options->seen, err));
     TRY(add_decompression(self, path, options, err));
     const char *encoding = nullptr;
     if (options->encoding || (!options->binary && !options->raw))
         TRY(transcoder_choose(self->last, options->encoding, &encoding, err));
+    TRY(refuse_foreign(self, options, encoding != nullptr, err));
     if (encoding)
         TRY(add_conversion(self, encoding, err));
     if (is_positional(self))
@@ -119,7 +133,7 @@ status source_probe_decoder(const char *path, size_t *bytes, error *err)
     SCOPED(source) *self = source_create(path, &options);
     if (!self)
         return error_no_memory(err);
-    TRY(origin_open(&self->origin, path, err));
+    TRY(origin_open(&self->origin, path, nullptr, err));
     TRY(add_decompression(self, path, &options, err));
     if (source_is_decoded(self)) {
         status result = unpacker_probe(&self->unpacker, err);
@@ -297,7 +311,8 @@ status source_claim(source *self, source_reader *reader, uint8_t *data, size_t c
     move_to(self, self->stored.position);
     reader->data = data;
     reader->offset = self->stored.position;
-    *bytes = reader->bytes = origin_advance(&self->origin, capacity);
+    TRY(origin_advance(&self->origin, capacity, bytes, err));
+    reader->bytes = *bytes;
     lookahead_restart(&self->stored, self->origin.offset);
     return STATUS_OK;
 }
@@ -311,4 +326,12 @@ status source_fill(source_reader *reader, error *err)
     if (!member_batch_is_empty(&reader->batch))
         return member_batch_decode(&reader->batch, reader->claimed_from->name, err);
     return STATUS_OK;
+}
+
+bool source_cuts_last_record(const source *self)
+{
+    const watch *changes = &self->origin.changes;
+    uint8_t next = changes->first_new_byte;
+    return changes->has_grown && self->origin.end == self->origin.size &&
+           (source_is_decoded(self) || (next != '\n' && next != '\r' && next != '\0'));
 }

@@ -11,6 +11,7 @@
 #include "base/buffer.h"
 #include "base/scoped.h"
 #include "base/stop.h"
+#include "io/first_seen.h"
 
 #define SOURCE_SIZE_UNKNOWN UINT64_MAX
 
@@ -26,6 +27,7 @@ typedef struct source_options {
     /* The largest window that a decoder may have until source_limit_decoder is called; 8 MiB if 0. Its tables
      * and look-ahead take up to 1 MiB more. A member that needs more is refused. */
     size_t memory_bytes;
+    first_seen *seen; /* Holds each opening of a file to the first. May be null. */
     const stop_latch *stop;
 } source_options;
 
@@ -85,8 +87,12 @@ size_t source_reader_bytes(size_t capacity);
 /* Takes the next bytes, at most `capacity` (at least 1), into `data`. `bytes` is 0 only at the end. */
 status source_claim(source *self, source_reader *reader, uint8_t *data, size_t capacity, size_t *bytes,
                     error *err);
-/* Completes the reader's claim. The source must still be open. A file that has shrunk is an error. */
+/* Completes the reader's claim, and must follow each one. The source must still be open. If a file has
+ * changed in any way but growing, this or a claim fails, at the latest the last of them. */
 status source_fill(source_reader *reader, error *err);
+/* Once the end is claimed and every claim is filled: whether the file has grown, and a record that lacks its
+ * line end here goes on in the new part. Such a record was only half written, and is to be left out. */
+bool source_cuts_last_record(const source *self);
 
 /* Checks that a path can be read, and gives its stored size or SOURCE_SIZE_UNKNOWN. It opens nothing: that
  * would wake a FIFO's writer, and closing a database would drop the process's locks on it. */

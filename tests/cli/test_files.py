@@ -11,7 +11,7 @@ from contextlib import closing
 
 from support import ProgramTest, numbered_table, seeded
 
-CODECS = {"gzip": "gz", "bgzip": "gz", "zstd": "zst", "lz4": "lz4"}
+CODECS = {"gzip": "gz", "bgzip": "gz", "zstd": "zst", "lz4": "lz4", "xz": "xz", "bzip2": "bz2"}
 SMALL, SMALL_SORTED = "k,v\n10,a\n9,b\n", "k,v\n9,b\n10,a\n"
 
 
@@ -43,7 +43,7 @@ class Compression(ProgramTest):
         self.assert_output(self.numasort(name, "--by", "k"), want)
 
     def test_empty_output_is_a_whole_stream(self):
-        for codec in ("gzip", "zstd", "lz4"):
+        for codec in ("gzip", "zstd", "lz4", "xz", "bzip2"):
             name = f"out.{CODECS[codec]}"
             self.assert_output(self.numasort("-o", name), "")
             self.assertTrue(self.read(name))
@@ -65,6 +65,42 @@ class Compression(ProgramTest):
         else:
             self.assert_refused(result, name)
             self.assert_same(self.read("out"), "old", result)
+
+    def test_padding(self):
+        for codec, between, behind, is_whole in (
+            ("gzip", 0, 511, True), ("gzip", 4, 0, False), ("bzip2", 0, 7, True), ("bzip2", 4, 0, False),
+            ("xz", 8, 400000, True), ("xz", 3, 0, False), ("xz", 0, 5, False), ("zstd", 0, 4, False),
+        ):
+            with self.subTest(codec=codec, between=between, behind=behind):
+                first, second = (self.through([codec, "-c"], text) for text in ("b\n", "a\n"))
+                result = self.numasort(self.write("in", first + bytes(between) + second + bytes(behind)))
+                if is_whole:
+                    self.assert_output(result, "a\nb\n")
+                else:
+                    self.assert_refused(result, "damaged")
+
+    def test_misnamed_file_survives_in_place(self):
+        for named in ("gzip", "xz", "bzip2"):
+            name = f"in.{CODECS[named]}"
+            for data in (b"b\na\n", self.through(["zstd", "-c"], "b\na\n")):
+                self.assert_done(self.numasort(self.write(name, data), "-o", name))
+                self.assert_same(self.through([named, "-dc"], self.read(name)), "a\nb\n")
+            packed = self.through([named, "-c"], numbered_table(300)[0])
+            for data in (packed[:1], b"?" + packed[1:]):
+                self.assert_refused(self.numasort(self.write(name, data), "--format=lines", "-o", name), name)
+                self.assert_same(self.read(name), data)
+
+    def test_rejects_are_packed(self):
+        for codec in ("xz", "bzip2"):
+            name = f"bad.csv.{CODECS[codec]}"
+            self.assert_output(self.numasort("--by=k num", "--reject", name, stdin="k,v\nx,1\n2,2\n"), "k,v\n2,2\n")
+            self.assertIn(b"x,1\n", self.through([codec, "-dc"], self.read(name)))
+
+    def test_window_past_the_memory_limit(self):
+        for command in (["xz", "-9"], ["zstd", "--long=27"]):
+            self.write("in", self.through(command, "b\na\n"))
+            self.assert_refused(self.numasort("in", "-S", "32M"), command[0], "--memory")
+            self.assert_output(self.numasort("in", "-S", "1G"), "a\nb\n")
 
     def test_format_comes_from_the_inner_extension(self):
         self.write("in.jsonl.zst", self.through(["zstd", "-c"], '{"k":2}\n{"k":1}\n'))

@@ -1,105 +1,10 @@
-/* Sources and packers, as round trips. The gzip, zstd and lz4 programs stand for other people's files. */
-#include "tests/unit/io_support.h"
-
-#include "io/packer.h"
-#include "io/source.h"
+/* Sources and packers, as round trips. */
+#include "tests/unit/io_reading.h"
 
 #include <sys/ioctl.h>
 
-static const source_options defaults = {};
-static const struct {
-    codec kind;
-    const char *program;
-} codecs[] = {
-    {CODEC_GZIP, "gzip"}, {CODEC_ZSTD, "zstd"}, {CODEC_LZ4, "lz4"}, {CODEC_XZ, "xz"}, {CODEC_BZIP2, "bzip2"}};
-
-static void run_program(const char *program, const char *arguments)
+static void files_and_memory_are_read_by_position(void **)
 {
-    char command[256];
-    snprintf(command, sizeof command, "%s %s", program, arguments);
-    assert_int_equal(system(command), 0);
-}
-
-static source *open_source(const char *path, source_options options)
-{
-    source *input;
-    assert_ok(source_open(path, &options, &input, &err));
-    return input;
-}
-
-/* `deferred` counts the claims whose last bytes came only with the fill. */
-static status drain(source *input, size_t capacity, buffer *all, size_t *deferred)
-{
-    source_reader *reader;
-    assert_ok(source_reader_create(&reader, &err));
-    uint8_t *data = malloc(capacity);
-    status result = STATUS_OK;
-    for (size_t bytes = 1; result == STATUS_OK && bytes;) {
-        memset(data, 0, capacity);
-        result = source_claim(input, reader, data, capacity, &bytes, &err);
-        *deferred += result == STATUS_OK && bytes && data[bytes - 1] == 0;
-        if (result == STATUS_OK)
-            result = source_fill(reader, &err);
-        if (result == STATUS_OK)
-            buffer_append(all, data, bytes);
-    }
-    free(data);
-    source_reader_destroy(reader);
-    return result;
-}
-
-/* Destroys the source, and returns the number of deferred claims. */
-static size_t assert_rest(source *input, size_t capacity, span expected)
-{
-    buffer all = {};
-    size_t deferred = 0;
-    uint64_t start = source_position(input);
-    assert_ok(drain(input, capacity, &all, &deferred));
-    assert_true(span_equal(buffer_span(&all), expected));
-    assert_int_equal(source_position(input) - start, expected.bytes);
-    buffer_free(&all);
-    source_destroy(input);
-    return deferred;
-}
-
-static status try_reading(span stored, source_options options, buffer *all)
-{
-    source *input = nullptr;
-    size_t deferred = 0;
-    all->bytes = 0;
-    write_file("in", stored);
-    status result = source_open("in", &options, &input, &err);
-    if (result == STATUS_OK)
-        result = drain(input, 4 * KIB, all, &deferred);
-    source_destroy(input);
-    return result;
-}
-
-static buffer pack(codec kind, const char *encoding, span plain, size_t stretch_bytes)
-{
-    packer *writer;
-    buffer packed = {};
-    assert_ok(packer_create(kind, encoding, &writer, &err));
-    for (size_t at = 0; at < plain.bytes; at += stretch_bytes)
-        assert_ok(packer_pack(writer, (span){plain.data + at, size_min(stretch_bytes, plain.bytes - at)},
-                              &packed, &err));
-    assert_ok(packer_finish(writer, &packed, &err));
-    packer_destroy(writer);
-    return packed;
-}
-
-static source *open_pipe(span first, source_options options, int ends[2])
-{
-    char path[32];
-    assert_int_equal(pipe(ends), 0);
-    assert_ok(system_write(ends[1], "pipe", first.data, first.bytes, nullptr, &err));
-    snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
-    return open_source(path, options);
-}
-
-static void files_and_memory_are_read_by_position(void **state)
-{
-    (void)state;
     span ahead, text = BYTES("0123456789");
     write_file("in", text);
     source *inputs[2] = {open_source("in", defaults)};
@@ -116,9 +21,8 @@ static void files_and_memory_are_read_by_position(void **state)
     }
 }
 
-static void odd_files_are_told_apart(void **state)
+static void odd_files_are_told_apart(void **)
 {
-    (void)state;
     uint64_t bytes;
     source *input;
     assert_refused(source_open(".", &defaults, &input, &err), STATUS_SYSTEM, "directory");
@@ -141,9 +45,8 @@ static void odd_files_are_told_apart(void **state)
     source_destroy(input);
 }
 
-static void standard_input_starts_where_it_stands(void **state)
+static void standard_input_starts_where_it_stands(void **)
 {
-    (void)state;
     write_file("in", BYTES("head\nrest\n"));
     assert_non_null(freopen("in", "r", stdin));
     lseek(STDIN_FILENO, 5, SEEK_SET);
@@ -151,9 +54,8 @@ static void standard_input_starts_where_it_stands(void **state)
     assert_rest(open_source("-", defaults), 64, BYTES(""));
 }
 
-static void eager_streams_give_what_has_come(void **state)
+static void eager_streams_give_what_has_come(void **)
 {
-    (void)state;
     buffer packed = pack(CODEC_ZSTD, nullptr, BYTES("("), 1);
     const span arrivals[] = {BYTES("(\n"), buffer_span(&packed)};
     for (size_t i = 0; i < COUNT_OF(arrivals); i++) {
@@ -172,9 +74,21 @@ static void eager_streams_give_what_has_come(void **state)
     buffer_free(&packed);
 }
 
-static void packed_output_is_standard_and_read_in_parallel(void **state)
+static void eager_streams_wait_only_for_what_can_matter(void **)
 {
-    (void)state;
+    const span lines[] = {BYTES("PAR1\n"), BYTES("RIFF\n"), BYTES("x\0,1\n"), BYTES("\xfc\n"),
+                          BYTES("BZh\n")};
+    int ends[2];
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        source *input = open_pipe(lines[i], (source_options){.eager = true}, ends);
+        close(ends[0]), close(ends[1]);
+        assert_rest(input, 64, lines[i]);
+    }
+}
+
+static void packed_output_is_standard_and_read_in_parallel(void **)
+{
+    const source_options any = {.any_bytes = true};
     for (size_t i = 0; i < COUNT_OF(codecs); i++) {
         const size_t sizes[] = {0, 3000, 1500 * KIB, 1500 * KIB};
         for (size_t s = 0; s < COUNT_OF(sizes); s++) {
@@ -183,8 +97,8 @@ static void packed_output_is_standard_and_read_in_parallel(void **state)
             write_file("in", buffer_span(&packed));
             run_program(codecs[i].program, "-dc <in >out");
             assert_file_holds("out", buffer_span(&plain));
-            assert_rest(open_source("in", defaults), s == 1 ? 1 : 5000, buffer_span(&plain));
-            size_t deferred = assert_rest(open_source("in", defaults), MIB, buffer_span(&plain));
+            assert_rest(open_source("in", any), s == 1 ? 1 : 5000, buffer_span(&plain));
+            size_t deferred = assert_rest(open_source("in", any), MIB, buffer_span(&plain));
             assert_true(deferred > 0 || plain.bytes == 0 || codecs[i].kind == CODEC_XZ ||
                         codecs[i].kind == CODEC_BZIP2);
             buffer_free(&plain), buffer_free(&packed);
@@ -207,9 +121,8 @@ static void *drip_bytes(void *context)
     return nullptr;
 }
 
-static void members_of_other_programs_arrive_in_any_pieces(void **state)
+static void members_of_other_programs_arrive_in_any_pieces(void **)
 {
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(codecs); i++) {
         write_file("plain", BYTES("one line\n"));
         write_file("in", BYTES("\x5a\x2a\x4d\x18\x02\0\0\0xy"));
@@ -234,9 +147,8 @@ static void members_of_other_programs_arrive_in_any_pieces(void **state)
     }
 }
 
-static void damage_never_passes(void **state)
+static void damage_never_passes(void **)
 {
-    (void)state;
     buffer plain = make_bytes(300, 3), all = {};
     for (size_t i = 0; i < COUNT_OF(codecs); i++) {
         buffer packed = pack(codecs[i].kind, nullptr, buffer_span(&plain), 150);
@@ -264,9 +176,8 @@ static void damage_never_passes(void **state)
     buffer_free(&plain), buffer_free(&all);
 }
 
-static void magic_numbers_are_judged_with_care(void **state)
+static void magic_numbers_are_judged_with_care(void **)
 {
-    (void)state;
     const span texts[] = {BYTES("\x1f\x8b and on"), BYTES("P*M"), BYTES("("), BYTES("\x28\xb5\x2f\xfd\n")};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         write_file("in", texts[i]);
@@ -284,9 +195,8 @@ static void magic_numbers_are_judged_with_care(void **state)
     buffer_free(&packed);
 }
 
-static void encodings_convert_there_and_back(void **state)
+static void encodings_convert_there_and_back(void **)
 {
-    (void)state;
     const struct {
         const char *asked;
         span stored, text;
@@ -321,9 +231,8 @@ static void encodings_convert_there_and_back(void **state)
     buffer_free(&stored), buffer_free(&text);
 }
 
-static void nothing_is_replaced(void **state)
+static void nothing_is_replaced(void **)
 {
-    (void)state;
     buffer all = {};
     assert_refused(try_reading(BYTES("\xff\xfek\0\0\xdck\0"), defaults, &all), STATUS_BAD_INPUT, "offset 4 ");
     assert_refused(try_reading(BYTES("\xff\xfek\0k"), defaults, &all), STATUS_BAD_INPUT, "offset 4 ");
@@ -339,9 +248,8 @@ static void nothing_is_replaced(void **state)
     buffer_free(&all);
 }
 
-static void blocks_round_trip_or_do_not_fit(void **state)
+static void blocks_round_trip_or_do_not_fit(void **)
 {
-    (void)state;
     uint8_t packed[4000], back[4001];
     size_t bytes;
     block_coder *coder;
@@ -367,6 +275,7 @@ int main(void)
         IO_TEST(odd_files_are_told_apart),
         IO_TEST(standard_input_starts_where_it_stands),
         IO_TEST(eager_streams_give_what_has_come),
+        IO_TEST(eager_streams_wait_only_for_what_can_matter),
         IO_TEST(packed_output_is_standard_and_read_in_parallel),
         IO_TEST(members_of_other_programs_arrive_in_any_pieces),
         IO_TEST(damage_never_passes),

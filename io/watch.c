@@ -1,0 +1,216 @@
+#include "io/watch.h"
+
+#include "base/hash.h"
+#include "base/scoped.h"
+#include "base/system.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <isa-l/crc.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+
+constexpr size_t EDGE_BYTES = 4 * KIB;
+constexpr size_t REREAD_BYTES = 128 * KIB;
+constexpr size_t LARGE_FILE_BYTES = 64 * MIB;
+constexpr int64_t SECOND = 1'000'000'000;
+/* File times come from a clock that ticks at least this often, unless they are whole seconds. */
+constexpr int64_t TICK = SECOND / 100;
+constexpr int MOST_TICKS_OF_AN_APPEND = 20;
+
+/* Reads of one size, each behind the last. */
+typedef struct read_series {
+    uint64_t offset;
+    size_t bytes;
+    uint64_t count;
+} read_series;
+
+static status refuse(const watch *self, const char *what_happened, error *err)
+{
+    return error_set(err, STATUS_BAD_INPUT,
+                     "%s %s while it was being read; run again when nothing writes to it, or sort a copy",
+                     self->name, what_happened);
+}
+
+static status refuse_rewritten(const watch *self, error *err)
+{
+    return refuse(self, "changed", err);
+}
+
+static status read_exactly(const watch *self, uint64_t offset, uint8_t *data, size_t bytes, error *err)
+{
+    size_t got;
+    TRY(system_read_at(self->fd, self->name, data, bytes, offset, &got, err));
+    return got == bytes ? STATUS_OK : refuse(self, "changed and shrank", err);
+}
+
+/* Leaves out the edges. `asks_server` passes by a network file system's cache. */
+static status read_version(const watch *self, bool asks_server, file_version *now, error *err)
+{
+    struct statx facts;
+    if (statx(self->fd, "", AT_EMPTY_PATH | (asks_server ? AT_STATX_FORCE_SYNC : 0),
+              STATX_INO | STATX_SIZE | STATX_MTIME | STATX_CTIME, &facts) != 0)
+        return error_system(err, errno, "cannot read %s", self->name);
+    /* Unsigned, so that a time centuries away wraps. */
+    *now = (file_version){
+        .device = makedev(facts.stx_dev_major, facts.stx_dev_minor),
+        .inode = facts.stx_ino,
+        .bytes = facts.stx_size,
+        .modified = (int64_t)((uint64_t)facts.stx_mtime.tv_sec * SECOND + facts.stx_mtime.tv_nsec),
+        .changed = (int64_t)((uint64_t)facts.stx_ctime.tv_sec * SECOND + facts.stx_ctime.tv_nsec),
+    };
+    return STATUS_OK;
+}
+
+static status hash_edges(const watch *self, uint64_t *hash, error *err)
+{
+    uint8_t edges[2 * EDGE_BYTES];
+    size_t bytes = size_min(self->first.bytes, sizeof edges);
+    size_t front_bytes = bytes < self->first.bytes ? EDGE_BYTES : bytes, back_bytes = bytes - front_bytes;
+    TRY(read_exactly(self, 0, edges, front_bytes, err));
+    TRY(read_exactly(self, self->first.bytes - back_bytes, edges + front_bytes, back_bytes, err));
+    *hash = hash_bytes((span){edges, bytes}, 0);
+    return STATUS_OK;
+}
+
+status watch_start(watch *self, int fd, const char *name, const stop_latch *stop, error *err)
+{
+    *self = (watch){.fd = fd, .name = name, .stop = stop, .is_reading = true, .unfinished = 1};
+    TRY(read_version(self, false, &self->first, err));
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    int64_t age = (now.tv_sec * SECOND) + now.tv_nsec - self->first.changed;
+    self->is_fresh = age >= 0 && age <= 2 * (self->first.changed % SECOND ? TICK : SECOND);
+    /* For a large file, waiting until the clock has ticked is quicker than reading it twice. */
+    if (self->is_fresh && self->first.changed % SECOND && self->first.bytes > LARGE_FILE_BYTES)
+        self->is_fresh = nanosleep(&(struct timespec){.tv_nsec = 2 * TICK - age}, nullptr) != 0;
+    return hash_edges(self, &self->first.edges, err);
+}
+
+void watch_free(watch *self)
+{
+    buffer_free(&self->reads);
+}
+
+static bool is_untouched(const file_version *first, const file_version *now)
+{
+    return now->bytes == first->bytes && now->modified == first->modified && now->changed == first->changed;
+}
+
+/* Refuses whatever is plainly more than growth. A write that keeps the size is refused without a look, since
+ * it may be half done in a part that we have not read yet. */
+static status check_version(const watch *self, bool asks_server, file_version *now, error *err)
+{
+    const file_version *first = &self->first;
+    TRY(read_version(self, asks_server, now, err));
+    if (is_untouched(first, now))
+        return STATUS_OK;
+    /* An append sets the time a moment before the size. */
+    for (int ticks = 0; now->bytes == first->bytes && now->modified != first->modified; ticks++) {
+        if (ticks == MOST_TICKS_OF_AN_APPEND)
+            return refuse_rewritten(self, err);
+        nanosleep(&(struct timespec){.tv_nsec = TICK}, nullptr);
+        TRY(read_version(self, true, now, err));
+    }
+    TRY(hash_edges(self, &now->edges, err));
+    return now->edges == first->edges ? STATUS_OK : refuse_rewritten(self, err);
+}
+
+status watch_resume(watch *self, const file_version *first, error *err)
+{
+    file_version now = self->first;
+    self->first = *first;
+    /* Some file systems number a file anew each time, so the numbers count only when something else differs.
+     */
+    if (is_untouched(first, &now))
+        return now.edges == first->edges ? STATUS_OK : refuse_rewritten(self, err);
+    if (now.device != first->device || now.inode != first->inode)
+        return refuse(self, "changed into another file", err);
+    return check_version(self, false, &now, err);
+}
+
+/* CRC-32C, which the processor has an instruction for. */
+static uint32_t extend_crc(uint32_t crc, span data)
+{
+    for (size_t at = 0; at < data.bytes; at += GIB)
+        crc = crc32_iscsi((uint8_t *)data.data + at, (int)size_min(data.bytes - at, GIB), crc);
+    return crc;
+}
+
+/* These are added up, so the reads may finish in any order. */
+static uint64_t checksum_of(uint64_t offset, uint32_t crc)
+{
+    return hash_bytes((span){(const uint8_t *)&crc, sizeof crc}, offset);
+}
+
+static status reread_one(const watch *self, uint64_t offset, size_t bytes, uint8_t *room, uint64_t *checksum,
+                         error *err)
+{
+    uint32_t crc = 0;
+    for (size_t at = 0; at < bytes; at += REREAD_BYTES) {
+        if (stop_is_set(self->stop))
+            return error_stopped(err);
+        size_t step = size_min(bytes - at, REREAD_BYTES);
+        TRY(read_exactly(self, offset + at, room, step, err));
+        crc = extend_crc(crc, (span){room, step});
+    }
+    *checksum += checksum_of(offset, crc);
+    return STATUS_OK;
+}
+
+static status reread_all(const watch *self, error *err)
+{
+    SCOPED_HEAP uint8_t *room = malloc(REREAD_BYTES);
+    if (!room)
+        return error_no_memory(err);
+    uint64_t checksum = 0;
+    const read_series *all = BUFFER_ITEMS(&self->reads, read_series);
+    for (size_t s = 0; s < BUFFER_COUNT(&self->reads, read_series); s++)
+        for (uint64_t i = 0; i < all[s].count; i++)
+            TRY(reread_one(self, all[s].offset + i * all[s].bytes, all[s].bytes, room, &checksum, err));
+    return checksum == self->checksum ? STATUS_OK : refuse_rewritten(self, err);
+}
+
+static status finish_one(watch *self, error *err)
+{
+    bool is_last = atomic_fetch_sub(&self->unfinished, 1) == 1;
+    if (!is_last)
+        return STATUS_OK;
+    file_version now;
+    TRY(check_version(self, true, &now, err));
+    if (self->is_fresh || !is_untouched(&self->first, &now))
+        TRY(reread_all(self, err));
+    self->has_grown = now.bytes > self->first.bytes;
+    return self->has_grown ? read_exactly(self, self->first.bytes, &self->first_new_byte, 1, err) : STATUS_OK;
+}
+
+status watch_plan(watch *self, uint64_t offset, size_t bytes, error *err)
+{
+    self->unfinished += self->is_reading ? 1 : 2;
+    self->is_reading = true;
+    size_t count = BUFFER_COUNT(&self->reads, read_series);
+    read_series *last = count ? &BUFFER_ITEMS(&self->reads, read_series)[count - 1] : nullptr;
+    if (last && last->bytes == bytes && last->offset + last->count * bytes == offset)
+        last->count++;
+    else
+        buffer_append(&self->reads, &(read_series){offset, bytes, 1}, sizeof(read_series));
+    return buffer_status(&self->reads, err);
+}
+
+status watch_read(watch *self, uint64_t offset, uint8_t *data, size_t bytes, error *err)
+{
+    file_version now;
+    TRY(read_exactly(self, offset, data, bytes, err));
+    TRY(check_version(self, false, &now, err));
+    self->checksum += checksum_of(offset, extend_crc(0, (span){data, bytes}));
+    return finish_one(self, err);
+}
+
+status watch_end(watch *self, error *err)
+{
+    if (!self->is_reading)
+        return STATUS_OK;
+    self->is_reading = false;
+    return finish_one(self, err);
+}
