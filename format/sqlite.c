@@ -2,6 +2,7 @@
  * part, so values go straight from SQLite's memory into text. */
 #include "base/show.h"
 #include "format/decimal.h"
+#include "format/sqlite_temp.h"
 #include "format/table.h"
 
 #include <sqlite3.h>
@@ -18,10 +19,11 @@ static const table_dialect CSV = {',', '\n', true};
 typedef struct query {
     const format *owner;
     buffer path;
+    sqlite_temp *temp;
     sqlite3 *database;
     sqlite3_stmt *statement;
     int column_count;
-    bool ended;
+    bool is_open, ended;
     buffer text;
     size_t text_taken;
 } query;
@@ -33,12 +35,22 @@ static status refuse_query(query *self, error *err)
         return error_no_memory(err);
     if (stop_is_set(self->owner->options.source.stop))
         return error_stopped(err);
+    TRY(sqlite_temp_status(self->temp, err));
     if (code == SQLITE_TOOBIG)
         return format_refuse_long_record(self->owner, &(cutter){}, err);
     if (code == SQLITE_AUTH)
         return error_set(err, STATUS_USAGE, "the database is read-only here, and --query must only read it");
-    return error_set(err, code == SQLITE_ERROR ? STATUS_USAGE : STATUS_BAD_INPUT, "%s",
-                     sqlite3_errmsg(self->database));
+    if (self->is_open && (code == SQLITE_READONLY || code == SQLITE_CANTOPEN))
+        return error_set(
+            err, STATUS_BAD_INPUT,
+            "%s: to read a database in WAL mode, or one with a journal left over, SQLite must write in its "
+            "directory; copy it, with any -wal or -journal file, to one that you may write in",
+            sqlite3_errmsg(self->database));
+    const char *message = sqlite3_errmsg(self->database);
+    const char *sql = self->owner->options.sql_query;
+    bool may_mean_text = sql && strchr(sql, '"') && span_starts_with(span_of_text(message), "no such column");
+    return error_set(err, code == SQLITE_ERROR ? STATUS_USAGE : STATUS_BAD_INPUT, "%s%s", message,
+                     may_mean_text ? "; double quotes make a name, and single quotes make text" : "");
 }
 
 static status name_database(query *self, status code, error *err)
@@ -101,6 +113,9 @@ static status append_row(query *self, error *err)
             span bytes = {data, (size_t)sqlite3_value_bytes(value)};
             if (!data && (type == SQLITE_TEXT || bytes.bytes))
                 return error_no_memory(err);
+            if (text->bytes - start + (type == SQLITE_TEXT ? 1 : 2) * bytes.bytes >
+                self->owner->options.record_limit_bytes)
+                return format_refuse_long_record(self->owner, &(cutter){}, err);
             (type == SQLITE_TEXT ? append_string : append_blob)(bytes, text);
         }
         if (text->bytes == text->capacity && !buffer_reserve(text, BATCH_BYTES))
@@ -110,6 +125,17 @@ static status append_row(query *self, error *err)
             return format_refuse_long_record(self->owner, &(cutter){}, err);
     }
     return text->failed ? error_no_memory(err) : STATUS_OK;
+}
+
+/* Gives back SQLite's memory, its locks and its temp files. */
+static void close_database(query *self)
+{
+    sqlite3_finalize(self->statement);
+    sqlite3_close(self->database);
+    sqlite_temp_destroy(self->temp);
+    self->statement = nullptr;
+    self->database = nullptr;
+    self->temp = nullptr;
 }
 
 static status read_rows(void *context, uint8_t *data, size_t capacity, size_t *got, error *err)
@@ -124,6 +150,8 @@ static status read_rows(void *context, uint8_t *data, size_t capacity, size_t *g
             TRY(name_database(self, code == SQLITE_ROW ? append_row(self, err) : refuse_query(self, err),
                               err));
     }
+    if (self->ended)
+        close_database(self);
     *got = size_min(capacity, self->text.bytes - self->text_taken);
     memcpy(data, self->text.data + self->text_taken, *got);
     self->text_taken += *got;
@@ -133,8 +161,7 @@ static status read_rows(void *context, uint8_t *data, size_t capacity, size_t *g
 static void destroy_query(void *context)
 {
     query *self = context;
-    sqlite3_finalize(self->statement);
-    sqlite3_close(self->database);
+    close_database(self);
     buffer_free(&self->path);
     buffer_free(&self->text);
     free(self);
@@ -155,10 +182,8 @@ static int on_lock(void *context, int polls)
 }
 
 /* Denies what SQLite counts as reading although it has effects: opening other files, and setting pragmas. */
-static int authorize(void *context, int action, const char *name, const char *argument, const char *database,
-                     const char *view)
+static int authorize(void *, int action, const char *name, const char *argument, const char *, const char *)
 {
-    (void)context, (void)database, (void)view;
     bool sets = action == SQLITE_PRAGMA && argument && sqlite3_stricmp(name, "table_info") != 0;
     return sets || action == SQLITE_ATTACH || action == SQLITE_DETACH ? SQLITE_DENY : SQLITE_OK;
 }
@@ -187,12 +212,19 @@ static status start_query(query *self, error *err)
 {
     const format_options *options = &self->owner->options;
     int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX;
-    if (sqlite3_open_v2(buffer_text(&self->path), &self->database, flags, nullptr) != SQLITE_OK)
+    TRY(sqlite_temp_create(options->temp_directory, &self->temp, err));
+    if (sqlite3_open_v2(buffer_text(&self->path), &self->database, flags, sqlite_temp_name(self->temp)) !=
+        SQLITE_OK)
         return refuse_query(self, err);
+    self->is_open = true;
     sqlite3_busy_handler(self->database, on_lock, self);
     sqlite3_progress_handler(self->database, STEPS_BETWEEN_POLLS, on_progress, self);
     sqlite3_db_config(self->database, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
-    if (sqlite3_exec(self->database, "PRAGMA cache_size = -1024", nullptr, nullptr, nullptr) != SQLITE_OK)
+    /* Else a mistyped "name" is taken for text. A view read with --table may rely on that. */
+    sqlite3_db_config(self->database, SQLITE_DBCONFIG_DQS_DML, !options->sql_query, nullptr);
+    static const char BOUNDS[] =
+        "PRAGMA cache_size = -1024; PRAGMA temp_store = FILE; PRAGMA mmap_size = 0; PRAGMA threads = 0";
+    if (sqlite3_exec(self->database, BOUNDS, nullptr, nullptr, nullptr) != SQLITE_OK)
         return refuse_query(self, err);
     sqlite3_limit(self->database, SQLITE_LIMIT_LENGTH, (int)options->record_limit_bytes);
     sqlite3_set_authorizer(self->database, authorize, nullptr);
@@ -228,6 +260,15 @@ static status agree_on_header(query *self, format *owner, error *err)
                      show_value(line_body(header, '\n')).text, show_value(buffer_span(&owner->header)).text);
 }
 
+static status open_query(query *self, format *owner, const char *path, error *err)
+{
+    /* With a directory in front, no name is taken for a URI or for ":memory:". */
+    buffer_printf(&self->path, "%s%s", *path == '/' ? "" : "./", path);
+    TRY(buffer_status(&self->path, err));
+    TRY(start_query(self, err));
+    return agree_on_header(self, owner, err);
+}
+
 static status open_sqlite(format *owner, size_t, const char *path, bool, format_input *input, error *err)
 {
     if (input->source || strcmp(path, "-") == 0)
@@ -241,15 +282,9 @@ static status open_sqlite(format *owner, size_t, const char *path, bool, format_
     if (!self)
         return error_no_memory(err);
     self->owner = owner;
-    /* With a directory in front, no name is taken for a URI or for ":memory:". */
-    buffer_printf(&self->path, "%s%s", *path == '/' ? "" : "./", path);
-    status result = buffer_status(&self->path, err);
-    if (result == STATUS_OK)
-        result = start_query(self, err);
-    if (result == STATUS_OK)
-        result = agree_on_header(self, owner, err);
+    status result = open_query(self, owner, path, err);
     if (result != STATUS_OK) {
-        (void)name_database(self, result, err);
+        result = name_database(self, result, err);
         destroy_query(self);
         return result;
     }

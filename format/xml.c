@@ -67,8 +67,15 @@ static status scan_frames(scanner *self, scan_batch *batch, error *err)
             uint32_t bytes = is_record ? load32(at) : XML_CELL_MISSING;
             at += is_record ? sizeof bytes : 0;
             self->seen[i] |= bytes != XML_CELL_MISSING || frame.ends_without_records;
-            cells[i] = (span){at, bytes == XML_CELL_MISSING ? 0 : bytes};
-            at += cells[i].bytes;
+            if (bytes == XML_CELL_MISSING) {
+                cells[i] = (span){at, 0};
+            } else if (bytes & XML_CELL_IN_RECORD) {
+                cells[i] = (span){record + load32(at), bytes - XML_CELL_IN_RECORD};
+                at += sizeof(uint32_t);
+            } else {
+                cells[i] = (span){at, bytes};
+                at += bytes;
+            }
         }
         cells[field_count] = (span){self->cursor + offsetof(xml_frame, scope), SCOPE_BYTES};
         self->cursor += frame.frame_bytes;

@@ -9,7 +9,10 @@
 #include "format/state.h"
 
 /* The length of a field that the record lacks. */
-#define XML_CELL_MISSING UINT32_MAX
+constexpr uint32_t XML_CELL_MISSING = UINT32_MAX;
+/* Added to the length of a long field that the record spells as it is. A uint32_t offset into the record then
+ * stands for its bytes. */
+constexpr uint32_t XML_CELL_IN_RECORD = 1U << 31;
 
 typedef struct xml_frame {
     uint32_t frame_bytes; /* All of it. */

@@ -4,8 +4,9 @@
 
 #include <stdlib.h>
 
-status xml_keys_init(xml_keys *self, const format *owner, error *err)
+status xml_keys_init(xml_keys *self, const format *owner, xml_heap *heap, error *err)
 {
+    self->heap = heap;
     self->owner = owner;
     for (size_t i = 0; i < owner->cell_count; i++)
         self->has_forced |= strchr(owner->options.fields[i].name, '@') != nullptr;
@@ -16,34 +17,55 @@ status xml_keys_init(xml_keys *self, const format *owner, error *err)
 void xml_keys_free(xml_keys *self)
 {
     free(self->values);
-    buffer_free(&self->attributes);
-    buffer_free(&self->text);
-    buffer_free(&self->name);
+    buffer_free(&self->attributes.data);
+    buffer_free(&self->text.data);
+    buffer_free(&self->name.data);
+    buffer_free(&self->unread.data);
+    buffer_free(&self->taken);
 }
 
-static void offer_attribute(xml_keys *self, uint32_t element, span name, const char *value)
+static status offer_attribute(xml_keys *self, uint32_t element, span name, const char *value, size_t number,
+                              error *err)
 {
     const path_tree *paths = &self->owner->paths;
     uint32_t cell = path_tree_node(paths, path_tree_follow(paths, element, name))->cell;
-    if (cell != PATH_NO_CELL && self->values[cell].origin == XML_VALUE_NONE) {
-        self->values[cell] = (xml_value){XML_VALUE_ATTRIBUTE, self->attributes.bytes, strlen(value)};
-        buffer_append(&self->attributes, value, self->values[cell].bytes);
-    }
+    if (cell == PATH_NO_CELL || self->values[cell].origin != XML_VALUE_NONE)
+        return STATUS_OK;
+    span text = span_of_text(value);
+    self->values[cell] = (xml_value){XML_VALUE_ATTRIBUTE, self->attributes.data.bytes, text.bytes};
+    buffer_append(&self->taken, &number, sizeof number);
+    TRY(buffer_status(&self->taken, err));
+    return xml_heap_append(self->heap, &self->attributes, text, err);
 }
 
-void xml_keys_enter(xml_keys *self, const char *name, const char *const *attributes)
+static status offer_attributes(xml_keys *self, uint32_t element, const char *const *attributes, error *err)
+{
+    for (size_t number = 0; *attributes; attributes += 2, number++) {
+        span name = span_of_text(attributes[0]);
+        TRY(offer_attribute(self, element, name, attributes[1], number, err));
+        if (!self->has_forced)
+            continue;
+        self->name.data.bytes = 0;
+        TRY(xml_heap_append(self->heap, &self->name, span_of_text("@"), err));
+        TRY(xml_heap_append(self->heap, &self->name, name, err));
+        TRY(offer_attribute(self, element, buffer_span(&self->name.data), attributes[1], number, err));
+    }
+    return STATUS_OK;
+}
+
+status xml_keys_enter(xml_keys *self, const char *name, const char *const *attributes, error *err)
 {
     const path_tree *paths = &self->owner->paths;
     uint32_t node = self->depth ? self->open[self->depth].node : PATH_ROOT;
     if (!self->depth) {
         memset(self->values, 0, self->owner->cell_count * sizeof *self->values);
-        self->attributes.bytes = self->text.bytes = 0;
+        self->attributes.data.bytes = self->text.data.bytes = self->unread.data.bytes = 0;
     } else if (node != PATH_NONE) {
         node = path_tree_follow(paths, node, span_of_text(name));
     }
     uint32_t cell = path_tree_node(paths, node)->cell;
     if (cell != PATH_NO_CELL && self->values[cell].origin != XML_VALUE_ELEMENT) {
-        self->values[cell] = (xml_value){XML_VALUE_ELEMENT, self->text.bytes, 0};
+        self->values[cell] = (xml_value){XML_VALUE_ELEMENT, self->text.data.bytes, 0};
         self->wanted_count++;
     } else {
         cell = PATH_NO_CELL;
@@ -51,22 +73,68 @@ void xml_keys_enter(xml_keys *self, const char *name, const char *const *attribu
     self->open[++self->depth].node = node;
     self->open[self->depth].cell = cell;
 
-    for (; *attributes && path_tree_node(paths, node)->first_edge; attributes += 2) {
-        offer_attribute(self, node, span_of_text(attributes[0]), attributes[1]);
-        if (self->has_forced) {
-            self->name.bytes = 0;
-            buffer_append_byte(&self->name, '@');
-            buffer_append_text(&self->name, attributes[0]);
-            offer_attribute(self, node, buffer_span(&self->name), attributes[1]);
+    self->taken.bytes = 0;
+    return *attributes && path_tree_node(paths, node)->first_edge
+               ? offer_attributes(self, node, attributes, err)
+               : STATUS_OK;
+}
+
+status xml_keys_check_tag(const xml_keys *self, span tag, xml_entities *entities, error *err)
+{
+    const size_t *taken = BUFFER_ITEMS(&self->taken, const size_t),
+                 *taken_end = taken + BUFFER_COUNT(&self->taken, size_t);
+    const uint8_t *end = tag.data + tag.bytes;
+    size_t number = 0;
+    for (const uint8_t *at = tag.data; at < end && taken < taken_end; at++) {
+        if (*at != '"' && *at != '\'')
+            continue;
+        span value = span_between(at, find_byte(at + 1, end, *at));
+        at += value.bytes;
+        for (; taken < taken_end && *taken == number; taken++) {
+            span name = xml_entities_find_unread(entities, value);
+            if (name.bytes)
+                return xml_entities_refuse(name, "part of a key", err);
         }
+        number++;
     }
+    return STATUS_OK;
+}
+
+status xml_keys_add_text(xml_keys *self, span text, error *err)
+{
+    if (self->text.data.bytes + text.bytes > self->owner->options.record_limit_bytes)
+        return format_refuse_long_record(self->owner, &(cutter){}, err);
+    return xml_heap_append(self->heap, &self->text, text, err);
+}
+
+status xml_keys_miss_entity(xml_keys *self, span name, error *err)
+{
+    if (self->wanted_count)
+        return xml_entities_refuse(name, "part of a key", err);
+    if (self->unread.data.bytes ||
+        !path_tree_node(&self->owner->paths, self->open[self->depth].node)->first_edge)
+        return STATUS_OK;
+    return xml_heap_append(self->heap, &self->unread, name, err);
+}
+
+bool xml_keys_may_want(const xml_keys *self, const char *attribute)
+{
+    size_t bytes = strlen(attribute);
+    for (size_t i = 0; i < self->owner->cell_count; i++) {
+        const char *path = self->owner->options.fields[i].name;
+        size_t start = strlen(path) - size_min(bytes, strlen(path));
+        if (strcmp(path + start, attribute) == 0 &&
+            (!start || path[start - 1] == '.' || path[start - 1] == '@'))
+            return true;
+    }
+    return false;
 }
 
 void xml_keys_leave(xml_keys *self)
 {
     uint32_t cell = self->open[self->depth--].cell;
     if (cell != PATH_NO_CELL) {
-        self->values[cell].bytes = self->text.bytes - self->values[cell].start;
+        self->values[cell].bytes = self->text.data.bytes - self->values[cell].start;
         self->wanted_count--;
     }
 }
@@ -86,27 +154,22 @@ static span trim_indentation(span text)
     return (span){text.data + start, end - start};
 }
 
-status xml_keys_write(const xml_keys *self, buffer *frames, error *err)
+status xml_keys_write(const xml_keys *self, xml_frames *frames, error *err)
 {
-    if (self->attributes.failed || self->text.failed || self->name.failed)
-        return error_no_memory(err);
     size_t total = 0;
     for (size_t i = 0; i < self->owner->cell_count; i++) {
         const xml_value *value = &self->values[BUFFER_ITEMS(&self->owner->paths.twins, const uint32_t)[i]];
-        span text = span_of_text("");
+        if (value->origin == XML_VALUE_NONE && self->unread.data.bytes)
+            return xml_entities_refuse(buffer_span(&self->unread.data), "a key", err);
+        span text = value->origin == XML_VALUE_NONE ? (span){} : span_of_text("");
         if (value->bytes && value->origin == XML_VALUE_ATTRIBUTE)
-            text = (span){self->attributes.data + value->start, value->bytes};
+            text = (span){self->attributes.data.data + value->start, value->bytes};
         else if (value->bytes)
-            text = trim_indentation((span){self->text.data + value->start, value->bytes});
+            text = trim_indentation((span){self->text.data.data + value->start, value->bytes});
         total += text.bytes;
         if (total > self->owner->options.record_limit_bytes)
             return format_refuse_long_record(self->owner, &(cutter){}, err);
-        uint8_t *to = buffer_reserve(frames, sizeof(uint32_t) + text.bytes);
-        if (!to)
-            return error_no_memory(err);
-        store32(to, value->origin == XML_VALUE_NONE ? XML_CELL_MISSING : (uint32_t)text.bytes);
-        memcpy(to + sizeof(uint32_t), text.data, text.bytes);
-        frames->bytes += sizeof(uint32_t) + text.bytes;
+        TRY(xml_frames_add_field(frames, text, err));
     }
     return STATUS_OK;
 }

@@ -2,48 +2,48 @@
  * hold: every byte that goes out is copied from the input, which is held from the last frame's end on.
  * Handlers are few, and the one for text is set only inside a key, so little is spent beyond the parse. */
 #include "base/show.h"
+#include "format/xml_encoding.h"
+#include "format/xml_gap.h"
 #include "format/xml_keys.h"
 
-#include <errno.h>
-#include <expat.h>
-#include <iconv.h>
 #include <inttypes.h>
-#include <stdlib.h>
 
-enum { FEED_BYTES = 64 * 1024, TEXT_PIECE_BYTES = 16 * 1024 };
+constexpr size_t FEED_BYTES = 64 * KIB;
+constexpr size_t TEXT_PIECE_BYTES = 16 * KIB;
 
 /* Places are offsets into the document. */
 typedef struct xml_parse {
     const format *owner;
     source *document;
     source_reader *reader;
+    xml_heap heap;
     XML_Parser expat;
     error failure; /* What a handler has met. */
     bool ended;
+    bool has_doctype, has_external_entity;
+    bool wants_tag; /* The default handler is being given a tag, to keep in `tag`. */
+    xml_buffer tag;
 
     buffer steps; /* The record path, as spans. */
     size_t step_count;
     size_t depth, matched; /* The open elements, and how many of them follow the record path. */
-    size_t nested_entity_count;
+    xml_entities entities;
     xml_keys keys;
 
-    buffer held;
+    xml_buffer held;
     uint64_t held_from;
     uint64_t framed, lines; /* All before this place has gone into frames, and has so many line ends. */
-    uint64_t lead;          /* From here to `passed` there is only white space and comments. */
-    uint64_t passed;
-    bool in_cdata;
+    xml_gap gap;
     uint64_t record_tag;
 
-    buffer frames;
-    size_t frames_taken;
+    xml_frames frames;
     uint64_t last_scope, record_scope; /* The second is 0 until the open parent has a record. */
     bool has_records;
 } xml_parse;
 
 static span held_span(const xml_parse *self, uint64_t start, uint64_t end)
 {
-    return (span){self->held.data + (start - self->held_from), (size_t)(end - start)};
+    return (span){self->held.data.data + (start - self->held_from), (size_t)(end - start)};
 }
 
 static uint64_t count_lines(const xml_parse *self, uint64_t start, uint64_t end)
@@ -58,23 +58,16 @@ static status write_frame(xml_parse *self, uint64_t end, uint64_t scope, error *
     if (bytes.bytes > self->owner->options.record_limit_bytes)
         return format_refuse_long_record(self->owner, &(cutter){}, err);
     xml_frame frame = {
-        .record_bytes = (uint32_t)bytes.bytes,
         .lines_before = self->lines + (scope ? count_lines(self, self->framed, self->record_tag) : 0),
         .ends_without_records = self->ended && !self->has_records,
     };
     store64_big(frame.scope, scope ? scope : ++self->last_scope);
     frame.scope[SCOPE_BYTES - 1] = scope != 0;
 
-    size_t start = self->frames.bytes;
-    uint8_t *to = buffer_reserve(&self->frames, sizeof frame + bytes.bytes);
-    if (!to)
-        return error_no_memory(err);
-    memcpy(to + sizeof frame, bytes.data, bytes.bytes);
-    self->frames.bytes += sizeof frame + bytes.bytes;
+    TRY(xml_frames_begin(&self->frames, bytes, err));
     if (scope)
         TRY(xml_keys_write(&self->keys, &self->frames, err));
-    frame.frame_bytes = (uint32_t)(self->frames.bytes - start);
-    memcpy(self->frames.data + start, &frame, sizeof frame);
+    xml_frames_end(&self->frames, frame);
     self->lines += count_lines(self, self->framed, end);
     self->framed = end;
     return STATUS_OK;
@@ -88,34 +81,10 @@ static status write_text(xml_parse *self, uint64_t end, error *err)
     return STATUS_OK;
 }
 
-static size_t bytes_through(span text, size_t from, const char *closer, bool *found)
-{
-    const uint8_t *at = memmem(text.data + from, text.bytes - from, closer, strlen(closer));
-    *found = at != nullptr;
-    return at ? (size_t)(at - text.data) + strlen(closer) : text.bytes;
-}
-
-/* Goes over what stands between the children of a records' parent, which expat has found to be well formed.
- */
 static void pass_between_children(xml_parse *self, uint64_t end)
 {
-    while (self->passed < end) {
-        span text = held_span(self, self->passed, end);
-        bool is_lead = false, closed;
-        size_t bytes = 1;
-        if (self->in_cdata || (text.data[0] == '<' && span_starts_with(text, "<!["))) {
-            bytes = bytes_through(text, 0, "]]>", &closed);
-            self->in_cdata = !closed;
-        } else if (text.data[0] != '<') {
-            is_lead = text.data[0] <= ' ';
-        } else {
-            is_lead = span_starts_with(text, "<!--");
-            bytes = is_lead ? bytes_through(text, 4, "-->", &closed) : bytes_through(text, 1, "?>", &closed);
-        }
-        self->passed += bytes;
-        if (!is_lead)
-            self->lead = self->passed;
-    }
+    if (self->gap.passed < end)
+        xml_gap_pass(&self->gap, held_span(self, self->gap.passed, end));
 }
 
 static bool is_in_parent(const xml_parse *self)
@@ -137,19 +106,63 @@ static void stop_unless_ok(xml_parse *self, status result)
 static void on_text(void *context, const XML_Char *text, int bytes)
 {
     xml_parse *self = context;
-    buffer_append(&self->keys.text, text, (size_t)bytes);
-    if (self->keys.text.bytes > self->owner->options.record_limit_bytes && !self->failure.code)
-        stop_unless_ok(self, format_refuse_long_record(self->owner, &(cutter){}, &self->failure));
+    if (!self->failure.code)
+        stop_unless_ok(self, xml_keys_add_text(&self->keys, (span){(const uint8_t *)text, (size_t)bytes},
+                                               &self->failure));
+}
+
+static status meet_unread_entity(xml_parse *self, span name, error *err)
+{
+    if (self->keys.depth)
+        return xml_keys_miss_entity(&self->keys, name, err);
+    return self->depth == self->matched ? xml_entities_refuse(name, "records", err) : STATUS_OK;
+}
+
+static void on_unread_entity(void *context, const XML_Char *name, int is_parameter)
+{
+    xml_parse *self = context;
+    if (!is_parameter && !self->failure.code)
+        stop_unless_ok(self, meet_unread_entity(self, span_of_text(name), &self->failure));
+}
+
+/* Is given a tag on request, and whatever no other handler takes, such as a reference to an external entity.
+ */
+static void on_default(void *context, const XML_Char *data, int bytes)
+{
+    xml_parse *self = context;
+    span text = {(const uint8_t *)data, (size_t)bytes};
+    if (self->failure.code)
+        return;
+    if (self->wants_tag) {
+        stop_unless_ok(self, xml_heap_append(&self->heap, &self->tag, text, &self->failure));
+    } else if (span_starts_with(text, "&")) {
+        span name = xml_entities_find_unread(&self->entities, text);
+        if (name.bytes)
+            stop_unless_ok(self, meet_unread_entity(self, name, &self->failure));
+    }
+}
+
+/* Only the spelling of the current tag shows whether its attributes have lost an entity. */
+static status check_tag(xml_parse *self, error *err)
+{
+    self->tag.data.bytes = 0;
+    self->wants_tag = true;
+    XML_SetDefaultHandlerExpand(self->expat, on_default);
+    XML_DefaultCurrent(self->expat);
+    XML_SetDefaultHandlerExpand(self->expat, self->has_external_entity ? on_default : nullptr);
+    self->wants_tag = false;
+    TRY(self->failure.code);
+    return xml_keys_check_tag(&self->keys, buffer_span(&self->tag.data), &self->entities, err);
 }
 
 static status start_record(xml_parse *self, error *err)
 {
     self->record_tag = (uint64_t)XML_GetCurrentByteIndex(self->expat);
-    if (self->held.data[self->record_tag - self->held_from] != '<')
+    if (self->held.data.data[self->record_tag - self->held_from] != '<')
         return error_set(err, STATUS_BAD_INPUT,
                          "a record comes from an entity, so it cannot be moved; expand the entities first");
     pass_between_children(self, self->record_tag);
-    TRY(write_text(self, self->lead, err));
+    TRY(write_text(self, self->gap.lead, err));
     if (!self->record_scope)
         self->record_scope = ++self->last_scope;
     self->has_records = true;
@@ -167,14 +180,16 @@ static status start_element(xml_parse *self, const char *name, const char **attr
             TRY(start_record(self, err));
         } else if (is_in_parent(self)) {
             self->record_scope = 0;
-            self->lead = self->passed = event_end(self);
+            self->gap = xml_gap_at(event_end(self));
         }
     }
     if (self->matched == self->step_count) {
         size_t wanted_count = self->keys.wanted_count;
-        xml_keys_enter(&self->keys, name, attributes);
+        TRY(xml_keys_enter(&self->keys, name, attributes, err));
         if (self->keys.wanted_count > wanted_count)
             XML_SetCharacterDataHandler(self->expat, on_text);
+        if (self->has_doctype && self->keys.taken.bytes)
+            TRY(check_tag(self, err));
     }
     return STATUS_OK;
 }
@@ -186,9 +201,8 @@ static void on_start(void *context, const XML_Char *name, const XML_Char **attri
         stop_unless_ok(self, start_element(self, name, attributes, &self->failure));
 }
 
-static void on_end(void *context, const XML_Char *name)
+static void on_end(void *context, const XML_Char *)
 {
-    (void)name;
     xml_parse *self = context;
     if (self->failure.code)
         return;
@@ -201,61 +215,43 @@ static void on_end(void *context, const XML_Char *name)
             stop_unless_ok(self, write_frame(self, event_end(self), self->record_scope, &self->failure));
     }
     self->matched = size_min(self->matched, --self->depth);
-    if (is_in_parent(self)) {
-        self->lead = self->passed = event_end(self);
-        self->in_cdata = false;
-    }
+    if (is_in_parent(self))
+        self->gap = xml_gap_at(event_end(self));
 }
 
-/* Expat bounds how much entities may expand, but not how deep, and it recurses. */
-static void on_entity(void *context, const XML_Char *name, int is_parameter, const XML_Char *value, int bytes,
-                      const XML_Char *base, const XML_Char *system, const XML_Char *public,
-                      const XML_Char *notation)
+static void on_doctype(void *context, const XML_Char *, const XML_Char *, const XML_Char *, int)
 {
-    (void)name, (void)is_parameter, (void)base, (void)system, (void)public, (void)notation;
     xml_parse *self = context;
-    if (value && memchr(value, '&', (size_t)bytes) && ++self->nested_entity_count > NESTING_LIMIT)
-        stop_unless_ok(self, error_set(&self->failure, STATUS_BAD_INPUT,
-                                       "more than the limit of 1,000 entities refer to other entities"));
+    self->has_doctype = true;
 }
 
-/* The character that `bytes` spell, -2 if they only begin one, or -1: as expat wants it. */
-static int decode_character(iconv_t decoder, const char *text, size_t bytes)
+static void on_entity(void *context, const XML_Char *name, int is_parameter, const XML_Char *value, int bytes,
+                      const XML_Char *, const XML_Char *, const XML_Char *, const XML_Char *)
 {
-    char spelling[2];
-    memcpy(spelling, text, bytes);
-    uint32_t code = 0;
-    char *from = spelling, *to = (char *)&code;
-    size_t room = sizeof code;
-    bool failed = iconv(decoder, &from, &bytes, &to, &room) == (size_t)-1;
-    int reason = errno;
-    iconv(decoder, nullptr, nullptr, &to, &room);
-    return failed ? (reason == EINVAL ? -2 : -1) : (int)code;
+    xml_parse *self = context;
+    if (!value && !is_parameter) {
+        self->has_external_entity = true;
+        XML_SetDefaultHandlerExpand(self->expat, on_default);
+    }
+    span text = {(const uint8_t *)value, (size_t)bytes};
+    if (!self->failure.code)
+        stop_unless_ok(self, xml_entities_declare(&self->entities, span_of_text(name), text, is_parameter,
+                                                  &self->failure));
 }
 
-static int decode_pair(void *decoder, const char *text)
+/* An attribute's default value can lose an entity too. The event is at its opening quote. */
+static void on_attribute_rule(void *context, const XML_Char *, const XML_Char *name, const XML_Char *,
+                              const XML_Char *preset, int)
 {
-    int code = decode_character(decoder, text, 2);
-    return code < 0 ? -1 : code;
-}
-
-static void close_decoder(void *decoder)
-{
-    iconv_close(decoder);
-}
-
-static int on_unknown_encoding(void *context, const XML_Char *name, XML_Encoding *encoding)
-{
-    (void)context;
-    iconv_t decoder = iconv_open("UTF-32LE", name);
-    if ((intptr_t)decoder == -1)
-        return XML_STATUS_ERROR;
-    for (int byte = 0; byte < 256; byte++)
-        encoding->map[byte] = decode_character(decoder, &(char){(char)byte}, 1);
-    encoding->data = decoder;
-    encoding->convert = decode_pair;
-    encoding->release = close_decoder;
-    return XML_STATUS_OK;
+    xml_parse *self = context;
+    if (!preset || self->failure.code || !xml_keys_may_want(&self->keys, name))
+        return;
+    span rest = held_span(self, (uint64_t)XML_GetCurrentByteIndex(self->expat),
+                          self->held_from + self->held.data.bytes);
+    span value = span_between(rest.data, find_byte(rest.data + 1, rest.data + rest.bytes, rest.data[0]));
+    span unread = xml_entities_find_unread(&self->entities, value);
+    if (unread.bytes)
+        stop_unless_ok(self, xml_entities_refuse(unread, "part of a key", &self->failure));
 }
 
 static status refuse_document(xml_parse *self, error *err)
@@ -263,8 +259,8 @@ static status refuse_document(xml_parse *self, error *err)
     enum XML_Error code = XML_GetErrorCode(self->expat);
     if (self->failure.code)
         *err = self->failure;
-    else if (code == XML_ERROR_NO_MEMORY)
-        return error_no_memory(err);
+    else if (code == XML_ERROR_NO_MEMORY || self->heap.is_exhausted)
+        (void)xml_heap_refuse(&self->heap, err);
     else
         error_word(err, STATUS_BAD_INPUT, "malformed XML at column %" PRIu64 ": %s%s",
                    (uint64_t)XML_GetCurrentColumnNumber(self->expat) + 1, XML_ErrorString(code),
@@ -278,7 +274,7 @@ static status refuse_document(xml_parse *self, error *err)
 /* Frames the text that can no longer become part of a record. */
 static status release_text(xml_parse *self, error *err)
 {
-    uint64_t held_end = self->held_from + self->held.bytes;
+    uint64_t held_end = self->held_from + self->held.data.bytes;
     if (self->ended && !self->has_records && self->owner->options.xml_record)
         return error_set(
             err, STATUS_USAGE, "%s: no element has the path %s; --record starts with the root's name",
@@ -290,7 +286,7 @@ static status release_text(xml_parse *self, error *err)
         if (is_in_parent(self))
             pass_between_children(self, (uint64_t)parsed);
         /* Until there is a record a byte is held back, so that a last frame can say that there was none. */
-        uint64_t end = is_in_parent(self) ? self->lead : (uint64_t)parsed;
+        uint64_t end = is_in_parent(self) ? self->gap.lead : (uint64_t)parsed;
         TRY(write_text(self, size_min(end, held_end - !self->has_records), err));
     }
     if (held_end - self->framed <= 2 * self->owner->options.record_limit_bytes + FEED_BYTES)
@@ -303,23 +299,23 @@ static status parse_more(xml_parse *self, error *err)
 {
     size_t done = (size_t)(self->framed - self->held_from);
     if (done) {
-        memmove(self->held.data, self->held.data + done, self->held.bytes - done);
-        self->held.bytes -= done;
+        memmove(self->held.data.data, self->held.data.data + done, self->held.data.bytes - done);
+        self->held.data.bytes -= done;
         self->held_from = self->framed;
     }
     /* Expat reads an unfinished token again from its start, so feeds grow with what is held. */
-    size_t least = self->held.bytes / 4, capacity = size_max(FEED_BYTES, least), fed = 0, got;
-    uint8_t *feed = buffer_reserve(&self->held, capacity);
-    if (!feed)
-        return error_no_memory(err);
+    size_t least = self->held.data.bytes / 4, capacity = size_max(FEED_BYTES, least), fed = 0, got;
+    uint8_t *feed;
+    if (xml_heap_reserve(&self->heap, &self->held, capacity, &feed, &self->failure) != STATUS_OK)
+        return refuse_document(self, err);
     do {
         TRY(source_claim(self->document, self->reader, feed + fed, capacity - fed, &got, err));
         if (got)
             TRY(source_fill(self->reader, err));
         fed += got;
     } while (got && fed < least && least > FEED_BYTES);
-    self->held.bytes += fed;
-    if (XML_Parse(self->expat, (const char *)feed, (int)fed, !got) != XML_STATUS_OK)
+    self->held.data.bytes += fed;
+    if (!xml_heap_parse(&self->heap, self->expat, (span){feed, fed}, !got))
         return refuse_document(self, err);
     self->ended = !got;
     return release_text(self, err);
@@ -328,16 +324,11 @@ static status parse_more(xml_parse *self, error *err)
 static status read_frames(void *context, uint8_t *data, size_t capacity, size_t *got, error *err)
 {
     xml_parse *self = context;
-    while (self->frames_taken == self->frames.bytes && !self->ended) {
+    while (!(*got = xml_frames_read(&self->frames, data, capacity)) && !self->ended) {
         if (stop_is_set(self->owner->options.source.stop))
             return error_stopped(err);
-        self->frames_taken = self->frames.bytes = 0;
         TRY(parse_more(self, err));
     }
-    *got = size_min(capacity, self->frames.bytes - self->frames_taken);
-    if (*got)
-        memcpy(data, self->frames.data + self->frames_taken, *got);
-    self->frames_taken += *got;
     return STATUS_OK;
 }
 
@@ -349,8 +340,10 @@ static void destroy_parse(void *context)
     source_destroy(self->document);
     xml_keys_free(&self->keys);
     buffer_free(&self->steps);
-    buffer_free(&self->held);
-    buffer_free(&self->frames);
+    buffer_free(&self->tag.data);
+    buffer_free(&self->held.data);
+    xml_frames_free(&self->frames);
+    xml_entities_free(&self->entities);
     free(self);
 }
 
@@ -363,17 +356,20 @@ static status start_parse(xml_parse *self, error *err)
         at += step.bytes + 1;
     }
     TRY(buffer_status(&self->steps, err));
-    TRY(xml_keys_init(&self->keys, self->owner, err));
+    TRY(xml_keys_init(&self->keys, self->owner, &self->heap, err));
     TRY(source_reader_create(&self->reader, err));
     /* Once the source has converted the bytes, what the document declares no longer holds. */
     bool is_converted = source_encoding(self->document) || self->owner->options.source.encoding;
-    self->expat = XML_ParserCreate(is_converted ? "UTF-8" : nullptr);
+    self->expat = xml_heap_create_parser(&self->heap, is_converted ? "UTF-8" : nullptr);
     if (!self->expat)
         return error_no_memory(err);
     XML_SetUserData(self->expat, self);
     XML_SetElementHandler(self->expat, on_start, on_end);
+    XML_SetStartDoctypeDeclHandler(self->expat, on_doctype);
+    XML_SetAttlistDeclHandler(self->expat, on_attribute_rule);
+    XML_SetSkippedEntityHandler(self->expat, on_unread_entity);
     XML_SetEntityDeclHandler(self->expat, on_entity);
-    XML_SetUnknownEncodingHandler(self->expat, on_unknown_encoding, nullptr);
+    XML_SetUnknownEncodingHandler(self->expat, xml_describe_encoding, nullptr);
     return STATUS_OK;
 }
 
@@ -383,6 +379,9 @@ status xml_open_frames(const format *owner, source **document, error *err)
     if (!self)
         return error_no_memory(err);
     self->owner = owner;
+    self->heap = (xml_heap){.limit_bytes = xml_parser_bytes(owner)};
+    self->frames = (xml_frames){.heap = &self->heap};
+    self->entities = (xml_entities){.heap = &self->heap};
     self->document = *document;
     *document = nullptr;
     status result = start_parse(self, err);

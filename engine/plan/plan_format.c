@@ -44,6 +44,11 @@ static status read_format_options(plan *self, error *err)
     reading->xml_record = settings_value(given, OPTION_RECORD);
     reading->sql_table = settings_value(given, OPTION_TABLE);
     reading->sql_query = settings_value(given, OPTION_QUERY);
+    SCOPED_BUFFER temp_directories = {};
+    settings_collect(given, OPTION_TEMP, &temp_directories);
+    TRY(buffer_status(&temp_directories, err));
+    reading->temp_directory =
+        temp_directories.bytes ? *BUFFER_ITEMS(&temp_directories, const char *) : nullptr;
     reading->record_limit_bytes = size_min(self->limits.memory_bytes / RECORDS_IN_MEMORY, MOST_RECORD_BYTES);
     reading->source.encoding = settings_value(given, OPTION_ENCODING);
     reading->source.eager = self->window_rows != 0;

@@ -74,7 +74,6 @@ static void xml_scopes_records(void **state)
     expect_cells(XML(KEYS(NAMED("a.v"), NAMED("a.@v"))),
                  "<r><i><a v='1'><v>\n x<![CDATA[<]]>\n</v><v>3</v></a></i></r>", "1 2[x<|1]3 ");
     expect_cells(XML(K), "<?xml version='1.0' encoding='windows-1252'?><r><i k='\x80'/></r>", "1 2[€]3 ");
-    expect_cells(XML(K), "<!DOCTYPE r [<!ENTITY e SYSTEM 'absent'>]><r><i><k>a&e;</k></i></r>", "1 2[a]3 ");
     expect_cells(XML(K), "<r/>", "1 2 ");
     expect_records(XML(K), "<r><!--'>--><i k='/>'/></r>", "<\"",
                    "<r><!--'>--><i k='/>' g=\"&lt;&quot;\"/></r>");
@@ -105,6 +104,39 @@ static void xml_refuses_faults(void **state)
     buffer_free(&text);
 }
 
+static void xml_refuses_keys_with_unread_entities(void **)
+{
+#define DTD(rules) "<!DOCTYPE r SYSTEM 'r.dtd' [" rules "]>"
+    static const char *const REFUSED[] = {
+        DTD("") "<r><i><k>a&e;</k></i></r>",
+        DTD("") "<r><i><k><b>&e;</b></k></i></r>",
+        DTD("") "<r><i v='\"' k='a&e;'/></r>",
+        DTD("") "<r><i k='1'/><i>&e;</i></r>",
+        DTD("") "<r><i k='1'/>&e;</r>",
+        DTD("<!ENTITY a '&b;'><!ENTITY b '&e;'>") "<r><i k='&a;'/></r>",
+        DTD("<!ENTITY a '<k>&e;</k>'>") "<r><i>&a;</i></r>",
+        DTD("<!ATTLIST i k CDATA 'a&e;'>") "<r><i/></r>",
+        "<!DOCTYPE r [<!ENTITY e SYSTEM 'absent'>]><r><i><k>a&e;</k></i></r>",
+        "<!DOCTYPE r [<!ENTITY e SYSTEM 'absent'>]><r>&e;</r>",
+        "<!DOCTYPE r [<!ENTITY % p SYSTEM 'absent'>%p;<!ENTITY e 'late'>]><r><i k='&e;'/></r>",
+        "<?xml version='1.0' encoding='ISO-8859-1'?>" DTD("") "<r><i k='\xE9&e;'/></r>",
+    };
+    for (size_t i = 0; i < COUNT_OF(REFUSED); i++)
+        expect_fault(XML(K), REFUSED[i], "the entity 'e'");
+    expect_fault(XML(KEYS(NAMED("a.k"))), DTD("<!ENTITY a '<a k=\"&e;\"/>'>") "<r><i>&a;</i></r>",
+                 "the entity 'e'");
+
+    expect_cells(
+        XML(K),
+        DTD("<!ENTITY a 'x&b;'><!ENTITY b 'y'>") "<r><i v='&e;' k='&a;&amp;&#65;'>&e;<v>&e;</v></i></r>",
+        "1 2[xy&A]3 ");
+    expect_records(XML(K),
+                   "<?xml version='1.0' encoding='ISO-8859-1'?>" DTD("") "<r><i k='\xE9'/><i k='2'></i></r>",
+                   "x",
+                   "<?xml version='1.0' encoding='ISO-8859-1'?>" DTD(
+                       "") "<r><i k='\xE9' g=\"x\"/><i k='2' g=\"x\"></i></r>");
+}
+
 static void sqlite_writes_values_without_loss(void **state)
 {
     (void)state;
@@ -118,6 +150,7 @@ static void sqlite_writes_values_without_loss(void **state)
     expect_cells(OPTIONS(.kind = format_kind_named("sqlite"), .sql_query = "select 1 \"a,b\", 'x,y' k", K),
                  path, "\"a,b\",k\n[x,y]");
     expect_cells(QUERY("select null k union all select 1"), path, "k\n]]");
+    expect_fault(QUERY("select \"amont\" from (select 1 amount)"), path, "no such column: amont");
     expect_fault(QUERY("create table t(a)"), path, "read-only");
     expect_fault(QUERY("attach ':memory:' as b"), path, "read-only");
     expect_fault(QUERY("select 1; select 2"), path, "one statement");
@@ -128,9 +161,11 @@ static void sqlite_writes_values_without_loss(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(json_finds_paths), cmocka_unit_test(json_refuses_faults),
-        cmocka_unit_test(xml_scopes_records), cmocka_unit_test(xml_refuses_faults),
-        cmocka_unit_test(sqlite_writes_values_without_loss)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(json_finds_paths),
+                                       cmocka_unit_test(json_refuses_faults),
+                                       cmocka_unit_test(xml_scopes_records),
+                                       cmocka_unit_test(xml_refuses_faults),
+                                       cmocka_unit_test(xml_refuses_keys_with_unread_entities),
+                                       cmocka_unit_test(sqlite_writes_values_without_loss)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

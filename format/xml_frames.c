@@ -1,0 +1,83 @@
+#include "format/xml_frames.h"
+
+constexpr size_t LEAST_BORROWED_BYTES = 64 * KIB;
+/* Checkpoints count their place in frames' bytes, so this may not depend on any option. */
+constexpr size_t LEAST_REFERRED_BYTES = 2 * MIB;
+
+typedef struct borrowed_record {
+    size_t place;
+    span rest;
+} borrowed_record;
+
+status xml_frames_begin(xml_frames *self, span record, error *err)
+{
+    buffer *copied = &self->copied.data;
+    size_t copied_bytes = record.bytes < LEAST_BORROWED_BYTES ? record.bytes : 0;
+    uint8_t *to;
+    TRY(xml_heap_reserve(self->heap, &self->copied, sizeof(xml_frame) + copied_bytes, &to, err));
+    memcpy(to + sizeof(xml_frame), record.data, copied_bytes);
+    self->record = record;
+    self->start = copied->bytes;
+    self->bytes = sizeof(xml_frame) + record.bytes;
+    copied->bytes += sizeof(xml_frame) + copied_bytes;
+    if (copied_bytes == record.bytes)
+        return STATUS_OK;
+    buffer_append(&self->borrowed, &(borrowed_record){copied->bytes, record}, sizeof(borrowed_record));
+    return buffer_status(&self->borrowed, err);
+}
+
+status xml_frames_add_field(xml_frames *self, span value, error *err)
+{
+    uint32_t length = value.data ? (uint32_t)value.bytes : XML_CELL_MISSING, offset;
+    const uint8_t *found = value.bytes < LEAST_REFERRED_BYTES
+                               ? nullptr
+                               : memmem(self->record.data, self->record.bytes, value.data, value.bytes);
+    if (found) {
+        length |= XML_CELL_IN_RECORD;
+        offset = (uint32_t)(found - self->record.data);
+        value = (span){(const uint8_t *)&offset, sizeof offset};
+    }
+    uint8_t *to;
+    TRY(xml_heap_reserve(self->heap, &self->copied, sizeof length + value.bytes, &to, err));
+    store32(to, length);
+    if (value.bytes)
+        memcpy(to + sizeof length, value.data, value.bytes);
+    self->copied.data.bytes += sizeof length + value.bytes;
+    self->bytes += sizeof length + value.bytes;
+    return STATUS_OK;
+}
+
+void xml_frames_end(xml_frames *self, xml_frame header)
+{
+    header.frame_bytes = (uint32_t)self->bytes;
+    header.record_bytes = (uint32_t)self->record.bytes;
+    memcpy(self->copied.data.data + self->start, &header, sizeof header);
+}
+
+size_t xml_frames_read(xml_frames *self, uint8_t *data, size_t capacity)
+{
+    buffer *copied = &self->copied.data;
+    borrowed_record *next = self->borrowed_taken < BUFFER_COUNT(&self->borrowed, borrowed_record)
+                                ? BUFFER_ITEMS(&self->borrowed, borrowed_record) + self->borrowed_taken
+                                : nullptr;
+    if (next && next->place == self->copied_taken) {
+        size_t bytes = size_min(capacity, next->rest.bytes);
+        memcpy(data, next->rest.data, bytes);
+        next->rest = (span){next->rest.data + bytes, next->rest.bytes - bytes};
+        self->borrowed_taken += !next->rest.bytes;
+        return bytes;
+    }
+    size_t bytes = size_min(capacity, (next ? next->place : copied->bytes) - self->copied_taken);
+    if (bytes)
+        memcpy(data, copied->data + self->copied_taken, bytes);
+    else
+        copied->bytes = self->copied_taken = self->borrowed.bytes = self->borrowed_taken = 0;
+    self->copied_taken += bytes;
+    return bytes;
+}
+
+void xml_frames_free(xml_frames *self)
+{
+    buffer_free(&self->copied.data);
+    buffer_free(&self->borrowed);
+}
