@@ -234,6 +234,10 @@ status table_scan_record(scanner *self, scan_batch *batch, bool *fits, error *er
         return scanner_refuse_long(self, found, record, err);
     found->record = record.data;
     found->record_bytes = (uint32_t)record.bytes;
+    /* The cutter saw no line end behind an open quote, so the input was given a second one. */
+    span body = line_body(record, owner->dialect.terminator);
+    if (walk.fault == FIELD_NEVER_CLOSED && body.data[body.bytes - 1] == owner->dialect.terminator)
+        found->record_bytes = (uint32_t)body.bytes;
 
     bool has_quotes = false;
     for (size_t i = 0; i < owner->cell_count; i++)
@@ -252,6 +256,6 @@ status table_scan_record(scanner *self, scan_batch *batch, bool *fits, error *er
         return refuse_record(owner, record, fault, err);
     for (size_t i = 0; has_quotes && i < owner->cell_count; i++)
         cells[i] = field_unquote(cells[i], self->shadow.data + (cells[i].data - batch->start));
-    batch->count += owner->keeps_blank_rows || line_body(record, owner->dialect.terminator).bytes;
+    batch->count += owner->keeps_blank_rows || body.bytes;
     return STATUS_OK;
 }

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+constexpr size_t MOST_IDLE_BYTES = MIB;
+
 status xml_keys_init(xml_keys *self, const format *owner, xml_heap *heap, error *err)
 {
     self->heap = heap;
@@ -154,7 +156,7 @@ static span trim_indentation(span text)
     return (span){text.data + start, end - start};
 }
 
-status xml_keys_write(const xml_keys *self, xml_frames *frames, error *err)
+status xml_keys_write(xml_keys *self, xml_frames *frames, error *err)
 {
     size_t total = 0;
     for (size_t i = 0; i < self->owner->cell_count; i++) {
@@ -171,5 +173,8 @@ status xml_keys_write(const xml_keys *self, xml_frames *frames, error *err)
             return format_refuse_long_record(self->owner, &(cutter){}, err);
         TRY(xml_frames_add_field(frames, text, err));
     }
+    /* The room for a long key is given back while its record is sorted. */
+    if (self->text.data.capacity > MOST_IDLE_BYTES)
+        buffer_free(&self->text.data);
     return STATUS_OK;
 }

@@ -39,6 +39,6 @@ status xml_keys_miss_entity(xml_keys *self, span name, error *err);
 bool xml_keys_may_want(const xml_keys *self, const char *attribute);
 void xml_keys_leave(xml_keys *self);
 /* Appends the finished record's fields, as a frame has them. */
-status xml_keys_write(const xml_keys *self, xml_frames *frames, error *err);
+status xml_keys_write(xml_keys *self, xml_frames *frames, error *err);
 
 #endif

@@ -295,6 +295,23 @@ static status release_text(xml_parse *self, error *err)
     return refuse_document(self, err);
 }
 
+/* Expat copies what it is given, so that is little, unless a long token is unfinished: it reads such a token
+ * again from its start each time. */
+static bool parse_held(xml_parse *self, uint64_t start, bool is_last)
+{
+    uint64_t held_end = self->held_from + self->held.data.bytes;
+    do {
+        XML_Index parsed = XML_GetCurrentByteIndex(self->expat);
+        size_t unfinished_bytes = parsed < 0 ? 0 : start - (uint64_t)parsed;
+        uint64_t end = size_min(start + size_max(FEED_BYTES, unfinished_bytes), held_end);
+        if (!xml_heap_parse(&self->heap, self->expat, held_span(self, start, end),
+                            is_last && end == held_end))
+            return false;
+        start = end;
+    } while (start < held_end);
+    return true;
+}
+
 static status parse_more(xml_parse *self, error *err)
 {
     size_t done = (size_t)(self->framed - self->held_from);
@@ -303,7 +320,7 @@ static status parse_more(xml_parse *self, error *err)
         self->held.data.bytes -= done;
         self->held_from = self->framed;
     }
-    /* Expat reads an unfinished token again from its start, so feeds grow with what is held. */
+    /* Feeds grow with what is held, which may be one long token. */
     size_t least = self->held.data.bytes / 4, capacity = size_max(FEED_BYTES, least), fed = 0, got;
     uint8_t *feed;
     if (xml_heap_reserve(&self->heap, &self->held, capacity, &feed, &self->failure) != STATUS_OK)
@@ -315,7 +332,7 @@ static status parse_more(xml_parse *self, error *err)
         fed += got;
     } while (got && fed < least && least > FEED_BYTES);
     self->held.data.bytes += fed;
-    if (!xml_heap_parse(&self->heap, self->expat, (span){feed, fed}, !got))
+    if (!parse_held(self, self->held_from + self->held.data.bytes - fed, !got))
         return refuse_document(self, err);
     self->ended = !got;
     return release_text(self, err);

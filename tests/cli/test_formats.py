@@ -38,8 +38,8 @@ class Tables(ProgramTest):
         self.assert_refused(self.numasort("blank", "one", *bare), "blank rows", "after")
 
     def test_a_label_that_tsv_cannot_hold_stops_the_run(self):
-        self.write("a.tsv", "day-v\n2024/01/05-1\n")
-        self.assertEqual(self.numasort("a.tsv", "-t", "-", "--by", "day date group month as m").status, 2)
+        self.write("a.tsv", "k-v\n1-1\n")
+        self.assert_refused(self.numasort("a.tsv", "-t", "-", "--by", "k group range(<5:a-b) as g"))
 
     def test_columns_are_bounded_by_memory(self):
         self.write("a.csv", "k" + "," * 3_000_000 + "\n")
