@@ -38,24 +38,14 @@ status xml_heap_take(xml_heap *self, size_t bytes, error *err)
     return take(self, bytes) ? STATUS_OK : xml_heap_refuse(self, err);
 }
 
-status xml_heap_reserve(xml_heap *self, xml_buffer *to, size_t bytes, uint8_t **room, error *err)
+status xml_heap_grow(xml_heap *self, xml_buffer *to, size_t bytes, error *err)
 {
     size_t total = to->data.bytes + bytes;
     if (total > to->counted_bytes) {
         TRY(xml_heap_take(self, total - to->counted_bytes, err));
         to->counted_bytes = total;
     }
-    *room = buffer_reserve(&to->data, bytes);
-    return *room ? STATUS_OK : error_no_memory(err);
-}
-
-status xml_heap_append(xml_heap *self, xml_buffer *to, span text, error *err)
-{
-    uint8_t *room;
-    TRY(xml_heap_reserve(self, to, text.bytes, &room, err));
-    memcpy(room, text.data, text.bytes);
-    to->data.bytes += text.bytes;
-    return STATUS_OK;
+    return buffer_reserve(&to->data, bytes) ? STATUS_OK : error_no_memory(err);
 }
 
 static void *reallocate(void *data, size_t bytes)

@@ -22,9 +22,26 @@ typedef struct xml_buffer {
     size_t counted_bytes;
 } xml_buffer;
 
+status xml_heap_grow(xml_heap *self, xml_buffer *to, size_t bytes, error *err);
+
 /* As buffer_reserve. */
-status xml_heap_reserve(xml_heap *self, xml_buffer *to, size_t bytes, uint8_t **room, error *err);
-status xml_heap_append(xml_heap *self, xml_buffer *to, span text, error *err);
+ALWAYS_INLINE status xml_heap_reserve(xml_heap *self, xml_buffer *to, size_t bytes, uint8_t **room,
+                                      error *err)
+{
+    if (UNLIKELY(to->data.bytes + bytes >= size_min(to->counted_bytes, to->data.capacity)))
+        TRY(xml_heap_grow(self, to, bytes, err));
+    *room = to->data.data + to->data.bytes;
+    return STATUS_OK;
+}
+
+static inline status xml_heap_append(xml_heap *self, xml_buffer *to, span text, error *err)
+{
+    uint8_t *room;
+    TRY(xml_heap_reserve(self, to, text.bytes, &room, err));
+    memcpy(room, text.data, text.bytes);
+    to->data.bytes += text.bytes;
+    return STATUS_OK;
+}
 
 /* XML_ParserCreate and XML_Parse, within the allowance. The heap must outlive the parser. */
 XML_Parser xml_heap_create_parser(xml_heap *self, const char *encoding);
