@@ -182,6 +182,7 @@ static const foreign_kind kinds[] = {
     {0, MAGIC("II*\0"), has_binary_fields, "a TIFF picture", NO_RECORDS},
     {0, MAGIC("MM\0*"), has_binary_fields, "a TIFF picture", NO_RECORDS},
     {0, MAGIC("BM"), has_binary_fields, "a BMP picture", NO_RECORDS},
+    {0, MAGIC("\0\0\1\0"), has_binary_fields, "an ICO picture or other binary data", NO_RECORDS},
     {8, MAGIC("WEBPVP8"), has_binary_fields, "a WebP picture", NO_RECORDS},
     {8, MAGIC("WAVE"), has_binary_fields, "WAV sound", NO_RECORDS},
     {8, MAGIC("AIFF"), has_binary_fields, "AIFF sound", NO_RECORDS},

@@ -61,7 +61,7 @@ FOREIGN = [
     ("DuckDB", NOISE[:8] + b"DUCK@" + bytes(20)), ("Office", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0"),
     ("PDF", b"%PDF-1.4\n1 0 obj\n<<>>\nendobj\n"), ("PNG", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"),
     ("JPEG", b"\xff\xd8\xff\xe0\0\x10JFIF\0"), ("GIF", b"GIF89a" + struct.pack("<HHBBB", 10, 10, 0x80, 0, 0)),
-    ("MP4", b"\0\0\0\x18ftypmp42\0\0\0\0"), ("MP3", b"ID3\4\0\0\0\0\0#TSSE"),
+    ("ICO", b"\0\0\1\0\1\0\x10\x10\0\0"), ("MP4", b"\0\0\0\x18ftypmp42\0\0\0\0"), ("MP3", b"ID3\4\0\0\0\0\0#TSSE"),
     ("utf-16le", "b,2\na,1\n".encode("utf-16le")), ("binary", NOISE),
 ]
 
