@@ -78,7 +78,8 @@ static void bench_file(bench *self, int)
     buffer text = {};
     size_t count = csv_make(&text);
     char input[] = "numasort-microbench-XXXXXX", output[sizeof input + 8];
-    FILE *file = fdopen(mkstemp(input), "w");
+    int fd = mkstemp(input);
+    FILE *file = fd < 0 ? nullptr : fdopen(fd, "w");
     if (!file || fwrite(text.data, 1, text.bytes, file) != text.bytes || fclose(file) != 0)
         bench_fail("cannot write the input in the current directory");
     snprintf(output, sizeof output, "%s.sorted", input);

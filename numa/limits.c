@@ -121,7 +121,8 @@ static void cap_threads(host_limits *self, uint64_t threads, const char *source)
 }
 
 /* `mapped_label` names the line of /proc/self/status that counts against the resource. */
-static void lower_to_ulimit(host_limits *self, int resource, const char *mapped_label, const char *source)
+static void lower_to_ulimit(host_limits *self, unsigned resource, const char *mapped_label,
+                            const char *source)
 {
     uint64_t limit = thread_room_limit(resource);
     if (limit == NO_LIMIT)

@@ -9,7 +9,7 @@
 constexpr uint64_t SPARE_TASKS = 1024;
 constexpr uint64_t STRICT_OVERCOMMIT = 2;
 
-uint64_t thread_room_limit(int resource)
+uint64_t thread_room_limit(unsigned resource)
 {
     struct rlimit limit;
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? limit.rlim_cur : NO_LIMIT;

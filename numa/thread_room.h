@@ -7,7 +7,7 @@
 constexpr size_t SMALL_STACK_BYTES = MIB;
 
 /* The soft limit on a resource of getrlimit, or NO_LIMIT. */
-uint64_t thread_room_limit(int resource);
+uint64_t thread_room_limit(unsigned resource);
 /* Whether `ulimit -v` or `-d` is set. Both count a whole stack, however little of it is touched. */
 bool thread_room_wants_small_stacks(void);
 

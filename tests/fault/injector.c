@@ -100,7 +100,7 @@ static void forget(const void *block)
     pthread_mutex_unlock(&blocks_lock);
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses, performance-no-int-to-ptr)
+// NOLINTBEGIN(misc-use-internal-linkage, performance-no-int-to-ptr)
 #define WRAP(type, name, parameters) \
     type __real_##name parameters;   \
     type __wrap_##name parameters;   \
@@ -247,4 +247,4 @@ WRAP(ssize_t, pwrite, (int fd, const void *from, size_t bytes, off_t offset))
     }
     return written;
 }
-// NOLINTEND(bugprone-macro-parentheses, performance-no-int-to-ptr)
+// NOLINTEND(misc-use-internal-linkage, performance-no-int-to-ptr)

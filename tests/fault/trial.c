@@ -32,7 +32,8 @@ static int input_pipe[2], output_pipe[2];
 
 static void append(text *to, const void *data, size_t bytes)
 {
-    assert_true(to->bytes + bytes < sizeof to->data);
+    if (to->bytes >= sizeof to->data || bytes >= sizeof to->data - to->bytes)
+        abort();
     memcpy(to->data + to->bytes, data, bytes);
     to->data[to->bytes += bytes] = '\0';
 }

@@ -100,7 +100,7 @@ static void a_job_inside_a_parallel_region_adds_no_threads(void **)
     assert_int_equal(right, 2);
 }
 
-static bool set_limit(int resource, rlim_t limit)
+static bool set_limit(unsigned resource, rlim_t limit)
 {
     return setrlimit(resource, &(struct rlimit){limit, limit}) == 0;
 }
@@ -118,7 +118,7 @@ static void threads_that_cannot_start_are_done_without(void **)
         expect_in_child(sorts_with_tasks, tasks);
 }
 
-static bool sorts_with_spare_mib(int resource, long spare_mib)
+static bool sorts_with_spare_mib(unsigned resource, long spare_mib)
 {
     char line[64];
     FILE *sizes = fopen("/proc/self/statm", "r");

@@ -32,9 +32,7 @@ static void put(const char *name, const char *text)
         *slash = '/';
     }
     FILE *file = fopen(path, "w");
-    assert_non_null(file);
-    fputs(text, file);
-    assert_int_equal(fclose(file), 0);
+    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
 }
 
 static int make_host(void **)

@@ -38,11 +38,11 @@ void command_add(command *self, const char *const *words)
 
 void text_make_plain(char *text)
 {
-    text[strcspn(text, "\n")] = '\0';
-    for (; *text; text++) {
+    for (; *text && *text != '\n'; text++) {
         if (*text < ' ' || *text > '~')
             *text = '?';
     }
+    *text = '\0';
 }
 
 static int remove_entry(const char *path, const struct stat *, int, struct FTW *)

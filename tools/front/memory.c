@@ -25,7 +25,7 @@ constexpr size_t STACK_BYTES = 1 << 20;
 
 static bool is_address_space_limited;
 
-static bool is_limited(int resource)
+static bool is_limited(unsigned resource)
 {
     struct rlimit limit;
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
