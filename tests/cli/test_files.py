@@ -255,7 +255,7 @@ class Outputs(WithInput):
                               (["--reject", "absent/r"], "absent"), (["-T", "in.csv/sub"], "in.csv"), (["--top=x"], "--top")):
             with self.subTest(options):
                 process = self.start("--by=k", "-", *options)
-                self.wait_until(lambda: process.poll() is not None, "a refusal while standard input is open")
+                self.wait_until(lambda process=process: process.poll() is not None, "a refusal while standard input is open")
                 self.assertEqual(process.returncode, 2)
                 self.assertIn(word, process.stderr.read().decode())
 
