@@ -4,6 +4,8 @@
 
 #include "base/bytes.h"
 
+#include <stdckdint.h>
+
 ALWAYS_INLINE bool ascii_is_digit(unsigned byte)
 {
     return byte - '0' < 10;
@@ -111,13 +113,25 @@ ALWAYS_INLINE span reader_letters(text_reader *self)
     return reader_since(self, start);
 }
 
+/* Takes up to `most` hexadecimal digits, which is at most 16, and returns how many. */
+static inline size_t reader_hex(text_reader *self, size_t most, uint64_t *number)
+{
+    size_t count = 0;
+    for (*number = 0; count < most; count++, self->at++) {
+        unsigned byte = ascii_lower(reader_peek(self));
+        if (!ascii_is_digit(byte) && byte - 'a' >= 6)
+            break;
+        *number = *number << 4 | (byte <= '9' ? byte - '0' : byte - 'a' + 10);
+    }
+    return count;
+}
+
 /* Digits as a number that stops growing at UINT64_MAX. */
 static inline uint64_t digits_value(span digits)
 {
     uint64_t value = 0;
     for (size_t i = 0; i < digits.bytes; i++)
-        if (__builtin_mul_overflow(value, 10, &value) ||
-            __builtin_add_overflow(value, digits.data[i] - '0', &value))
+        if (ckd_mul(&value, value, 10) || ckd_add(&value, value, digits.data[i] - '0'))
             return UINT64_MAX;
     return value;
 }

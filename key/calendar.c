@@ -44,9 +44,8 @@ void calendar_set_seconds(civil_time *time, int64_t seconds)
 
 span date_spell(const civil_time *time, uint8_t *text)
 {
-    int64_t seconds = (int64_t)calendar_days(time->year, time->month, time->day) * DAY_SECONDS +
-                      time->hour * 3600 + time->minute * 60 + time->second - time->offset_seconds;
-    if (time->nanosecond || seconds % DAY_SECONDS)
+    int64_t seconds = date_seconds(time);
+    if (time->infinite || time->year < 0 || time->nanosecond || seconds % DAY_SECONDS)
         return (span){text, 0};
     civil_time day = *time;
     if (time->offset_seconds || time->hour)

@@ -10,7 +10,7 @@ civil_time date_blank(void)
 value_reading date_check(const civil_time *time)
 {
     bool ends_day = time->hour == 24 && (time->minute | time->second | time->nanosecond) == 0;
-    bool exists = time->year >= 0 && time->year <= YEAR_LIMIT &&
+    bool exists = time->year >= -YEAR_LIMIT && time->year <= YEAR_LIMIT &&
                   calendar_has(time->year, time->month, time->day) && (time->hour < 24 || ends_day) &&
                   time->minute < 60 && time->second <= 60;
     return exists ? READING_DONE : READING_IMPOSSIBLE;
@@ -59,15 +59,21 @@ static bool take_offset(text_reader *in, civil_time *time)
 {
     text_reader ahead = *in;
     bool west = reader_take(&ahead, '-');
-    int hours, minutes = 0;
+    int hours, minutes = 0, seconds = 0;
     if ((!west && !reader_take(&ahead, '+')) || !date_take_number(&ahead, 2, &hours))
         return false;
     if ((reader_take(&ahead, ':') || ascii_is_digit(reader_peek(&ahead))) &&
         date_take_number(&ahead, 2, &minutes) != 2)
         return false;
-    if (hours > 23 || minutes > 59)
+    /* PostgreSQL writes local mean times so, as in +00:53:28. */
+    if (reader_rest(&ahead).bytes >= 3 && ahead.at[0] == ':' && ahead.at[-3] == ':' &&
+        ascii_is_digit(ahead.at[1]) && ascii_is_digit(ahead.at[2])) {
+        ahead.at++;
+        date_take_number(&ahead, 2, &seconds);
+    }
+    if (hours > 23 || minutes > 59 || seconds > 59)
         return false;
-    time->offset_seconds = (hours * 3600 + minutes * 60) * (west ? -1 : 1);
+    time->offset_seconds = (hours * 3600 + minutes * 60 + seconds) * (west ? -1 : 1);
     *in = ahead;
     return true;
 }
@@ -151,7 +157,8 @@ static bool take_year(text_reader *in, civil_time *time)
     int year, digits = date_take_number(&ahead, 5, &year);
     if (digits != 4 && (digits != 2 || reader_peek(&ahead) == ':'))
         return false;
-    time->year = digits == 2 ? date_widen_year(year) : year;
+    time->year = year;
+    time->has_short_year = digits == 2;
     time->lacks_year = false;
     *in = ahead;
     return true;
@@ -180,7 +187,18 @@ static void take_year_after_name(text_reader *in, civil_time *time)
         *in = ahead;
 }
 
-/* March 1, 2024; Mar 1; March 2024. */
+/* The end of Jan-24, which spreadsheets write for a month, and others for a day. */
+static bool take_day_or_year(text_reader *in, civil_time *time)
+{
+    bool is_year = reader_take(in, '\'');
+    if (reader_rest(in).bytes != 2 || (!is_year && in->at[-1] != '-' && in->at[-1] != '/') ||
+        !take_year(in, time))
+        return false;
+    time->is_day_or_year = !is_year && calendar_has(2000, time->month, time->year);
+    return true;
+}
+
+/* March 1, 2024; Mar 1; March 2024; Mar '24. */
 static bool take_from_month_name(text_reader *in, civil_time *time)
 {
     time->month = date_take_name(in, CALENDAR_MONTHS, 12);
@@ -188,6 +206,11 @@ static bool take_from_month_name(text_reader *in, civil_time *time)
         return false;
     skip_punctuation(in);
     text_reader ahead = *in;
+    if (take_day_or_year(&ahead, time)) {
+        *in = ahead;
+        return true;
+    }
+    ahead = *in;
     if (reader_digits(&ahead).bytes == 4)
         return take_year(in, time);
     if (!date_take_number(in, 2, &time->day) || ascii_is_digit(reader_peek(in)))
@@ -231,13 +254,18 @@ static bool take_after_year(text_reader *in, civil_time *time)
     return date_take_number(in, 2, &time->day);
 }
 
-/* What follows the first number of 1.3.2024, 3/1/24, 1 Mar 2024 and 01-Mar-24. */
+/* What follows the first number of 1.3.2024, 3/1/24, 01/2024, 1 Mar 2024 and 01-Mar-24. */
 static value_reading take_after_number(text_reader *in, int first, int first_digits, day_order order,
                                        civil_time *time)
 {
     skip_ordinal_suffix(in);
     uint8_t separator = reader_peek(in);
     skip_punctuation(in);
+    text_reader ahead = *in;
+    if ((separator == '/' || separator == '-') && reader_digits(&ahead).bytes == 4 && ahead.at == ahead.end) {
+        time->month = first;
+        return first >= 1 && first <= 12 && take_year(in, time) ? READING_DONE : READING_FAILED;
+    }
     time->day = first;
     int digits = date_take_number(in, 2, &time->month);
     if (!digits) {
@@ -302,7 +330,7 @@ static bool take_time_after_day(text_reader *in, civil_time *time)
     return true;
 }
 
-value_reading date_read(span text, day_order order, civil_time *time)
+static value_reading read_day_and_time(span text, day_order order, civil_time *time)
 {
     text_reader start = reader_of(text);
     reader_skip_spaces(&start);
@@ -320,7 +348,50 @@ value_reading date_read(span text, day_order order, civil_time *time)
         return READING_FAILED;
     }
     reader_skip_spaces(&in);
-    if (reading == READING_FAILED || in.at < in.end)
+    return in.at < in.end ? READING_FAILED : reading;
+}
+
+/* PostgreSQL's ends of time. */
+static bool read_infinity(span text, civil_time *time)
+{
+    text_reader in = reader_of(text);
+    bool before_all = !reader_take(&in, '+') && reader_take(&in, '-');
+    if (!ascii_is_word(reader_rest(&in), "infinity"))
+        return false;
+    *time = date_blank();
+    time->infinite = true;
+    time->before_all = before_all;
+    return true;
+}
+
+static bool drop_ending(span *text, const char *ending)
+{
+    size_t bytes = strlen(ending);
+    bool found =
+        text->bytes > bytes && ascii_is_word((span){text->data + text->bytes - bytes, bytes}, ending);
+    text->bytes -= found ? bytes : 0;
+    return found;
+}
+
+value_reading date_read_since(span text, day_order order, int first_year, civil_time *time)
+{
+    text = ascii_trim(text);
+    bool has_bracket = text.bytes && text.data[0] == '[';
+    if (has_bracket)
+        text = (span){text.data + 1, text.bytes - 1};
+    bool is_cut_short = has_bracket && !drop_ending(&text, "]"), is_bc = false, has_era = false;
+    if (text.bytes && ascii_is_letter(text.data[text.bytes - 1])) {
+        if (!has_bracket && read_infinity(text, time))
+            return READING_DONE;
+        is_bc = drop_ending(&text, " BC");
+        has_era = is_bc || drop_ending(&text, " AD");
+    }
+    value_reading reading = read_day_and_time(text, order, time);
+    if (reading == READING_FAILED || (has_era && (time->lacks_year || !time->year)))
         return READING_FAILED;
+    time->is_cut_short = is_cut_short;
+    time->has_short_year &= !has_era;
+    date_widen_year(time, first_year);
+    time->year = is_bc ? 1 - time->year : time->year;
     return date_check(time) == READING_DONE ? reading : READING_IMPOSSIBLE;
 }

@@ -6,7 +6,16 @@
 #include "key/ascii.h"
 #include "key/number.h"
 
-enum { DAY_SECONDS = 86400, ISO_DATE_BYTES = 10, YEAR_LIMIT = 9999, DATE_DAY_ZERO = 0x20000000 };
+constexpr int DAY_SECONDS = 86400;
+constexpr size_t ISO_DATE_BYTES = 10;
+constexpr int YEAR_LIMIT = 9999;
+constexpr int DATE_DAY_ZERO = 0x20000000;
+constexpr uint32_t DATE_BEFORE_ALL = 0x02000000;
+constexpr uint32_t DATE_AFTER_ALL = 0x7E000000;
+/* Two-digit years run from here unless the key gives a year. Below it, from OPEN_CENTURY_YEAR up, programs
+ * disagree on the century. */
+constexpr int USUAL_FIRST_YEAR = 1969;
+constexpr int OPEN_CENTURY_YEAR = 1950;
 
 typedef enum day_order {
     ORDER_OPEN,
@@ -15,13 +24,18 @@ typedef enum day_order {
     ORDER_MONTH_DECLARED, /* date(mdy), which holds for dots too. */
 } day_order;
 
-/* As written, before any zone conversion. */
+/* As written, before any zone conversion. The year 0 is 1 BC. */
 typedef struct civil_time {
     int year, month, day, hour, minute, second, nanosecond;
     int offset_seconds;
-    bool lacks_year, lacks_day;
-    bool has_zone_name; /* Such as CST, which stands for several offsets. */
-    bool like_version;  /* Such as 1.2.10, which is no evidence of a date. */
+    bool lacks_year : 1, lacks_day : 1;
+    bool has_short_year : 1;
+    bool has_weekday : 1; /* It names a weekday but no day, and stands in the month's first whole week. */
+    bool infinite : 1, before_all : 1;
+    bool has_zone_name : 1;  /* Such as CST, which stands for several offsets. */
+    bool like_version : 1;   /* Such as 1.2.10, which is no evidence of a date. */
+    bool is_day_or_year : 1; /* Such as Jan-24. */
+    bool is_cut_short : 1;   /* It opens a bracket that it does not close. */
 } civil_time;
 
 extern const char *const CALENDAR_MONTHS[12];
@@ -41,13 +55,13 @@ ALWAYS_INLINE bool calendar_has(int year, int month, int day)
            (month == 2 && day == 29 && calendar_is_leap(year));
 }
 
-/* Days since 1970-01-01. Years are counted from March, which puts the leap day last, and from the year -400,
- * which keeps them positive. */
+/* Days since 1970-01-01. Years are counted from March, which puts the leap day last, and from the year
+ * -10,400, which keeps them positive. */
 ALWAYS_INLINE int calendar_days(int year, int month, int day)
 {
     static const uint16_t SINCE_MARCH[12] = {306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275};
-    const int epoch = 865566;
-    unsigned years = (unsigned)(year + 400 - (month < 3)), centuries = years / 100;
+    const int epoch = 4517991;
+    unsigned years = (unsigned)(year + 10400 - (month < 3)), centuries = years / 100;
     return (int)(years * 365 + years / 4 - centuries + centuries / 4) + SINCE_MARCH[month - 1] + day - epoch;
 }
 
@@ -66,11 +80,19 @@ bool calendar_set_ordinal(civil_time *time, int ordinal);
 /* Sets the date and the time of day. */
 void calendar_set_seconds(civil_time *time, int64_t seconds);
 
+/* Since 1970 in UTC. */
+static inline int64_t date_seconds(const civil_time *time)
+{
+    return (int64_t)calendar_days(time->year, time->month, time->day) * DAY_SECONDS + time->hour * 3600 +
+           time->minute * 60 + time->second - time->offset_seconds;
+}
+
+/* The time is not infinite. */
 ALWAYS_INLINE void date_put(key_sink *sink, const civil_time *time)
 {
     int day = DATE_DAY_ZERO + calendar_days(time->year, time->month, time->day);
     int second = time->hour * 3600 + time->minute * 60 + time->second - time->offset_seconds;
-    if (UNLIKELY((unsigned)second >= DAY_SECONDS)) {
+    if (UNLIKELY((unsigned)second >= (unsigned)DAY_SECONDS)) {
         day += (second + DAY_SECONDS) / DAY_SECONDS - 1;
         second = (second + DAY_SECONDS) % DAY_SECONDS;
     }
@@ -85,8 +107,17 @@ ALWAYS_INLINE void date_put(key_sink *sink, const civil_time *time)
 /* The day in UTC as ISO 8601, in ISO_DATE_BYTES; empty unless the instant is midnight. */
 span date_spell(const civil_time *time, uint8_t *text);
 
-value_reading date_read(span text, day_order order, civil_time *time);
-value_reading date_read_pattern(span text, const char *pattern, civil_time *time);
+/* `first_year` starts the hundred years that two digits can name. */
+value_reading date_read_since(span text, day_order order, int first_year, civil_time *time);
+value_reading date_read_pattern(span text, const char *pattern, int first_year, civil_time *time);
+
+static inline value_reading date_read(span text, day_order order, civil_time *time)
+{
+    return date_read_since(text, order, USUAL_FIRST_YEAR, time);
+}
+
+/* Whether the pattern has a weekday but no day of the month or year, so that the weekday gives the order. */
+bool date_pattern_orders_weekdays(const char *pattern);
 /* The first directive that date_read_pattern does not know, or null. */
 const char *date_pattern_fault(const char *pattern);
 
@@ -102,9 +133,10 @@ ALWAYS_INLINE int date_take_number(text_reader *in, int most, int *number)
     return count;
 }
 
-ALWAYS_INLINE int date_widen_year(int two_digits)
+static inline void date_widen_year(civil_time *time, int first_year)
 {
-    return two_digits + (two_digits >= 69 ? 1900 : 2000);
+    if (time->has_short_year)
+        time->year = first_year + (time->year + 100 - first_year % 100) % 100;
 }
 
 /* A name, or three letters or more of it. Returns its place from 1, or 0. */

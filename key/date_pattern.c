@@ -12,10 +12,25 @@ const char *date_pattern_fault(const char *pattern)
     return nullptr;
 }
 
+static bool has_directive(const char *pattern, const char *letters)
+{
+    for (const char *at = strchr(pattern, '%'); at; at = strchr(at + 2, '%'))
+        if (strchr(letters, at[1]))
+            return true;
+    return false;
+}
+
+bool date_pattern_orders_weekdays(const char *pattern)
+{
+    return has_directive(pattern, "aA") && !has_directive(pattern, "dejsFD");
+}
+
 typedef struct pattern_match {
     text_reader in;
     civil_time *time;
-    int ordinal; /* The day of the year, applied once the year is known; -1 if there is none. */
+    /* These are applied once the year is known. */
+    int ordinal; /* The day of the year; -1 if there is none. */
+    int weekday; /* From 1; 0 if there is none. */
 } pattern_match;
 
 static bool take_field(text_reader *in, int most_digits, int *field)
@@ -47,12 +62,11 @@ static bool match_directive(pattern_match *self, const char *directive)
     time->lacks_day &= !strchr("mdejbBhs", *directive);
     switch (*directive) {
     case 'Y':
+        time->has_short_year = false;
         return date_take_number(in, 4, &time->year) == 4;
-    case 'y': {
-        bool found = date_take_number(in, 2, &time->year) == 2;
-        time->year = date_widen_year(time->year);
-        return found;
-    }
+    case 'y':
+        time->has_short_year = true;
+        return date_take_number(in, 2, &time->year) == 2;
     case 'm':
         return take_field(in, 2, &time->month);
     case 'd':
@@ -67,7 +81,8 @@ static bool match_directive(pattern_match *self, const char *directive)
         return time->month != 0;
     case 'a':
     case 'A':
-        return date_take_name(in, CALENDAR_DAYS, 7) != 0;
+        self->weekday = date_take_name(in, CALENDAR_DAYS, 7);
+        return self->weekday != 0;
     case 'H':
     case 'k':
     case 'I':
@@ -89,6 +104,7 @@ static bool match_directive(pattern_match *self, const char *directive)
     case 'Z':
         return date_take_zone(in, time);
     case 's':
+        time->has_short_year = false;
         return take_epoch_seconds(in, time);
     case 'T':
         return match_pattern(self, directive[1] == '.' ? "%H:%M:" : "%H:%M:%S") &&
@@ -115,12 +131,16 @@ static bool match_pattern(pattern_match *self, const char *pattern)
     return true;
 }
 
-value_reading date_read_pattern(span text, const char *pattern, civil_time *time)
+value_reading date_read_pattern(span text, const char *pattern, int first_year, civil_time *time)
 {
     *time = date_blank();
-    pattern_match match = {reader_of(ascii_trim(text)), time, -1};
+    pattern_match match = {reader_of(ascii_trim(text)), time, -1, 0};
     if (!match_pattern(&match, pattern) || match.in.at < match.in.end)
         return READING_FAILED;
+    date_widen_year(time, first_year);
+    time->has_weekday = match.weekday && date_pattern_orders_weekdays(pattern);
+    if (time->has_weekday && calendar_has(time->year, time->month, 1))
+        time->day = (7 - calendar_weekday(calendar_days(time->year, time->month, 1))) % 7 + match.weekday;
     if (match.ordinal >= 0 && !calendar_set_ordinal(time, match.ordinal))
         return READING_IMPOSSIBLE;
     return date_check(time);

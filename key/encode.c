@@ -5,11 +5,11 @@
 #include "key/quick.h"
 
 /* Offsets in a note, and a row's lengths, have 32 bits. */
-#define KEY_LIMIT_BYTES ((size_t)UINT32_MAX - SLACK_BYTES)
+constexpr size_t KEY_LIMIT_BYTES = (size_t)UINT32_MAX - SLACK_BYTES;
 
 /* Dates with a time. Returns the sink's new count, or 0. */
-__attribute__((noinline)) static size_t try_date_and_rest(const key_step *step, key_sink sink, span rest,
-                                                          int year, int month, int day)
+[[gnu::noinline]] static size_t try_date_and_rest(const key_step *step, key_sink sink, span rest, int year,
+                                                  int month, int day)
 {
     const group_rule *rule = &step->coder->spec->rule;
     civil_time time = {.year = year, .month = month, .day = day};
@@ -87,6 +87,23 @@ ALWAYS_INLINE bool try_collated(const key_step *step, key_sink *sink, span cell)
     return known.bytes && quick_copy(sink, known, step->flip);
 }
 
+/* Sizes, durations and addresses. Returns the sink's new count, or 0. */
+[[gnu::noinline]] static size_t try_units(const key_step *step, key_sink sink, span cell)
+{
+    uint8_t *to = sink.data + sink.bytes;
+    size_t bytes = step->kind == STEP_SIZE       ? quick_size(to, cell, step->mark)
+                   : step->kind == STEP_DURATION ? quick_duration(to, cell)
+                                                 : quick_address(to, cell, step->with_spelling);
+    if (!bytes)
+        return 0;
+    bool spells_out = step->with_spelling && step->kind == STEP_SIZE;
+    to[bytes] = SPELLING_OTHER;
+    sink.bytes += bytes + spells_out;
+    if (step->flip)
+        *(words2 *)to ^= step->flip;
+    return !spells_out || quick_text(&sink, cell, CASE_KEPT, step->flip) ? sink.bytes : 0;
+}
+
 /* The cell is not empty, and the sink has not overflowed. */
 ALWAYS_INLINE bool try_step(vector_path path, const key_step *step, key_sink *sink, span cell,
                             read_date *date)
@@ -120,12 +137,19 @@ ALWAYS_INLINE bool try_step(vector_path path, const key_step *step, key_sink *si
     case STEP_DATE:
     case STEP_DATE_PART:
         return try_date(step, sink, cell, date);
+    case STEP_SIZE:
+    case STEP_DURATION:
+    case STEP_ADDRESS: {
+        size_t end = try_units(step, *sink, cell);
+        sink->bytes = end ? end : sink->bytes;
+        return end != 0;
+    }
     default:
         return false;
     }
 }
 
-__attribute__((noinline)) static bool is_all_null(const key_encoder *self, const span *cells)
+[[gnu::noinline]] static bool is_all_null(const key_encoder *self, const span *cells)
 {
     for (size_t i = 0; i < self->key_count; i++)
         if (!value_is_null(&self->coders[i], cells[i]))
@@ -254,8 +278,11 @@ VECTOR_VARIANTS(status, return, encode_rows, (key_encoder * self, key_batch *bat
 status key_encode(key_encoder *self, key_batch *batch, error *err)
 {
     batch->wanted_bytes = batch->done = 0;
-    if (batch->count)
-        TRY(encode_rows_variants[self->style.path](self, batch, err));
+    if (!batch->count)
+        return STATUS_OK;
+    status result = encode_rows_variants[self->style.path](self, batch, err);
+    findings_watch(self, batch, batch->done + (result != STATUS_OK));
+    TRY(result);
     if (batch->wanted_bytes > KEY_LIMIT_BYTES)
         return error_set(err, STATUS_BAD_INPUT, "the keys of this record take more than 4 GiB; use fewer");
     return STATUS_OK;

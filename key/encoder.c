@@ -2,7 +2,6 @@
 #include "key/encoder.h"
 
 #include "base/show.h"
-
 #include "key/text.h"
 
 #include <stdlib.h>
@@ -39,8 +38,10 @@ static step_kind choose_gnu_kind(gnu_order order)
 
 static step_kind choose_kind(const key_spec *spec, const key_step *step)
 {
+    /* The fast path reads only whole dates, and checks nothing against the first values. */
+    bool has_quick_dates = !spec->pattern && spec->detail == DETAIL_WHOLE;
     if (step->puts_group)
-        return spec->rule.kind == RULE_DATE_PART && !spec->pattern ? STEP_DATE_PART : STEP_GENERAL;
+        return spec->rule.kind == RULE_DATE_PART && has_quick_dates ? STEP_DATE_PART : STEP_GENERAL;
     if (spec->locale)
         return STEP_COLLATED;
     switch (spec->type) {
@@ -52,7 +53,13 @@ static step_kind choose_kind(const key_spec *spec, const key_step *step)
     case TYPE_NUMBER:
         return step->with_spelling ? STEP_SPELLED_NUMBER : STEP_NUMBER;
     case TYPE_DATE:
-        return spec->pattern ? STEP_GENERAL : STEP_DATE;
+        return has_quick_dates ? STEP_DATE : STEP_GENERAL;
+    case TYPE_SIZE:
+        return STEP_SIZE;
+    case TYPE_DURATION:
+        return STEP_DURATION;
+    case TYPE_ADDRESS:
+        return STEP_ADDRESS;
     case TYPE_BINARY:
         return STEP_BINARY;
     case TYPE_GNU:
@@ -80,7 +87,7 @@ static key_step plan_step(const key_encoder *self, size_t key, bool puts_group)
     };
     step.kind = choose_kind(spec, &step);
     /* The usual spelling has a point, so only whole numbers are sure to follow it. */
-    if (step.with_spelling && step.mark == ',')
+    if (step.kind == STEP_SPELLED_NUMBER && step.mark == ',')
         step.mark = '0';
     return step;
 }
@@ -92,6 +99,7 @@ static bool repeats_date(const key_encoder *self, const key_list *list, const ke
     for (const key_step *earlier = self->steps; earlier < self->steps + self->step_count; earlier++) {
         const key_field *other = &fields[earlier->cell];
         if (step->kind == STEP_DATE && earlier->kind == STEP_DATE && step->order == earlier->order &&
+            step->coder->spec->first_year == earlier->coder->spec->first_year &&
             step->with_spelling == earlier->with_spelling && own->kind == other->kind &&
             strcmp(own->name, other->name) == 0)
             return true;
@@ -133,7 +141,9 @@ static status open_encoder(key_encoder *self, const key_list *list, error *err)
     self->coders = calloc(count + 1, sizeof *self->coders);
     self->steps = calloc(2 * count + 1, sizeof *self->steps);
     self->levels = calloc(count + 1, sizeof *self->levels);
-    if (!self->coders || !self->steps || !self->levels)
+    self->watches = calloc(count + 1, sizeof *self->watches);
+    self->hashed_key_count = key_list_leading_keys(list, self->style.hashed_levels);
+    if (!self->coders || !self->steps || !self->levels || !self->watches)
         return error_no_memory(err);
     while (self->key_count < count) {
         const key_spec *spec = key_list_spec(list, self->key_count);
@@ -141,6 +151,8 @@ static status open_encoder(key_encoder *self, const key_list *list, error *err)
         TRY(value_coder_open(coder, spec, &self->tools, err));
         TRY(group_prepare(coder, err));
         self->numbers_null_rows &= spec->type != TYPE_GNU;
+        if (findings_are_kept(spec))
+            self->watches[self->watch_count++] = (key_watch){.coder = coder, .cell = self->key_count - 1};
     }
     plan_steps(self, list);
     return STATUS_OK;
@@ -171,6 +183,7 @@ void key_encoder_destroy(key_encoder *self)
     free(self->coders);
     free(self->steps);
     free(self->levels);
+    free(self->watches);
     free(self);
 }
 
@@ -185,16 +198,29 @@ static size_t null_bytes(const key_step *step)
     return spec->type == TYPE_BINARY ? spec->binary.bytes : 1;
 }
 
+static status put_value(const key_step *step, key_sink *sink, span cell, error *err)
+{
+    value_coder *coder = step->coder;
+    bool is_large = cell.bytes >= LARGE_VALUE_BYTES && value_may_be_copied(coder);
+    if (is_large)
+        value_tools_start_large(coder->tools);
+    status result = step->puts_group ? group_put(coder, sink, cell, err)
+                                     : value_put(coder, sink, cell, step->with_spelling, err);
+    if (is_large)
+        value_tools_end_large(coder->tools);
+    if (result == STATUS_BAD_RECORD)
+        value_count_misfit(coder);
+    return result;
+}
+
 status encoder_run_step(const key_step *step, key_sink *sink, span cell, error *err)
 {
     size_t start = sink->bytes;
     if (!value_is_null(step->coder, cell)) {
         if (step->is_raw)
             sink_span(sink, cell);
-        else if (step->puts_group)
-            TRY(group_put(step->coder, sink, cell, err));
         else
-            TRY(value_put(step->coder, sink, cell, step->with_spelling, err));
+            TRY(put_value(step, sink, cell, err));
     }
     if (sink->bytes == start)
         for (size_t i = null_bytes(step); i > 0; i--)
@@ -263,20 +289,6 @@ status encoder_put_note(key_encoder *self, key_sink *sink, const span *cells, er
         store32(sink->data + note, (uint32_t)(sink->bytes - note));
         if (self->style.counts)
             store64(sink->data + note + NOTE_COUNT_AT, 1);
-    }
-    return STATUS_OK;
-}
-
-status key_hash(key_encoder *self, const span *cells, uint64_t *hash, error *err)
-{
-    *hash = 0;
-    for (size_t i = 0; i < self->key_count; i++) {
-        self->hashed.bytes = 0;
-        if (!buffer_reserve(&self->hashed, 0))
-            return error_no_memory(err);
-        if (!value_is_null(&self->coders[i], cells[i]))
-            TRY(value_append(&self->coders[i], &self->hashed, cells[i], err));
-        *hash = digest_span(buffer_span(&self->hashed), *hash + 1);
     }
     return STATUS_OK;
 }

@@ -20,6 +20,9 @@ typedef enum step_kind {
     STEP_SPELLED_NUMBER,
     STEP_DATE,
     STEP_DATE_PART,
+    STEP_SIZE,
+    STEP_DURATION,
+    STEP_ADDRESS,
     STEP_GNU_TEXT,
     STEP_GNU_FOLDED,
     STEP_GNU_NUMBER,
@@ -44,6 +47,17 @@ typedef struct level_plan {
     size_t first_step, steps; /* An ordered level's piece. */
 } level_plan;
 
+/* How far key/findings.c has come with one key. */
+typedef struct key_watch {
+    value_coder *coder;
+    size_t cell;
+    uint64_t rows;
+    int lead; /* Of the values that agree with the guess, in this stretch. */
+    uint64_t stretch_rows, stretch_values;
+    uint64_t skips_rows;
+    uint64_t owed_values; /* Times stretch_rows: what rounding has left over. */
+} key_watch;
+
 struct key_encoder {
     key_style style;
     note_layout layout;
@@ -56,6 +70,9 @@ struct key_encoder {
     level_plan *levels;
     value_coder *coders;
     value_tools tools;
+    key_watch *watches;
+    size_t watch_count;
+    size_t hashed_key_count;
     buffer hashed;
 };
 
@@ -63,5 +80,9 @@ struct key_encoder {
 status encoder_run_step(const key_step *step, key_sink *sink, span cell, error *err);
 /* Appends the note to a whole key. */
 status encoder_put_note(key_encoder *self, key_sink *sink, const span *cells, error *err);
+
+bool findings_are_kept(const key_spec *spec);
+/* Counts the values of a batch's first rows. */
+void findings_watch(key_encoder *self, const key_batch *batch, size_t count);
 
 #endif

@@ -20,7 +20,8 @@ typedef struct gnu_position {
 typedef struct key_field {
     field_kind kind;
     const char *name; /* As written, less its quotes. Set for every kind, for messages. */
-    size_t number;
+    /* A name such as 4-5 also sets both numbers: in lines it spans those fields. */
+    size_t number, last_number;
     size_t offset, length;
     gnu_position start, end;
 } key_field;

@@ -3,9 +3,12 @@
 #include "key/group.h"
 
 #include "base/show.h"
+#include "key/reading.h"
+#include "key/refusal.h"
 #include "key/text.h"
 
-enum { WHOLE_NAME = 16, SHORT_NAME = 3 };
+constexpr int WHOLE_NAME = 16;
+constexpr int SHORT_NAME = 3;
 
 const date_part *group_find_date_part(span word)
 {
@@ -98,12 +101,17 @@ uint64_t group_date_rank(const group_rule *rule, const civil_time *time)
 static status put_date_part(const key_spec *spec, key_sink *sink, span cell, error *err)
 {
     civil_time time;
-    TRY(value_read_date(spec, cell, &time, err));
+    TRY(reading_date(spec, cell, &time, err));
     date_unit unit = spec->rule.part->unit;
-    bool needs_day = unit != UNIT_HOUR && unit != UNIT_MINUTE && unit != UNIT_SECOND;
-    bool needs_year = needs_day && unit != UNIT_QUARTER && unit != UNIT_MONTH && unit != UNIT_DAY_OF_MONTH;
-    if (needs_year ? time.lacks_year : needs_day && time.lacks_day) {
-        status code = value_refuse(spec, cell, STATUS_BAD_RECORD, "does not tell its ", err);
+    bool lacks_part =
+        date_unit_needs_year(unit) ? time.lacks_year : date_unit_needs_day(unit) && time.lacks_day;
+    if (time.has_weekday && date_unit_needs_day(unit))
+        lacks_part = unit != UNIT_DAY_OF_WEEK && (lacks_part || unit == UNIT_DAY_OF_MONTH);
+    if (time.year < 0 && (unit == UNIT_YEAR || unit == UNIT_ISO_YEAR))
+        return refusal_start(spec, cell, STATUS_BAD_RECORD,
+                             "lies before the first year that has a group; group by a range of dates", err);
+    if (lacks_part || time.infinite) {
+        status code = refusal_start(spec, cell, STATUS_BAD_RECORD, "does not tell its ", err);
         error_append(err, "%s; group by a part that the values have", spec->rule.part->word);
         return code;
     }
@@ -111,10 +119,9 @@ static status put_date_part(const key_spec *spec, key_sink *sink, span cell, err
     return STATUS_OK;
 }
 
-static uint64_t step_rank(const group_rule *rule, const decimal *value)
+static uint64_t step_rank(const group_rule *rule, int64_t place)
 {
     const step_stretch *stretches = BUFFER_ITEMS(&rule->stretches, step_stretch);
-    int64_t place = number_floor(value, rule->scale);
     if (place < stretches[0].start)
         return 0;
     for (size_t i = 0; i < BUFFER_COUNT(&rule->stretches, step_stretch); i++)
@@ -123,36 +130,54 @@ static uint64_t step_rank(const group_rule *rule, const decimal *value)
     return rule->ranks - 1;
 }
 
-/* Rules see a binary field as the number that it spells. */
-static key_spec as_plain_number(const key_spec *spec)
+/* A bound may be spelled as the key's values are, but a decimal point and an ISO date are always understood.
+ * Rules see a binary field as the number that it spells. */
+static key_spec spec_for_bound(const key_spec *spec, span bound)
 {
-    return (key_spec){.name = spec->name, .type = TYPE_NUMBER, .mark = MARK_POINT};
+    key_spec reader = *spec;
+    civil_time time;
+    reader.reads_bounds = true;
+    reader.type = spec->type == TYPE_BINARY ? TYPE_NUMBER : spec->type;
+    if (spec->type == TYPE_BINARY ||
+        (!memchr(bound.data, ',', bound.bytes) && !sense_value(bound).needs_comma))
+        reader.mark = MARK_POINT;
+    if (spec->pattern && key_spec_read_date(spec, bound, spec->order, &time) != READING_DONE)
+        reader.pattern = nullptr;
+    return reader;
 }
 
-/* A bound may be spelled as the key's values are, but a decimal point and an ISO date are always understood.
- */
+static const char *bound_example(key_type type)
+{
+    switch (type) {
+    case TYPE_DATE:
+        return "a date such as 2024-03-01";
+    case TYPE_SIZE:
+        return "a size such as 1GiB";
+    case TYPE_DURATION:
+        return "a duration such as 2h30m";
+    case TYPE_ADDRESS:
+        return "an IP address";
+    case TYPE_NUMBER:
+    case TYPE_BINARY:
+        return "a plain number";
+    default:
+        return "UTF-8 text";
+    }
+}
+
 static status append_bound(value_coder *self, span bound, error *err)
 {
     const key_spec *spec = self->spec;
-    key_spec plain = as_plain_number(spec);
-    if (spec->type == TYPE_DATE)
-        plain.type = TYPE_DATE;
-    value_coder plain_coder = {.spec = &plain, .tools = self->tools};
-
-    decimal number;
-    civil_time time;
-    bool is_plain = spec->type == TYPE_BINARY;
-    if (spec->type == TYPE_NUMBER)
-        is_plain =
-            !memchr(bound.data, ',', bound.bytes) && number_read(bound, MARK_POINT, &number) == READING_DONE;
-    else if (spec->pattern)
-        is_plain = date_read_pattern(bound, spec->pattern, &time) != READING_DONE;
-    status result = value_append(is_plain ? &plain_coder : self, &self->bounds, bound, err);
+    key_spec reader = spec_for_bound(spec, bound);
+    value_coder coder = {.spec = &reader,
+                         .tools = self->tools,
+                         .collation = self->collation,
+                         .collation_owner = self->collation_owner};
+    status result = value_append(&coder, &self->bounds, bound, err);
     if (result != STATUS_BAD_RECORD && result != STATUS_BAD_INPUT)
         return result;
     return error_set(err, STATUS_USAGE, "the range bound %s is not %s, which the key %s %s",
-                     show_value(bound).text,
-                     spec->type == TYPE_DATE ? "a date such as 2024-03-01" : "a plain number",
+                     show_value(bound).text, bound_example(spec->type),
                      show_value(span_of_text(spec->name)).text,
                      spec->voted ? "was inferred to be; add the type text to compare as text" : "is");
 }
@@ -189,9 +214,9 @@ static status put_range(value_coder *self, key_sink *sink, span cell, error *err
     const group_rule *rule = &self->spec->rule;
     size_t start = sink->bytes;
     if (self->spec->type == TYPE_BINARY) {
-        decimal value;
-        TRY(value_read_number(self->spec, cell, &value, err));
-        number_put(sink, &value);
+        figure read;
+        TRY(reading_figure(self->spec, cell, &read, err));
+        number_put(sink, &read.value);
     } else {
         TRY(value_put(self, sink, cell, false, err));
     }
@@ -214,6 +239,23 @@ static status put_range(value_coder *self, key_sink *sink, span cell, error *err
     return STATUS_OK;
 }
 
+/* Steps count IPv4 addresses, and all of IPv6 lies above them. */
+static status put_step(const key_spec *spec, key_sink *sink, span cell, error *err)
+{
+    int64_t place;
+    if (spec->type == TYPE_ADDRESS) {
+        ip_address read;
+        TRY(reading_address(spec, cell, &read, err));
+        place = read.bytes == IPV4_BYTES ? address_ipv4_bits(&read) : INT64_MAX;
+    } else {
+        figure read;
+        TRY(reading_figure(spec, cell, &read, err));
+        place = number_floor(&read.value, spec->rule.scale);
+    }
+    sink_rank(sink, step_rank(&spec->rule, place), spec->rule.rank_bytes);
+    return STATUS_OK;
+}
+
 status group_put(value_coder *self, key_sink *sink, span cell, error *err)
 {
     const key_spec *spec = self->spec;
@@ -227,10 +269,5 @@ status group_put(value_coder *self, key_sink *sink, span cell, error *err)
     char text[BINARY_TEXT_BYTES];
     if (spec->type == TYPE_BINARY)
         TRY(binary_spell(self, &cell, text, err));
-    if (rule->kind == RULE_RANGE)
-        return put_range(self, sink, cell, err);
-    decimal value;
-    TRY(value_read_number(spec, cell, &value, err));
-    sink_rank(sink, step_rank(rule, &value), rule->rank_bytes);
-    return STATUS_OK;
+    return rule->kind == RULE_RANGE ? put_range(self, sink, cell, err) : put_step(spec, sink, cell, err);
 }

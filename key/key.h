@@ -10,11 +10,14 @@
 
 #include "base/buffer.h"
 #include "base/row.h"
+#include "base/scoped.h"
 #include "base/vector.h"
 #include "key/field.h"
 #include "key/note.h"
 
-enum { KEY_LIMIT = 1024 };
+constexpr size_t KEY_LIMIT = 1024;
+/* Lists from files may take the memory limit divided by this. */
+constexpr size_t KEY_LISTS_IN_MEMORY = 8;
 
 /* Building a list. One thread builds it; once settled it is immutable and shared. */
 
@@ -22,6 +25,8 @@ typedef struct key_list key_list;
 
 status key_list_create(key_list **created, error *err);
 void key_list_destroy(key_list *self);
+/* Refuses a list(@FILE) that would take key_list_bytes past `bytes`. Without this call there is no limit. */
+void key_list_limit_bytes(key_list *self, size_t bytes);
 /* Appends the keys of one --by. A fault is shown with its place marked. */
 status key_list_parse(key_list *self, const char *text, error *err);
 /* Appends one of GNU sort's -k, or with a null `text` the whole line. `global_flags` holds the letters of the
@@ -34,6 +39,10 @@ status key_list_add_null(key_list *self, const char *text, error *err);
 void key_list_reverse(key_list *self);
 
 size_t key_list_count(const key_list *self);
+/* The heap that the items of its list(...) keys hold. */
+size_t key_list_bytes(const key_list *self);
+/* The path of a key's list(@FILE), or null. */
+const char *key_list_file(const key_list *self, size_t index);
 /* One field for each key, in order. A row has one cell for each. */
 const key_field *key_list_fields(const key_list *self);
 /* One key as --by would say it in full, with what was inferred marked so. For --explain and messages. */
@@ -60,6 +69,11 @@ typedef struct key_level {
 size_t key_list_level_count(const key_list *self);
 /* `level` counts from 0. Final once the list is settled. */
 key_level key_list_level(const key_list *self, size_t level);
+/* How many levels, from the first, are LEVEL_ORDERED. The groups of the others depend on the whole order. */
+size_t key_list_ordered_levels(const key_list *self);
+/* Whether hashing the keys of `hashed` leaves each group of the first `levels` levels in one part, and with
+ * `unique` all rows whose keys are equal. Both lists are settled. */
+bool key_list_hash_keeps_together(const key_list *self, size_t levels, bool unique, const key_list *hashed);
 
 /* Settling types, decimal marks and the day-month order from the first values. */
 
@@ -68,19 +82,21 @@ typedef struct key_votes key_votes;
 /* `semicolons`: the table is delimited by semicolons, where 1.234 has two readings. */
 status key_votes_create(key_list *list, bool semicolons, key_votes **created, error *err);
 void key_votes_destroy(key_votes *self);
+DEFINE_SCOPED(key_votes)
 void key_votes_add(key_votes *self, const span *cells);
 /* False once more rows can change nothing, which may be from the start. */
 bool key_votes_want_more(const key_votes *self);
 /* Settles the list. `input_goes_on`: the rows seen were not all. Values that stay ambiguous are refused
  * later, by the encoder, where their line is known. */
 status key_votes_settle(key_votes *self, bool input_goes_on, error *err);
-/* What the votes settled, as one line of stable text, and the reverse, which stands in for voting. */
+/* The same for keys that are only hashed, where no doubt about a type is a reason to stop. */
+status key_votes_settle_hashed(key_votes *self, error *err);
+/* What the votes settled, as one line of stable text, and the reverse. Votes that are held after loading
+ * leave the loaded types alone. */
 void key_list_save_types(const key_list *self, buffer *text);
 status key_list_load_types(key_list *self, const char *text, error *err);
 /* Text that changes whenever the same list could encode differently: another release, or another ICU. */
 void key_list_fingerprint(const key_list *self, buffer *text);
-/* Whether a value reads as a number or a date, and so is unlikely to be a column's name. */
-bool key_value_is_typed(span value);
 
 /* Encoding. */
 
@@ -106,6 +122,10 @@ typedef struct key_style {
     bool ties;                /* Notes hold the piece that --with-ties compares. */
     size_t label_limit_bytes; /* A longer label is refused; 0 is no limit. */
     size_t cache_bytes;       /* The most heap that one encoder may keep for collation keys. */
+    /* key_hash takes the groups of this many levels, or of the ordered ones if those are fewer. With 0 it
+     * takes the whole keys. */
+    size_t hashed_levels;
+    bool hashes_as_declared; /* Inferred types count in key_hash, as in checkpoints of the first release. */
 } key_style;
 
 /* Where this list and style put things in a note. */
@@ -132,7 +152,17 @@ typedef struct key_batch {
  * fault. The message names the column, the value and the cure; the caller adds file and line. */
 status key_encode(key_encoder *self, key_batch *batch, error *err);
 
-/* A hash of one row's values that is the same on every host and release, and the same for equal values. */
+/* Findings are what the whole input says of the guesses made from its first values: counts, which add up over
+ * encoders, ranks and runs of a job. */
+
+size_t key_list_finding_count(const key_list *self);
+/* Adds what the encoder has counted since the last call to `sums`. */
+void key_encoder_take_findings(key_encoder *self, uint64_t *sums);
+/* Once all rows are encoded: fails if most values belie an inferred type, or none is in a list(@FILE). */
+status key_list_check_findings(const key_list *self, const uint64_t *sums, error *err);
+
+/* A hash of one row's values that is the same on every host and release, the same for equal values, and the
+ * same whichever type was inferred. */
 status key_hash(key_encoder *self, const span *cells, uint64_t *hash, error *err);
 
 /* Appends the label of an encoded row's group, unescaped. Not for LEVEL_COUNT, whose label is a position. */

@@ -24,7 +24,7 @@ static bool label_may_vary(const key_spec *spec)
     if (spec->rule.kind == RULE_SUBSTRING)
         return text_varies;
     return spec->rule.kind == RULE_EACH_VALUE &&
-           (text_varies || (spec->declared && (spec->type == TYPE_NUMBER || spec->type == TYPE_DATE)));
+           (text_varies || (spec->declared && key_type_reads_values(spec->type)));
 }
 
 key_level key_list_level(const key_list *self, size_t level)
@@ -39,6 +39,22 @@ key_level key_list_level(const key_list *self, size_t level)
         result.count_rows = spec->rule.interval;
     }
     return result;
+}
+
+size_t key_list_ordered_levels(const key_list *self)
+{
+    size_t count = 0;
+    while (count < key_list_level_count(self) && key_list_level(self, count).kind == LEVEL_ORDERED)
+        count++;
+    return count;
+}
+
+size_t key_list_leading_keys(const key_list *self, size_t levels)
+{
+    if (!levels)
+        return key_list_count(self);
+    levels = size_min(levels, key_list_ordered_levels(self));
+    return levels ? (size_t)(key_list_level_spec(self, levels - 1) - key_list_spec(self, 0)) + 1 : 0;
 }
 
 /* Appends value x 10^-scale. Labels are made for every record, and printf is too slow for that. */
@@ -58,22 +74,35 @@ static void append_scaled(buffer *text, int64_t value, int scale)
     buffer_append(text, at, (size_t)(digits + sizeof digits - at));
 }
 
-static void append_step(const group_rule *rule, uint64_t rank, buffer *text)
+static void append_step_edge(const key_spec *spec, int64_t edge, buffer *text)
 {
+    if (spec->type != TYPE_ADDRESS) {
+        append_scaled(text, edge, spec->rule.scale);
+        return;
+    }
+    for (int shift = 24; shift >= 0; shift -= 8) {
+        append_scaled(text, edge >> shift & 0xFF, 0);
+        if (shift)
+            buffer_append_byte(text, '.');
+    }
+}
+
+static void append_step(const key_spec *spec, uint64_t rank, buffer *text)
+{
+    const group_rule *rule = &spec->rule;
     const step_stretch *stretch = BUFFER_ITEMS(&rule->stretches, step_stretch);
     const step_stretch *last = stretch + BUFFER_COUNT(&rule->stretches, step_stretch) - 1;
     if (rank == 0 || rank == rule->ranks - 1) {
         buffer_append_text(text, rank ? ">=" : "<");
-        append_scaled(text, rank ? last->stop : stretch->start, rule->scale);
+        append_step_edge(spec, rank ? last->stop : stretch->start, text);
         return;
     }
     while (stretch < last && stretch[1].first_rank <= rank)
         stretch++;
     int64_t from = stretch->start + (int64_t)(rank - stretch->first_rank) * stretch->step;
-    append_scaled(text, from, rule->scale);
+    append_step_edge(spec, from, text);
     buffer_append_text(text, "..");
-    append_scaled(text, from + stretch->step < stretch->stop ? from + stretch->step : stretch->stop,
-                  rule->scale);
+    append_step_edge(spec, from + stretch->step < stretch->stop ? from + stretch->step : stretch->stop, text);
 }
 
 static void append_part_value(const date_part *part, int value, buffer *text)
@@ -105,7 +134,7 @@ static void append_ranked(const key_spec *spec, span piece, buffer *text)
     uint64_t word = spec->descending ? ~load64_big(stored) : load64_big(stored);
     uint64_t rank = (word >> (64 - 8 * rule->rank_bytes)) - rank_base(rule->rank_bytes);
     if (rule->kind == RULE_STEP) {
-        append_step(rule, rank, text);
+        append_step(spec, rank, text);
     } else if (rule->kind == RULE_DATE_PART) {
         append_date_part(rule, rank, text);
     } else {

@@ -5,12 +5,46 @@
 #include <stdlib.h>
 
 /* Raise it whenever any value's bytes change. */
-enum { ENCODING_VERSION = 1 };
+constexpr int ENCODING_VERSION = 1;
+
+const char *key_type_word(key_type type)
+{
+    static const char *const WORDS[KEY_TYPE_COUNT] = {
+        [TYPE_TEXT] = "text", [TYPE_NUMBER] = "num", [TYPE_DATE] = "date",  [TYPE_NATURAL] = "natural",
+        [TYPE_LIST] = "list", [TYPE_SIZE] = "size",  [TYPE_ADDRESS] = "ip", [TYPE_DURATION] = "duration"};
+    return WORDS[type];
+}
 
 status key_list_create(key_list **created, error *err)
 {
-    *created = calloc(1, sizeof **created);
-    return *created ? STATUS_OK : error_no_memory(err);
+    /* The lock lies beside the list, so that a list that is const still lends it. */
+    struct locked_list {
+        key_list list;
+        pthread_mutex_t lock;
+    } *made = malloc(sizeof *made);
+    *created = made ? &made->list : nullptr;
+    if (!made)
+        return error_no_memory(err);
+    *made = (struct locked_list){{.large_value_lock = &made->lock}, PTHREAD_MUTEX_INITIALIZER};
+    return STATUS_OK;
+}
+
+void key_list_limit_bytes(key_list *self, size_t bytes)
+{
+    self->limit_bytes = bytes;
+}
+
+size_t key_list_bytes(const key_list *self)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < key_list_count(self); i++)
+        bytes += memo_bytes(&key_list_spec(self, i)->places);
+    return bytes;
+}
+
+const char *key_list_file(const key_list *self, size_t index)
+{
+    return key_list_spec(self, index)->list_path;
 }
 
 void key_spec_free(key_spec *self)
@@ -26,6 +60,8 @@ void key_spec_free(key_spec *self)
     free(rule->label);
     memo_free(&self->places);
     buffer_free(&self->items);
+    buffer_free(&self->example);
+    free(self->list_path);
     buffer_free(&self->written);
     free(self->locale);
     free(self->pattern);
@@ -63,14 +99,13 @@ status key_list_append(key_list *self, key_spec *spec, key_field field, error *e
 
 status key_list_add_column(key_list *self, size_t number, span name, error *err)
 {
-    buffer text = {};
+    SCOPED_BUFFER text = {};
     if (name.bytes)
         buffer_append(&text, name.data, name.bytes);
     else
         buffer_printf(&text, "%zu", number);
     const char *written = buffer_text(&text);
     key_spec spec = {.name = text.failed ? nullptr : strdup(written)};
-    buffer_free(&text);
     return key_list_append(self, &spec, (key_field){.kind = FIELD_NUMBER, .number = number}, err);
 }
 
@@ -79,8 +114,8 @@ status key_list_add_null(key_list *self, const char *text, error *err)
     char *copy = buffer_reserve(&self->nulls, sizeof(span)) ? strdup(text) : nullptr;
     if (!copy)
         return error_no_memory(err);
-    BUFFER_ITEMS(&self->nulls, span)
-    [BUFFER_COUNT(&self->nulls, span)] = (span){(uint8_t *)copy, strlen(text)};
+    span *nulls = BUFFER_ITEMS(&self->nulls, span);
+    nulls[BUFFER_COUNT(&self->nulls, span)] = span_of_text(copy);
     self->nulls.bytes += sizeof(span);
     return STATUS_OK;
 }
@@ -129,21 +164,23 @@ static void append_name(buffer *text, const char *name, bool always_quoted)
 
 static void append_type(const key_spec *spec, buffer *text)
 {
-    bool shows_mark = spec->type == TYPE_NUMBER && spec->mark >= MARK_POINT;
+    bool shows_mark =
+        key_type_is_figure(spec->type) && (spec->mark == MARK_POINT || spec->mark == MARK_COMMA);
     bool shows_order = spec->type == TYPE_DATE && spec->order != ORDER_OPEN;
     if (spec->type == TYPE_OPEN || (spec->type == TYPE_BINARY && !spec->written.bytes))
         return;
     buffer_append_byte(text, ' ');
     if (shows_mark)
-        buffer_append_text(text, spec->mark == MARK_POINT ? "num(point)" : "num(comma)");
+        buffer_printf(text, "%s(%s)", key_type_word(spec->type),
+                      spec->mark == MARK_POINT ? "point" : "comma");
+    else if (shows_order && spec->first_year)
+        buffer_printf(text, "date(%s, %d)", spec->order == ORDER_DAY_FIRST ? "dmy" : "mdy", spec->first_year);
     else if (shows_order)
         buffer_append_text(text, spec->order == ORDER_DAY_FIRST ? "date(dmy)" : "date(mdy)");
     else if (spec->declared)
         buffer_append(text, spec->written.data, spec->written.bytes);
     else
-        buffer_append_text(text, spec->type == TYPE_NUMBER ? "num"
-                                 : spec->type == TYPE_DATE ? "date"
-                                                           : "text");
+        buffer_append_text(text, key_type_word(spec->type));
     if (spec->voted || (shows_mark && !spec->mark_declared) || (shows_order && !spec->order_declared))
         buffer_append_text(text, " (inferred)");
 }
@@ -205,9 +242,10 @@ void key_list_fingerprint(const key_list *self, buffer *text)
         }
         if (spec->locale)
             append_collation(spec, text);
-        if (spec->items.bytes) /* A list's file may have changed. */
-            buffer_printf(text, " list %016llx",
-                          (unsigned long long)digest_span(buffer_span(&spec->items), 0));
+        if (spec->type == TYPE_LIST) /* A list's file may have changed. */
+            buffer_printf(text, " list %016llx", (unsigned long long)spec->items_digest);
+        if (spec->pattern && date_pattern_orders_weekdays(spec->pattern))
+            buffer_append_text(text, " weekdays");
         if (spec->gnu.method == 'g')
             buffer_printf(text, " float %d", __LDBL_MANT_DIG__);
     }

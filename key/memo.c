@@ -3,7 +3,9 @@
 
 #include <stdlib.h>
 
-enum { FIRST_SLOTS = 256 };
+constexpr size_t FIRST_SLOTS = 256;
+/* A slot counts MEMO_UNITs in 32 bits. */
+constexpr size_t MOST_ENTRY_BYTES = UINT32_MAX * MEMO_UNIT;
 
 static size_t entry_size(size_t value_bytes, size_t result_bytes)
 {
@@ -72,6 +74,40 @@ memo_outcome memo_add(key_memo *self, unsigned owner, span value, span result)
     self->entry_bytes = index_entry(self, offset);
     self->entry_count++;
     return MEMO_ADDED;
+}
+
+static size_t slots_for(size_t count)
+{
+    size_t slots = FIRST_SLOTS;
+    while (slots <= 2 * count)
+        slots *= 2;
+    return slots;
+}
+
+static size_t capacity_for(size_t count, size_t content_bytes)
+{
+    return MEMO_UNIT + count * (sizeof(memo_entry) + MEMO_UNIT - 1) + content_bytes;
+}
+
+size_t memo_bytes_for(size_t count, size_t content_bytes)
+{
+    return slots_for(count) * sizeof(uint32_t) + capacity_for(count, content_bytes);
+}
+
+bool memo_reserve(key_memo *self, size_t count, size_t content_bytes)
+{
+    size_t capacity = capacity_for(count, content_bytes);
+    if (capacity > MOST_ENTRY_BYTES)
+        return false;
+    *self = (key_memo){.slot_count = slots_for(count), .entry_capacity = capacity};
+    self->slots = calloc(self->slot_count, sizeof *self->slots);
+    self->entries = malloc(capacity + SLACK_BYTES);
+    return self->slots && self->entries;
+}
+
+size_t memo_bytes(const key_memo *self)
+{
+    return self->slot_count * sizeof *self->slots + self->entry_capacity;
 }
 
 void memo_clear(key_memo *self)

@@ -19,7 +19,8 @@ typedef struct memo_entry {
     uint16_t value_bytes, result_bytes, owner;
 } memo_entry;
 
-enum { MEMO_UNIT = _Alignof(memo_entry), MEMO_LONGEST_BYTES = UINT16_MAX };
+constexpr size_t MEMO_UNIT = alignof(memo_entry);
+constexpr size_t MEMO_LONGEST_BYTES = UINT16_MAX;
 
 /* `owner` keeps the entries of several users apart. SLACK_BYTES follow a value and a result. The result is
  * empty if there is none. */
@@ -41,6 +42,11 @@ ALWAYS_INLINE span memo_find(const key_memo *self, unsigned owner, span value)
 typedef enum memo_outcome { MEMO_ADDED, MEMO_TOO_LONG, MEMO_FULL, MEMO_NO_MEMORY } memo_outcome;
 
 memo_outcome memo_add(key_memo *self, unsigned owner, span value, span result);
+/* The heap that memo_reserve takes for `count` entries whose values and results fill `content_bytes`. */
+size_t memo_bytes_for(size_t count, size_t content_bytes);
+/* Gives an empty memo room for just those entries. False if there is no memory. */
+bool memo_reserve(key_memo *self, size_t count, size_t content_bytes);
+size_t memo_bytes(const key_memo *self);
 /* Forgets the entries and keeps the memory. */
 void memo_clear(key_memo *self);
 void memo_free(key_memo *self);

@@ -9,7 +9,8 @@
 
 #include "base/row.h"
 
-enum { NOTE_PIECE_BYTES = 8, NOTE_COUNT_AT = 4 };
+constexpr uint32_t NOTE_PIECE_BYTES = 8;
+constexpr uint32_t NOTE_COUNT_AT = 4;
 
 typedef struct note_layout {
     bool present;
@@ -38,8 +39,7 @@ ALWAYS_INLINE span note_level(const note_layout *layout, const row *self, size_t
     return note_piece(self, layout->levels_at + level * NOTE_PIECE_BYTES);
 }
 
-/* The start of the key, up to where grouped keys' own values, serial numbers and tails break the last ties.
- */
+/* The key without what only breaks the last ties: grouped keys' own values, serial numbers and tails. */
 ALWAYS_INLINE span note_ties(const note_layout *layout, const row *self)
 {
     return note_piece(self, layout->ties_at);

@@ -2,8 +2,6 @@
  * time. */
 #include "key/number.h"
 
-#include "key/ascii.h"
-
 const uint64_t NUMBER_POWERS[NUMBER_WORD_DIGITS + 1] = {1,
                                                         10,
                                                         100,
@@ -24,8 +22,8 @@ const uint64_t NUMBER_POWERS[NUMBER_WORD_DIGITS + 1] = {1,
                                                         100000000000000000,
                                                         1000000000000000000};
 
-#define WORD_LIMIT INT64_C(1000000000000000000)
-#define FAR_POWER (4 * WORD_LIMIT)
+constexpr int64_t WORD_LIMIT = 1'000'000'000'000'000'000;
+constexpr int64_t FAR_POWER = 4 * WORD_LIMIT;
 
 decimal number_of_digits(span body, size_t whole_digits, bool negative)
 {
@@ -40,7 +38,39 @@ decimal number_of_digits(span body, size_t whole_digits, bool negative)
     return value;
 }
 
-static bool take_currency(text_reader *in)
+/* The codes of ISO 4217, with those of the currencies that were withdrawn lately. The list is fixed here, so
+ * that what is a number does not change with a library's version. */
+static bool take_currency_code(text_reader *in, uint32_t *currency)
+{
+    static const char CODES[] =
+        "AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTN BWP BYN BZD "
+        "CAD CDF CHF CLP CNY COP CRC CUP CVE CZK DEM DJF DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS GIP "
+        "GMD GNF GTQ GYD HKD HNL HRK HTG HUF IDR ILS INR IQD IRR ISK JMD JOD JPY KES KGS KHR KMF KPW KRW KWD "
+        "KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MYR MZN NAD NGN NIO "
+        "NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RON RSD RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SLL "
+        "SOS SRD SSP STN SVC SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX USD UYU UZS VES VND VUV WST "
+        "XAF XCD XCG XOF XPF YER ZAR ZMW ZWG ZWL ";
+    constexpr size_t CODE_BYTES = 3;
+    text_reader ahead = *in;
+    span word = reader_letters(&ahead);
+    size_t low = 0, high = word.bytes == CODE_BYTES ? (sizeof CODES - 1) / (CODE_BYTES + 1) : 0;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        int order = memcmp(word.data, CODES + middle * (CODE_BYTES + 1), CODE_BYTES);
+        if (!order) {
+            memcpy(currency, word.data, CODE_BYTES);
+            *in = ahead;
+            return true;
+        }
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return false;
+}
+
+static bool take_currency_sign(text_reader *in)
 {
     static const char *const SIGNS[] = {"$",  "£",   "¥",  "¢",  "¤",   "฿",  "￥",
                                         "R$", "US$", "A$", "C$", "NZ$", "HK$"};
@@ -62,7 +92,13 @@ static bool take_currency(text_reader *in)
 /* What stands around the digits. */
 typedef struct trimmings {
     bool has_sign, negative, has_unit, in_brackets;
+    uint32_t currency;
 } trimmings;
+
+static bool take_currency(text_reader *in, trimmings *seen)
+{
+    return take_currency_sign(in) || take_currency_code(in, &seen->currency);
+}
 
 static trimmings take_opening(text_reader *in)
 {
@@ -77,7 +113,7 @@ static trimmings take_opening(text_reader *in)
             seen.has_sign = true;
         else if (!seen.has_sign && reader_take(in, '('))
             seen.has_sign = seen.negative = seen.in_brackets = true;
-        else if (!seen.has_unit && take_currency(in))
+        else if (!seen.has_unit && take_currency(in, &seen))
             seen.has_unit = true;
         else
             return seen;
@@ -89,11 +125,14 @@ static bool take_closing(text_reader *in, trimmings seen, bool may_end_in_minus,
 {
     for (;;) {
         reader_skip_spaces(in);
-        if (in->at == in->end)
+        if (in->at == in->end) {
+            value->has_unit = seen.has_unit;
+            value->currency = seen.currency;
             return !seen.in_brackets;
+        }
         if (seen.in_brackets && reader_take(in, ')')) {
             seen.in_brackets = false;
-        } else if (!seen.has_unit && (reader_take(in, '%') || take_currency(in))) {
+        } else if (!seen.has_unit && (reader_take(in, '%') || take_currency(in, &seen))) {
             seen.has_unit = true;
         } else if (!seen.has_sign && may_end_in_minus && reader_take(in, '-')) {
             seen.has_sign = true;
@@ -134,25 +173,26 @@ static size_t take_groups(text_reader *in, unsigned other_mark)
     return taken;
 }
 
-static bool take_exponent(text_reader *in, decimal *value)
+static void take_exponent(text_reader *in, decimal *value)
 {
-    if (!reader_take(in, 'e') && !reader_take(in, 'E'))
-        return true;
-    bool negative = reader_take(in, '-');
+    text_reader ahead = *in;
+    if (!reader_take(&ahead, 'e') && !reader_take(&ahead, 'E'))
+        return;
+    bool negative = reader_take(&ahead, '-');
     if (!negative)
-        reader_take(in, '+');
-    if (!ascii_is_digit(reader_peek(in)))
-        return false;
+        reader_take(&ahead, '+');
+    if (!ascii_is_digit(reader_peek(&ahead)))
+        return;
+    *in = ahead;
     while (reader_take(in, '0')) {
     }
     span digits = reader_digits(in);
     uint64_t power = digits_value(digits);
-    if (power >= FAR_POWER) {
+    if (power >= (uint64_t)FAR_POWER) {
         value->far_power = digits;
         power = FAR_POWER;
     }
     value->exponent += negative ? -(int64_t)power : (int64_t)power;
-    return true;
 }
 
 static bool read_with_mark(span text, unsigned mark, decimal *value)
@@ -172,7 +212,9 @@ static bool read_with_mark(span text, unsigned mark, decimal *value)
     if (whole + fraction == 0)
         return false;
     *value = number_of_digits(reader_since(&in, start), whole, seen.negative);
-    return take_exponent(&in, value) && take_closing(&in, seen, fraction > 0, value);
+    value->has_comma_mark = mark == ',';
+    take_exponent(&in, value);
+    return take_closing(&in, seen, fraction > 0, value);
 }
 
 value_reading number_read(span text, decimal_mark mark, decimal *value)
@@ -188,8 +230,7 @@ value_reading number_read(span text, decimal_mark mark, decimal *value)
     return has_doubt && read_with_mark(text, ',', &other) ? READING_AMBIGUOUS : READING_DONE;
 }
 
-/* The next `count` digits as a number, with zeros for those that are missing. */
-static uint64_t take_word(text_reader *in, size_t count)
+uint64_t number_take_word(text_reader *in, size_t count)
 {
     uint64_t word = 0;
     for (; count && in->at < in->end; in->at++) {
@@ -253,7 +294,7 @@ void number_put(key_sink *sink, const decimal *value)
     }
     text_reader in = reader_of(value->digits);
     do {
-        uint64_t word = take_word(&in, NUMBER_WORD_DIGITS);
+        uint64_t word = number_take_word(&in, NUMBER_WORD_DIGITS);
         sink_big(sink, word << 1 | (in.at < in.end), 8);
     } while (in.at < in.end);
     if (value->negative)
@@ -274,7 +315,8 @@ int64_t number_floor(const decimal *value, int64_t scale)
     int64_t size = (int64_t)NUMBER_POWERS[NUMBER_WORD_DIGITS];
     if (!value->infinite && (!value->digits.bytes || whole_digits <= NUMBER_WORD_DIGITS)) {
         text_reader in = reader_of(value->digits);
-        size = whole_digits > 0 && value->digits.bytes ? (int64_t)take_word(&in, (size_t)whole_digits) : 0;
+        size = whole_digits > 0 && value->digits.bytes ? (int64_t)number_take_word(&in, (size_t)whole_digits)
+                                                       : 0;
         size += value->negative && in.at < in.end;
     }
     return value->negative ? -size : size;
@@ -292,7 +334,7 @@ span number_spell(const decimal *value, uint8_t *text)
     for (int64_t place = exponent > 0 ? exponent : 1; used < NUMBER_PLAIN_BYTES; place--) {
         if (place == 0)
             text[used++] = '.';
-        text[used++] = (uint8_t)('0' + (place <= exponent ? take_word(&in, 1) : 0));
+        text[used++] = (uint8_t)('0' + (place <= exponent ? number_take_word(&in, 1) : 0));
     }
     return (span){text, used};
 }

@@ -2,6 +2,7 @@
  * the key has been read whole. */
 #include "base/show.h"
 #include "key/group.h"
+#include "key/listed.h"
 #include "key/syntax.h"
 
 typedef struct key_draft {
@@ -45,8 +46,14 @@ static status parse_field(key_syntax *self, key_draft *key)
     TRY(syntax_keep(self, syntax_name(self, &name), &name, &key->spec.name));
     text_reader written = {place, self->in.at};
     span digits = reader_digits(&written);
-    if (written.at < written.end)
+    if (written.at < written.end) {
+        span last = digits.bytes && reader_take(&written, '-') ? reader_digits(&written) : (span){};
+        if (last.bytes && written.at == written.end) {
+            key->field.number = digits_value(digits);
+            key->field.last_number = digits_value(last);
+        }
         return STATUS_OK;
+    }
     key->field = (key_field){.kind = FIELD_NUMBER, .number = digits_value(digits)};
     if (key->field.number == 0 || key->field.number > INT32_MAX)
         return syntax_fault(self, place,
@@ -57,18 +64,13 @@ static status parse_field(key_syntax *self, key_draft *key)
 
 static status parse_locale(key_syntax *self, const uint8_t *place, key_spec *spec)
 {
-    buffer tag = {};
-    status result = STATUS_OK;
+    SCOPED_BUFFER tag = {};
     if (syntax_take(self, '(')) {
         place = syntax_place(self);
-        result = syntax_value(self, ")", &tag);
-        if (result == STATUS_OK)
-            result = syntax_expect(self, ')');
+        TRY(syntax_value(self, ")", &tag));
+        TRY(syntax_expect(self, ')'));
     }
-    if (result == STATUS_OK)
-        result = syntax_mark(self, place, unicode_find_locale(buffer_span(&tag), &spec->locale, self->err));
-    buffer_free(&tag);
-    return result;
+    return syntax_mark(self, place, unicode_find_locale(buffer_span(&tag), &spec->locale, self->err));
 }
 
 static status parse_label(key_syntax *self, group_rule *rule)
@@ -103,8 +105,9 @@ static status parse_type_or_rule(key_syntax *self, span word, key_draft *key)
             show_value(word).text);
     return syntax_fault(
         self, word.data,
-        "unknown word %s; expected text, num, date, natural, list, asc, desc, none, nocase, locale, "
-        "nulls or group; keys are separated by commas, and a name with spaces needs double quotes",
+        "unknown word %s; expected text, num, date, size, ip, duration, natural, list, asc, desc, none, "
+        "nocase, locale, nulls or group; keys are separated by commas, and a name with spaces needs double "
+        "quotes",
         show_value(word).text);
 }
 
@@ -160,7 +163,8 @@ static key_type implied_type(const key_spec *spec)
 static status check_words_agree(key_syntax *self, const key_list *list, const key_draft *key)
 {
     const key_spec *spec = &key->spec;
-    bool is_number = spec->type == TYPE_NUMBER || spec->type == TYPE_BINARY;
+    bool is_number =
+        key_type_is_figure(spec->type) || spec->type == TYPE_BINARY || spec->type == TYPE_ADDRESS;
     if (key->text_option_place && (is_number || spec->type == TYPE_DATE))
         return syntax_fault(self, key->text_option_place, "this applies to text, not to numbers or dates");
     if (spec->locale && spec->type == TYPE_LIST)
@@ -169,7 +173,7 @@ static status check_words_agree(key_syntax *self, const key_list *list, const ke
         return syntax_fault(self, key->type_place,
                             "a binary type needs a fixed field of its size, as in @8:i64le");
     if (spec->rule.kind == RULE_STEP && !is_number)
-        return syntax_fault(self, key->rule_place, "step needs a key of type num");
+        return syntax_fault(self, key->rule_place, "step needs a key of type num, size, duration or ip");
     if (spec->rule.kind == RULE_DATE_PART && spec->type != TYPE_DATE)
         return syntax_fault(self, key->rule_place, "%s needs a key of type date", spec->rule.part->word);
     if (spec->rule.label && spec->rule.kind == RULE_UNGROUPED)
@@ -192,7 +196,9 @@ static status parse_key(key_syntax *self, const key_list *list, key_draft *key)
         spec->type = implied_type(spec);
     TRY(check_words_agree(self, list, key));
     if (spec->type == TYPE_LIST)
-        TRY(syntax_index_list(spec, self->err));
+        TRY(listed_index(list, spec, self->err));
+    if (spec->rule.kind == RULE_STEP)
+        TRY(syntax_steps(self, key->rule_place, spec));
 
     /* The votes may yet settle how a bound is read, so it need only fit one way. */
     key_spec trial = *spec;
@@ -209,7 +215,7 @@ static status parse_key(key_syntax *self, const key_list *list, key_draft *key)
 
 status key_list_parse(key_list *self, const char *text, error *err)
 {
-    key_syntax syntax = {(const uint8_t *)text, reader_of(span_of_text(text)), err};
+    key_syntax syntax = {(const uint8_t *)text, reader_of(span_of_text(text)), err, self};
     if (!syntax_take_word(&syntax, "order") || !syntax_take_word(&syntax, "by"))
         syntax.in.at = syntax.start;
     do {

@@ -1,5 +1,7 @@
 /* The RULE after `group`. Everything that does not hang on an inferred type is checked here, before any input
  * is read. */
+#include "key/address.h"
+#include "key/figure.h"
 #include "key/group.h"
 #include "key/syntax.h"
 
@@ -62,37 +64,64 @@ static status parse_range(key_syntax *self, group_rule *rule)
     return STATUS_OK;
 }
 
-/* Raises the rule's scale if the number has more decimals. */
-static status parse_step_number(key_syntax *self, group_rule *rule, int64_t *scaled)
+/* The start or stop of a step over addresses. */
+static status parse_step_address(key_syntax *self, int64_t *bits)
 {
     const uint8_t *place = syntax_place(self);
     self->in.at += strcspn((const char *)place, ",;)");
-    decimal value;
-    if (number_read(reader_since(&self->in, place), MARK_POINT, &value) != READING_DONE || value.infinite)
-        return syntax_fault(self, place, "expected a number, as in step(0, 10, 100)");
-    int64_t decimals = number_decimals(&value), limit = (int64_t)NUMBER_POWERS[NUMBER_WORD_DIGITS];
+    uint32_t read;
+    if (!address_is_plain_ipv4(ascii_trim(reader_since(&self->in, place)), false, &read))
+        return syntax_fault(self, place, "expected an IPv4 address, as in step(10.0.0.0, 256, 10.1.0.0)");
+    *bits = read;
+    return STATUS_OK;
+}
+
+/* Raises the rule's scale if the number has more decimals. */
+static status parse_step_number(key_syntax *self, key_spec *spec, bool is_edge, int64_t *scaled)
+{
+    if (spec->type == TYPE_ADDRESS) {
+        uint64_t count = 0;
+        if (is_edge)
+            return parse_step_address(self, scaled);
+        TRY(syntax_whole_number(self, 1, &count));
+        *scaled = (int64_t)count;
+        return STATUS_OK;
+    }
+    group_rule *rule = &spec->rule;
+    const uint8_t *place = syntax_place(self);
+    self->in.at += strcspn((const char *)place, ",;)");
+    span text = reader_since(&self->in, place);
+    figure read;
+    value_reading reading = spec->type == TYPE_SIZE       ? figure_read_size(text, MARK_POINT, &read)
+                            : spec->type == TYPE_DURATION ? figure_read_duration(text, &read)
+                                                          : figure_read_number(text, MARK_POINT, &read);
+    if (reading != READING_DONE || read.value.infinite)
+        return syntax_fault(
+            self, place, "expected a number, as in step(0, 10, 100); units need the type size or duration");
+    int64_t decimals = number_decimals(&read.value), limit = (int64_t)NUMBER_POWERS[NUMBER_WORD_DIGITS];
     if (decimals > rule->scale && decimals <= NUMBER_WORD_DIGITS)
         rule->scale = (int)decimals;
-    *scaled = number_floor(&value, rule->scale);
+    *scaled = number_floor(&read.value, rule->scale);
     if (decimals > rule->scale || *scaled >= limit || *scaled <= -limit)
         return syntax_fault(self, place, "the numbers of a step must fit in 18 digits, decimals included");
     return STATUS_OK;
 }
 
-static status parse_stretches(key_syntax *self, group_rule *rule, bool scale_is_final)
+static status parse_stretches(key_syntax *self, key_spec *spec, bool scale_is_final)
 {
+    group_rule *rule = &spec->rule;
     int64_t reached = 0;
     rule->ranks = 1;
     do {
         const uint8_t *place = syntax_place(self);
         step_stretch stretch = {.first_rank = rule->ranks};
-        TRY(parse_step_number(self, rule, &stretch.start));
+        TRY(parse_step_number(self, spec, true, &stretch.start));
         TRY(syntax_expect(self, ','));
         const uint8_t *step_place = syntax_place(self);
-        TRY(parse_step_number(self, rule, &stretch.step));
+        TRY(parse_step_number(self, spec, false, &stretch.step));
         TRY(syntax_expect(self, ','));
         const uint8_t *stop_place = syntax_place(self);
-        TRY(parse_step_number(self, rule, &stretch.stop));
+        TRY(parse_step_number(self, spec, true, &stretch.stop));
         if (!scale_is_final)
             continue;
         if (stretch.step <= 0)
@@ -111,12 +140,22 @@ static status parse_stretches(key_syntax *self, group_rule *rule, bool scale_is_
 }
 
 /* The text is read twice: the first time finds the scale. */
-static status parse_step(key_syntax *self, group_rule *rule)
+status syntax_steps(const key_syntax *self, const uint8_t *place, key_spec *spec)
 {
-    text_reader start = self->in;
-    TRY(parse_stretches(self, rule, false));
-    self->in = start;
-    return parse_stretches(self, rule, true);
+    key_syntax first = *self;
+    first.in.at = (const uint8_t *)strchr((const char *)place, '(') + 1;
+    key_syntax second = first;
+    TRY(parse_stretches(&first, spec, false));
+    TRY(parse_stretches(&second, spec, true));
+    spec->rule.rank_bytes = rank_width(spec->rule.ranks);
+    return syntax_expect(&second, ')');
+}
+
+/* A step's numbers are in the key's type, which may yet follow, so syntax_steps comes back to them. */
+static status skip_steps(key_syntax *self)
+{
+    self->in.at += strcspn((const char *)self->in.at, ")");
+    return STATUS_OK;
 }
 
 static status parse_arguments(key_syntax *self, group_rule *rule)
@@ -130,7 +169,7 @@ static status parse_arguments(key_syntax *self, group_rule *rule)
         return STATUS_OK;
     TRY(rule->kind == RULE_SUBSTRING ? parse_substring(self, rule)
         : rule->kind == RULE_RANGE   ? parse_range(self, rule)
-        : rule->kind == RULE_STEP    ? parse_step(self, rule)
+        : rule->kind == RULE_STEP    ? skip_steps(self)
                                      : syntax_whole_number(self, 1, &rule->interval));
     return syntax_expect(self, ')');
 }
@@ -142,11 +181,12 @@ status syntax_rule(key_syntax *self, span word, group_rule *rule, bool *known)
                                         [RULE_SUBSTRING] = "substring",
                                         [RULE_RANGE] = "range",
                                         [RULE_STEP] = "step"};
-    rule_kind kind = RULE_ALL;
-    while (kind < RULE_DATE_PART && !ascii_is_word(word, WORDS[kind]))
-        kind++;
+    rule_kind kind = RULE_DATE_PART;
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
+        if (WORDS[i] && ascii_is_word(word, WORDS[i]))
+            kind = (rule_kind)i;
     const date_part *part = group_find_date_part(word);
-    *known = kind < RULE_DATE_PART || part;
+    *known = kind != RULE_DATE_PART || part;
     if (!*known)
         return STATUS_OK;
     if (rule->kind == RULE_UNGROUPED)

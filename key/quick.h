@@ -121,10 +121,12 @@ ALWAYS_INLINE uint64_t quick_digits(vector_path path, bytes16 digits)
 }
 
 /* All ones in the first `count` lanes, up to 16. */
-ALWAYS_INLINE bytes16 quick_first_lanes(size_t count)
+ALWAYS_INLINE bytes16 quick_leading(size_t count)
 {
-    static const uint64_t EDGE[4] = {UINT64_MAX, UINT64_MAX, 0, 0};
-    return *(const bytes16 *)((const uint8_t *)EDGE + 16 - count);
+    const words2 ones = {UINT64_MAX, UINT64_MAX};
+    if (count > sizeof ones)
+        unreachable();
+    return (bytes16)lanes_first_bytes((span){(const uint8_t *)&ones, count});
 }
 
 /* [-]DIGITS[MARK DIGITS], in up to 16 bytes after the sign. The digits stay left-aligned, which is the
@@ -145,8 +147,8 @@ ALWAYS_INLINE bool quick_number(vector_path path, key_sink *sink, span cell, uin
     if (UNLIKELY((others & ((others - 1) | ~marks | 1)) != 0))
         return false;
 
-    bytes16 before = quick_first_lanes(whole);
-    bytes16 digits = (here & before) | (next & ~before & quick_first_lanes(bytes - 1));
+    bytes16 before = quick_leading(whole);
+    bytes16 digits = (here & before) | (next & ~before & quick_leading(bytes - 1));
     size_t zeros = (size_t)__builtin_ctz(~lanes_mask16((bytes16)(digits == 0)));
     uint64_t word = quick_digits(path, digits) * NUMBER_POWERS[zeros + 2];
     if (with_spelling && UNLIKELY(zeros && (whole > 1 || (negative && !word))))
@@ -225,5 +227,10 @@ ALWAYS_INLINE size_t quick_date(span cell, day_order order, civil_time *time)
     *time = (civil_time){.year = year, .month = (uint8_t)(pairs >> 32), .day = (uint8_t)(pairs >> 48)};
     return calendar_has(time->year, time->month, time->day) ? bytes : 0;
 }
+
+/* These write an ascending value of up to 16 bytes, and return its length, or 0 to decline. */
+size_t quick_size(uint8_t *to, span cell, uint8_t mark);
+size_t quick_duration(uint8_t *to, span cell);
+size_t quick_address(uint8_t *to, span cell, bool with_spelling);
 
 #endif

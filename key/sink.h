@@ -8,7 +8,10 @@
 
 #include "base/bytes.h"
 
-enum { NULL_FIRST = 0x00, NULL_LAST = 0xFF, LEAD_LOWEST = 0x01, LEAD_HIGHEST = 0xFE };
+constexpr uint8_t NULL_FIRST = 0x00;
+constexpr uint8_t NULL_LAST = 0xFF;
+constexpr uint8_t LEAD_LOWEST = 0x01;
+constexpr uint8_t LEAD_HIGHEST = 0xFE;
 
 typedef struct key_sink {
     uint8_t *data; /* SLACK_BYTES follow the capacity. */

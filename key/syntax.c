@@ -1,7 +1,7 @@
 /* The smallest pieces of --by. There is no tokeniser, since what ends a value depends on where it stands. */
 #include "key/syntax.h"
 
-enum { SHOWN_AROUND_BYTES = 60 };
+constexpr size_t SHOWN_AROUND_BYTES = 60;
 
 static bool continues_character(uint8_t byte)
 {

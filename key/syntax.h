@@ -9,6 +9,7 @@ typedef struct key_syntax {
     const uint8_t *start;
     text_reader in;
     error *err;
+    const key_list *list; /* The keys so far. */
 } key_syntax;
 
 /* Adds the text, and a caret under `place`, to the message of a usage error. Returns `code`. */
@@ -32,12 +33,11 @@ status syntax_name(key_syntax *self, buffer *text);
 status syntax_keep(key_syntax *self, status result, buffer *text, char **kept);
 
 /* The parts of a key that have files of their own. Each starts after `word`, and sets `known` if it is
- * theirs.
- */
+ * theirs. */
 status syntax_type(key_syntax *self, span word, key_spec *spec, bool *known);
 status syntax_rule(key_syntax *self, span word, group_rule *rule, bool *known);
 bool syntax_is_binary_type(span word, binary_type *type);
-/* Indexes a list's items, once it is known whether case counts. */
-status syntax_index_list(key_spec *spec, error *err);
+/* Reads the numbers of a step rule, once the key's type is known. `place` is that of the word step. */
+status syntax_steps(const key_syntax *self, const uint8_t *place, key_spec *spec);
 
 #endif

@@ -5,7 +5,12 @@
 
 #include "key/sink.h"
 
-enum { TEXT_END = LEAD_LOWEST, TEXT_ESCAPE_LOW = 0x02, TEXT_ESCAPE_HIGH = LEAD_HIGHEST };
+constexpr uint8_t TEXT_END = LEAD_LOWEST;
+constexpr uint8_t TEXT_ESCAPE_LOW = 0x02;
+constexpr uint8_t TEXT_ESCAPE_HIGH = LEAD_HIGHEST;
+/* These follow a size or an address whose spelling counts. The other spelling goes on as text. */
+constexpr uint8_t SPELLING_USUAL = 1;
+constexpr uint8_t SPELLING_OTHER = 2;
 
 ALWAYS_INLINE void text_put_byte(key_sink *sink, unsigned byte)
 {

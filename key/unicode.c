@@ -1,7 +1,7 @@
-/* ICU behind a few calls. ICU accepts any locale name and falls back in silence, so names are checked here.
- */
+/* ICU behind a few calls. It takes any locale name and falls back in silence, so names are checked here. */
 #include "key/unicode.h"
 
+#include "base/scoped.h"
 #include "base/show.h"
 #include "key/ascii.h"
 
@@ -11,7 +11,8 @@
 #include <unicode/uloc.h>
 #include <unicode/ustring.h>
 
-enum { SHORT_TEXT_UNITS = 512 };
+constexpr size_t SHORT_TEXT_UNITS = 512;
+constexpr int32_t LOCALE_NAME_BYTES = 160;
 
 static UChar32 decode_first(span text, uint8_t *bytes)
 {
@@ -31,6 +32,17 @@ size_t unicode_character_bytes(span text)
     uint8_t bytes;
     decode_first(text, &bytes);
     return bytes;
+}
+
+bool unicode_is_valid(span text)
+{
+    for (size_t at = 0; at < text.bytes;) {
+        uint8_t bytes = 1;
+        if (text.data[at] >= 0x80 && decode_first((span){text.data + at, text.bytes - at}, &bytes) < 0)
+            return false;
+        at += bytes;
+    }
+    return true;
 }
 
 folded_character unicode_fold(span text)
@@ -83,20 +95,98 @@ static bool locale_of_tag(const char *tag, char *locale)
     return code == U_ZERO_ERROR && parsed > 0 && !tag[parsed];
 }
 
+/* Writes the tag of a name. A POSIX name, such as de_DE.UTF-8@euro, loses what follows its region, and an ICU
+ * ID, such as de@collation=phonebook, keeps its keywords. A modifier that is typed must not get lost. */
+static bool tag_of_name(span given, bool is_typed, char *tag)
+{
+    char id[LOCALE_NAME_BYTES] = "";
+    if (given.bytes >= sizeof id)
+        return false;
+    memcpy(id, given.data, given.bytes);
+    char *modifier = strchr(id, '@');
+    size_t bytes = strcspn(id, ".@");
+    for (size_t i = 0; i < bytes; i++)
+        tag[i] = id[i] == '_' ? '-' : id[i];
+    tag[bytes] = '\0';
+    span plain = span_of_text(tag);
+    if (ascii_is_word(plain, "C") || ascii_is_word(plain, "POSIX") || ascii_is_word(plain, "root"))
+        memcpy(tag, "und", sizeof "und");
+    if (!modifier || !strchr(modifier, '='))
+        return !modifier || !is_typed || strcmp(modifier, "@euro") == 0;
+
+    char locale[LOCALE_NAME_BYTES];
+    if (!locale_of_tag(tag, locale) || strchr(locale, '@') ||
+        strlen(locale) + strlen(modifier) >= sizeof locale)
+        return false;
+    memcpy(locale + strlen(locale), modifier, strlen(modifier) + 1);
+    UErrorCode code = U_ZERO_ERROR;
+    uloc_toLanguageTag(locale, tag, LOCALE_NAME_BYTES, true, &code);
+    return code == U_ZERO_ERROR;
+}
+
+static void close_enumeration(UEnumeration **names)
+{
+    uenum_close(*names);
+}
+
+/* ICU would fall back to the language's usual collation. */
+static status check_collation(const char *locale, span given, error *err)
+{
+    char wanted[LOCALE_NAME_BYTES] = "";
+    UErrorCode code = U_ZERO_ERROR;
+    if (!uloc_getKeywordValue(locale, "collation", wanted, LOCALE_NAME_BYTES - 1, &code))
+        return STATUS_OK;
+    [[gnu::cleanup(close_enumeration)]] UEnumeration *names =
+        ucol_getKeywordValuesForLocale("collation", locale, false, &code);
+    SCOPED_BUFFER known = {};
+    for (const char *name; (name = uenum_next(names, nullptr, &code));) {
+        if (strcmp(name, wanted) == 0)
+            return STATUS_OK;
+        buffer_printf(&known, "%s%s", known.bytes ? ", " : "", name);
+    }
+    if (U_FAILURE(code) || known.failed)
+        return error_no_memory(err);
+    return error_set(err, STATUS_USAGE,
+                     "the locale %s names a collation that its language lacks; after @collation= it takes %s",
+                     show_value(given).text, buffer_text(&known));
+}
+
+/* ICU would pass over a keyword that it does not know, and over a variant, such as that of de-phonebk. */
+static bool has_only_known_parts(const char *locale)
+{
+    char variant[LOCALE_NAME_BYTES] = "";
+    UErrorCode code = U_ZERO_ERROR;
+    uloc_getVariant(locale, variant, LOCALE_NAME_BYTES - 1, &code);
+    if (ascii_is_letter((uint8_t)*variant) && strcmp(variant, "POSIX") != 0 &&
+        strcmp(variant, "VALENCIA") != 0)
+        return false;
+    [[gnu::cleanup(close_enumeration)]] UEnumeration *keywords = uloc_openKeywords(locale, &code);
+    /* A keyword that ICU knows has a long name, apart from these. */
+    for (const char *name; keywords && (name = uenum_next(keywords, nullptr, &code));)
+        if (strlen(name) <= 2 ? !strstr("kv cf em fw lb lw rg sd ss va", name) || !name[1]
+                              : !uloc_toUnicodeLocaleKey(name))
+            return false;
+    return true;
+}
+
 status unicode_find_locale(span tag, char **found, error *err)
 {
     span given = tag.bytes ? tag : environment_locale();
+    const char *source = tag.bytes ? "" : "the environment's locale ";
     char name[LOCALE_NAME_BYTES] = "", locale[LOCALE_NAME_BYTES];
-    /* A POSIX name, such as de_DE.UTF-8, is taken as its tag. */
-    for (size_t i = 0; i < size_min(given.bytes, sizeof name - 1) && !strchr(".@", given.data[i]); i++)
-        name[i] = (char)(given.data[i] == '_' ? '-' : given.data[i]);
-    span plain = span_of_text(name);
-    if (ascii_is_word(plain, "C") || ascii_is_word(plain, "POSIX") || ascii_is_word(plain, "root"))
-        memcpy(name, "und", sizeof "und");
-    if (given.bytes >= sizeof name || !locale_of_tag(name, locale) || !is_known_language(locale))
+    if (!tag_of_name(given, tag.bytes != 0, name) || !locale_of_tag(name, locale) ||
+        !is_known_language(locale))
+        return error_set(
+            err, STATUS_USAGE,
+            "%s%s is no known language or collation; give a tag, as in locale(de), locale(en-US) "
+            "or locale(de-u-co-phonebk)",
+            source, show_value(given).text);
+    if (!has_only_known_parts(locale))
         return error_set(err, STATUS_USAGE,
-                         "%s%s is no known language; give a tag, as in locale(de) or locale(en-US)",
-                         tag.bytes ? "" : "the environment's locale ", show_value(given).text);
+                         "%s%s has a part that is not known; write a collation as in locale(de-u-co-phonebk) "
+                         "or locale(de@collation=phonebook)",
+                         source, show_value(given).text);
+    TRY(check_collation(locale, given, err));
 
     collator *trial;
     TRY(collator_open(name, false, false, &trial, err));
@@ -173,18 +263,16 @@ static bool put_sort_key(const UCollator *rules, key_sink *sink, const UChar *te
 
 status collator_put(collator *self, key_sink *sink, span value, error *err)
 {
-    const UChar32 replacement = 0xFFFD;
     UChar short_text[SHORT_TEXT_UNITS];
-    UChar *text = value.bytes <= SHORT_TEXT_UNITS ? short_text : malloc(value.bytes * sizeof *text);
+    SCOPED_HEAP UChar *long_text =
+        value.bytes > SHORT_TEXT_UNITS ? malloc(value.bytes * sizeof(UChar)) : nullptr;
+    UChar *text = value.bytes > SHORT_TEXT_UNITS ? long_text : short_text;
     if (!text)
         return error_no_memory(err);
     int32_t units = 0;
     UErrorCode code = U_ZERO_ERROR;
-    u_strFromUTF8WithSub(text, (int32_t)value.bytes, &units, (const char *)value.data, (int32_t)value.bytes,
-                         replacement, nullptr, &code);
+    u_strFromUTF8(text, (int32_t)value.bytes, &units, (const char *)value.data, (int32_t)value.bytes, &code);
     bool written = U_SUCCESS(code) && put_sort_key((const UCollator *)self, sink, text, units);
-    if (text != short_text)
-        free(text);
     return written ? STATUS_OK : error_no_memory(err);
 }
 

@@ -1,12 +1,11 @@
-/* Picks the encoder of each type, and words what is wrong with a value that does not fit. */
+/* Picks the encoder of each type. */
 #include "key/value.h"
 
 #include "key/binary.h"
-
-#include "base/show.h"
+#include "key/reading.h"
 #include "key/text.h"
 
-enum { CACHED_VALUE_BYTES = 256 };
+constexpr size_t CACHED_VALUE_BYTES = 256;
 
 void value_tools_free(value_tools *self)
 {
@@ -14,6 +13,17 @@ void value_tools_free(value_tools *self)
     buffer_free(&self->scratch);
     if (self->c_locale)
         freelocale(self->c_locale);
+}
+
+void value_tools_start_large(value_tools *self)
+{
+    pthread_mutex_lock(self->list->large_value_lock);
+}
+
+void value_tools_end_large(value_tools *self)
+{
+    buffer_free(&self->scratch);
+    pthread_mutex_unlock(self->list->large_value_lock);
 }
 
 status value_tools_need_c_locale(value_tools *self, error *err)
@@ -47,6 +57,20 @@ void value_coder_close(value_coder *self)
     buffer_free(&self->bound_ends);
 }
 
+bool value_count(value_coder *self, span cell)
+{
+    value_senses senses = self->spec->type == TYPE_TEXT ? sense_value(cell) : (value_senses){};
+    sense_count(&self->found.senses, &senses);
+    return !senses.number && !senses.date && !senses.address && !senses.size;
+}
+
+value_findings value_coder_take_findings(value_coder *self)
+{
+    value_findings taken = self->found;
+    self->found = (value_findings){};
+    return taken;
+}
+
 bool value_is_null_word(span cell)
 {
     static const char *const WORDS[] = {"", "NA", "N/A", "#N/A", "NaN", "NULL", "\\N", ".", "-"};
@@ -69,97 +93,7 @@ bool value_is_null(const value_coder *self, span cell)
     if (spec->type == TYPE_TEXT && spec->fixed_bytes && cell.bytes)
         return false;
     return key_list_is_null(self->tools->list, cell) ||
-           ((spec->type == TYPE_NUMBER || spec->type == TYPE_DATE) && value_is_null_word(cell));
-}
-
-status value_refuse(const key_spec *spec, span cell, status code, const char *fault, error *err)
-{
-    return error_set(err, code, "column %s: %s %s", show_value(span_of_text(spec->name)).text,
-                     show_value(cell).text, fault);
-}
-
-/* Ends a message with ways to write the key. */
-static void offer_types(const key_spec *spec, const char *type, const char *other_type, error *err)
-{
-    const char *quote = strpbrk(spec->name, " ,;()") ? "\"" : "";
-    shown name = show_value(span_of_text(spec->name));
-    name.text[strlen(name.text) - 1] = '\0';
-    error_append(err, "write --by '%s%s%s %s'", quote, name.text + 1, quote, type);
-    if (other_type)
-        error_append(err, " or --by '%s%s%s %s'", quote, name.text + 1, quote, other_type);
-}
-
-static status refuse_misfit(const key_spec *spec, span cell, const char *fault, error *err)
-{
-    status code = value_refuse(spec, cell, STATUS_BAD_RECORD, fault, err);
-    if (spec->voted) {
-        error_append(err, "; the type %s was inferred from the first values: to order as text, ",
-                     spec->type == TYPE_NUMBER ? "num" : "date");
-        offer_types(spec, "text", nullptr, err);
-    }
-    error_append(err, "; --null TEXT marks a missing value, and --reject FILE sets such records aside");
-    return code;
-}
-
-static status refuse_ambiguous(const key_spec *spec, span cell, const char *type, const char *other_type,
-                               error *err)
-{
-    status code = value_refuse(spec, cell, STATUS_BAD_INPUT, "can be read in two ways; ", err);
-    offer_types(spec, type, other_type, err);
-    return code;
-}
-
-static status refuse_zone_name(const key_spec *spec, span cell, error *err)
-{
-    status code =
-        value_refuse(spec, cell, STATUS_BAD_INPUT,
-                     "names its time zone, which does not fix an offset; export offsets such as +01:00, "
-                     "or if all values share the zone, spell it out in a pattern, such as "
-                     "date('%F %T CET'); to order as text, ",
-                     err);
-    offer_types(spec, "text", nullptr, err);
-    return code;
-}
-
-status value_read_number(const key_spec *spec, span cell, decimal *value, error *err)
-{
-    value_reading reading = number_read(cell, spec->mark, value);
-    if (reading == READING_DONE)
-        return STATUS_OK;
-    if (reading == READING_AMBIGUOUS)
-        return refuse_ambiguous(spec, cell, "num(point)", "num(comma)", err);
-    if (number_read(cell, MARK_OPEN, value) == READING_FAILED)
-        return refuse_misfit(spec, cell, "is not a number", err);
-    return refuse_misfit(spec, cell,
-                         spec->mark == MARK_COMMA
-                             ? "is not a number with a decimal comma, as num(comma) needs"
-                             : "is not a number with a decimal point, as num(point) needs",
-                         err);
-}
-
-status value_read_date(const key_spec *spec, span cell, civil_time *time, error *err)
-{
-    value_reading reading =
-        spec->pattern ? date_read_pattern(cell, spec->pattern, time) : date_read(cell, spec->order, time);
-    if (reading != READING_FAILED && time->has_zone_name)
-        return refuse_zone_name(spec, cell, err);
-    if (reading == READING_DONE)
-        return STATUS_OK;
-    if (reading == READING_AMBIGUOUS)
-        return refuse_ambiguous(spec, cell, "date(dmy)", "date(mdy)", err);
-    if (reading == READING_FAILED)
-        return refuse_misfit(spec, cell,
-                             spec->pattern
-                                 ? "does not match the date pattern"
-                                 : "is not a date in a known spelling (date('PATTERN') reads others)",
-                             err);
-    if (spec->pattern || date_read(cell, ORDER_OPEN, time) == READING_IMPOSSIBLE)
-        return refuse_misfit(spec, cell, "is a date or time that does not exist", err);
-    return refuse_misfit(spec, cell,
-                         spec->order == ORDER_DAY_FIRST
-                             ? "is not a date with the day first, as date(dmy) needs"
-                             : "is not a date with the month first, as date(mdy) needs",
-                         err);
+           (key_type_reads_values(spec->type) && value_is_null_word(cell));
 }
 
 static status put_collated(value_coder *self, key_sink *sink, span cell, error *err)
@@ -186,6 +120,8 @@ static status put_collated(value_coder *self, key_sink *sink, span cell, error *
 
 status value_put_text(value_coder *self, key_sink *sink, span cell, error *err)
 {
+    if (self->collation || self->spec->nocase)
+        TRY(reading_unicode(self->spec, cell, err));
     if (self->collation)
         return put_collated(self, sink, cell, err);
     text_put_as(sink, cell, self->spec->nocase, self->spec->type == TYPE_NATURAL);
@@ -193,49 +129,93 @@ status value_put_text(value_coder *self, key_sink *sink, span cell, error *err)
 }
 
 /* The value is written as one that is not listed, which is also the form in which it is looked up. */
-static void put_listed(const key_spec *spec, key_sink *sink, span cell)
+static status put_listed(value_coder *self, key_sink *sink, span cell, error *err)
 {
     size_t start = sink->bytes;
     sink_byte(sink, LEAD_HIGHEST);
-    text_put_as(sink, cell, spec->nocase, false);
+    TRY(value_put_text(self, sink, cell, err));
     if (!sink_fits(sink, 0)) {
         sink->bytes += sizeof(uint64_t);
-        return;
+        return STATUS_OK;
     }
-    span rank = memo_find(&spec->places, 0, (span){sink->data + start + 1, sink->bytes - start - 1});
+    span rank = memo_find(&self->spec->places, 0, (span){sink->data + start + 1, sink->bytes - start - 1});
     if (rank.bytes) {
         sink->bytes = start;
         sink_span(sink, rank);
+        self->found.listed++;
     }
+    return STATUS_OK;
+}
+
+static void put_other_spelling(key_sink *sink, span cell)
+{
+    sink_byte(sink, SPELLING_OTHER);
+    text_put(sink, cell);
+}
+
+static status put_figure(const key_spec *spec, key_sink *sink, span cell, bool with_spelling, error *err)
+{
+    figure read;
+    uint8_t usual[NUMBER_PLAIN_BYTES];
+    TRY(reading_figure(spec, cell, &read, err));
+    number_put(sink, &read.value);
+    if (with_spelling && spec->type == TYPE_NUMBER)
+        text_put_spelling(sink, cell, number_spell(&read.value, usual));
+    else if (with_spelling)
+        put_other_spelling(sink, cell);
+    return STATUS_OK;
+}
+
+static status put_date(const key_spec *spec, key_sink *sink, span cell, bool with_spelling, error *err)
+{
+    civil_time time;
+    uint8_t usual[ISO_DATE_BYTES];
+    TRY(reading_date(spec, cell, &time, err));
+    if (time.infinite)
+        sink_big(sink, time.before_all ? DATE_BEFORE_ALL : DATE_AFTER_ALL, sizeof DATE_AFTER_ALL);
+    else
+        date_put(sink, &time);
+    if (with_spelling)
+        text_put_spelling(sink, cell, date_spell(&time, usual));
+    return STATUS_OK;
+}
+
+static status put_address(const key_spec *spec, key_sink *sink, span cell, bool with_spelling, error *err)
+{
+    ip_address read;
+    uint32_t bits;
+    TRY(reading_address(spec, cell, &read, err));
+    address_put(sink, &read);
+    if (with_spelling && address_is_plain_ipv4(cell, true, &bits))
+        sink_byte(sink, SPELLING_USUAL);
+    else if (with_spelling)
+        put_other_spelling(sink, cell);
+    return STATUS_OK;
 }
 
 status value_put(value_coder *self, key_sink *sink, span cell, bool with_spelling, error *err)
 {
     const key_spec *spec = self->spec;
-    uint8_t usual[NUMBER_PLAIN_BYTES];
-    if (spec->type == TYPE_NUMBER) {
-        decimal value;
-        TRY(value_read_number(spec, cell, &value, err));
-        number_put(sink, &value);
-        if (with_spelling)
-            text_put_spelling(sink, cell, number_spell(&value, usual));
-    } else if (spec->type == TYPE_DATE) {
-        civil_time time;
-        TRY(value_read_date(spec, cell, &time, err));
-        date_put(sink, &time);
-        if (with_spelling)
-            text_put_spelling(sink, cell, date_spell(&time, usual));
-    } else if (spec->type == TYPE_LIST) {
-        put_listed(spec, sink, cell);
-    } else if (spec->type == TYPE_BINARY) {
+    switch (spec->type) {
+    case TYPE_NUMBER:
+    case TYPE_SIZE:
+    case TYPE_DURATION:
+        return put_figure(spec, sink, cell, with_spelling, err);
+    case TYPE_DATE:
+        return put_date(spec, sink, cell, with_spelling, err);
+    case TYPE_ADDRESS:
+        return put_address(spec, sink, cell, with_spelling, err);
+    case TYPE_LIST:
+        return put_listed(self, sink, cell, err);
+    case TYPE_BINARY:
         sink_big(sink, binary_ordered(spec->binary, cell) >> (64 - 8 * spec->binary.bytes),
                  spec->binary.bytes);
-    } else if (spec->type == TYPE_GNU) {
+        return STATUS_OK;
+    case TYPE_GNU:
         return gnu_put(self->tools, sink, spec->gnu, cell, err);
-    } else {
+    default:
         return value_put_text(self, sink, cell, err);
     }
-    return STATUS_OK;
 }
 
 status value_append(value_coder *self, buffer *encoded, span cell, error *err)

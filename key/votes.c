@@ -1,38 +1,62 @@
-/* Inference. Each key counts its own first values, so the result does not depend on how the rows arrive. */
+/* Inference. Each key counts its own first values, so the result does not depend on how the rows arrive. What
+ * is settled here is a guess: key/reading.c holds each later value to it, and key/findings.c all of them. */
 #include "base/show.h"
 #include "key/group.h"
+#include "key/refusal.h"
+#include "key/sense.h"
 
 #include <stdlib.h>
 
-enum { VOTING_VALUES = 1000, SAVED_KEY_BYTES = 4 };
+constexpr uint64_t VOTING_VALUES = 1000;
+constexpr size_t SAVED_KEY_BYTES = 4;
 
-typedef struct tally {
-    unsigned values, numbers, dates;
+typedef struct ballot_box {
+    bool is_open;
+    sense_counts senses;
+    unsigned versions, plain_numbers;
     unsigned points, commas, days_first, months_first; /* Values that can be read in that way alone. */
-} tally;
+    unsigned details[DATE_DETAIL_COUNT];
+    uint32_t currency; /* The first code. */
+    shown first_value;
+} ballot_box;
 
 struct key_votes {
     key_list *list;
     bool semicolons;
     size_t open_keys;
-    tally tallies[];
+    ballot_box boxes[];
 };
+
+static bool has_mark(const key_spec *spec)
+{
+    return spec->type == TYPE_NUMBER || spec->type == TYPE_SIZE;
+}
+
+/* Whether the values choose anything that is saved. */
+static bool has_choices(const key_spec *spec)
+{
+    return spec->type == TYPE_OPEN || (has_mark(spec) && !spec->mark_declared) ||
+           (spec->type == TYPE_DATE && !spec->order_declared && !spec->pattern);
+}
 
 static bool takes_votes(const key_spec *spec)
 {
-    return spec->type == TYPE_OPEN || (spec->type == TYPE_NUMBER && !spec->mark_declared) ||
-           (spec->type == TYPE_DATE && !spec->order_declared && !spec->pattern);
+    if (spec->pattern)
+        return !spec->first_year && (strstr(spec->pattern, "%y") || strstr(spec->pattern, "%D"));
+    return has_choices(spec) || spec->type == TYPE_DATE || spec->list_path;
 }
 
 status key_votes_create(key_list *list, bool semicolons, key_votes **created, error *err)
 {
-    key_votes *self = calloc(1, sizeof *self + key_list_count(list) * sizeof(tally));
+    key_votes *self = calloc(1, sizeof *self + key_list_count(list) * sizeof(ballot_box));
     if (!self)
         return error_no_memory(err);
     self->list = list;
     self->semicolons = semicolons;
-    for (size_t i = 0; i < key_list_count(list); i++)
-        self->open_keys += takes_votes(key_list_spec(list, i));
+    for (size_t i = 0; i < key_list_count(list); i++) {
+        self->boxes[i].is_open = takes_votes(key_list_spec(list, i));
+        self->open_keys += self->boxes[i].is_open;
+    }
     *created = self;
     return STATUS_OK;
 }
@@ -42,35 +66,42 @@ void key_votes_destroy(key_votes *self)
     free(self);
 }
 
-static void count_value(tally *self, span cell)
+static void count_detail(ballot_box *box, const key_spec *spec, span cell, bool month_first)
 {
-    decimal number;
-    bool point = number_read(cell, MARK_POINT, &number) == READING_DONE;
-    bool comma = number_read(cell, MARK_COMMA, &number) == READING_DONE;
-    self->values++;
-    self->numbers += point || comma;
-    self->points += point && !comma;
-    self->commas += comma && !point;
-    if (point || comma)
-        return;
-
     civil_time time;
-    bool month_first = date_read(cell, ORDER_MONTH_FIRST, &time) == READING_DONE;
-    bool day_first = date_read(cell, ORDER_DAY_FIRST, &time) == READING_DONE;
-    self->dates += (day_first || month_first) && !time.like_version;
-    self->days_first += day_first && !month_first;
-    self->months_first += month_first && !day_first;
+    day_order order = spec->order_declared ? spec->order : month_first ? ORDER_MONTH_FIRST : ORDER_DAY_FIRST;
+    if (key_spec_read_date(spec, cell, order, &time) == READING_DONE && !time.infinite)
+        box->details[key_spec_date_detail(spec, &time)]++;
+}
+
+static void count_value(ballot_box *box, const key_spec *spec, span cell)
+{
+    value_senses senses = sense_value(cell);
+    if (!box->senses.values)
+        box->first_value = show_value(cell);
+    sense_count(&box->senses, &senses);
+    box->versions += senses.like_version;
+    box->plain_numbers += senses.number && !senses.currency && !senses.is_hexadecimal;
+    box->points += senses.needs_point;
+    box->commas += senses.needs_comma;
+    box->days_first += senses.needs_day_first;
+    box->months_first += senses.needs_month_first;
+    box->currency = box->currency ? box->currency : senses.currency;
+    if (senses.date || spec->type == TYPE_DATE)
+        count_detail(box, spec, cell, senses.needs_month_first);
 }
 
 void key_votes_add(key_votes *self, const span *cells)
 {
     for (size_t i = 0; i < key_list_count(self->list); i++) {
-        tally *counted = &self->tallies[i];
-        if (counted->values == VOTING_VALUES || !takes_votes(key_list_spec(self->list, i)) ||
-            key_list_is_null(self->list, cells[i]) || value_is_null_word(cells[i]))
+        ballot_box *box = &self->boxes[i];
+        const key_spec *spec = key_list_spec(self->list, i);
+        if (!box->is_open || key_list_is_null(self->list, cells[i]) || value_is_null_word(cells[i]))
             continue;
-        count_value(counted, cells[i]);
-        self->open_keys -= counted->values == VOTING_VALUES;
+        count_value(box, spec, cells[i]);
+        /* A list only needs a value to show, should none match. */
+        box->is_open = box->senses.values < VOTING_VALUES && !spec->list_path;
+        self->open_keys -= !box->is_open;
     }
 }
 
@@ -79,42 +110,90 @@ bool key_votes_want_more(const key_votes *self)
     return self->open_keys > 0;
 }
 
-static void settle_key(key_spec *spec, const tally *counted, bool semicolons)
+typedef enum sample_kind { SAMPLE_OF_ALL, SAMPLE_OF_START, SAMPLE_FOR_HASH } sample_kind;
+
+static status settle_type(key_spec *spec, const ballot_box *box, sample_kind sample, error *err)
 {
-    if (spec->type == TYPE_OPEN) {
-        spec->voted = true;
-        spec->type = 2 * counted->numbers > counted->values ? TYPE_NUMBER
-                     : 2 * counted->dates > counted->values ? TYPE_DATE
-                                                            : TYPE_TEXT;
-    }
-    if (spec->type == TYPE_NUMBER && counted->points + counted->commas)
-        spec->mark = counted->commas > counted->points ? MARK_COMMA : MARK_POINT;
-    else if (spec->type == TYPE_NUMBER)
+    if (sample == SAMPLE_OF_START && !box->senses.values)
+        return error_set(err, STATUS_USAGE,
+                         "column %s holds only nulls at the start of the input, so its type is not known; "
+                         "add text, num or date after its name in --by",
+                         show_value(span_of_text(spec->name)).text);
+    spec->voted = true;
+    spec->type = sense_majority(&box->senses);
+    spec->has_later_spellings =
+        spec->type != TYPE_DATE && 2 * (uint64_t)box->plain_numbers <= box->senses.values;
+    if (sample == SAMPLE_FOR_HASH || spec->type != TYPE_DATE ||
+        2 * (box->senses.dates - box->versions) > box->senses.values)
+        return STATUS_OK;
+    status code = error_set(err, STATUS_BAD_INPUT, "column %s: values such as %s may be versions or dates; ",
+                            show_value(span_of_text(spec->name)).text, box->first_value.text);
+    refusal_offer_types(spec, "natural", "date", err);
+    return code;
+}
+
+static void settle_spelling(key_spec *spec, const ballot_box *box, bool semicolons)
+{
+    if (has_mark(spec) && box->points + box->commas)
+        spec->mark = box->commas > box->points ? MARK_COMMA : MARK_POINT;
+    else if (has_mark(spec))
         spec->mark = semicolons ? MARK_DOUBTFUL : MARK_OPEN;
-    else if (spec->type == TYPE_DATE && counted->days_first != counted->months_first)
-        spec->order = counted->days_first > counted->months_first ? ORDER_DAY_FIRST : ORDER_MONTH_FIRST;
+    else if (spec->type == TYPE_DATE && box->days_first != box->months_first)
+        spec->order = box->days_first > box->months_first ? ORDER_DAY_FIRST : ORDER_MONTH_FIRST;
+}
+
+/* Years of an open century are in order among themselves, but only if there are no others. */
+static date_detail usual_detail(const unsigned *details)
+{
+    date_detail usual =
+        details[DETAIL_OPEN_CENTURY] && !details[DETAIL_WHOLE] ? DETAIL_OPEN_CENTURY : DETAIL_WHOLE;
+    unsigned most = details[DETAIL_WHOLE] + details[DETAIL_OPEN_CENTURY];
+    if (details[DETAIL_NO_YEAR] > most) {
+        usual = DETAIL_NO_YEAR;
+        most = details[DETAIL_NO_YEAR];
+    }
+    return details[DETAIL_NO_DAY] > most ? DETAIL_NO_DAY : usual;
+}
+
+static status settle_key(const key_votes *self, size_t index, sample_kind sample, error *err)
+{
+    key_spec *spec = key_list_spec(self->list, index);
+    const ballot_box *box = &self->boxes[index];
+    spec->detail = usual_detail(box->details);
+    spec->currency = box->currency;
+    if (spec->list_path && box->senses.values)
+        buffer_append_text(&spec->example, box->first_value.text);
+    if (self->list->has_loaded_types || !has_choices(spec))
+        return buffer_status(&spec->example, err);
+    if (spec->type == TYPE_OPEN)
+        TRY(settle_type(spec, box, sample, err));
+    settle_spelling(spec, box, self->semicolons);
+    return group_check(self->list, spec, err);
 }
 
 status key_votes_settle(key_votes *self, bool input_goes_on, error *err)
 {
-    for (size_t i = 0; i < key_list_count(self->list); i++) {
-        key_spec *spec = key_list_spec(self->list, i);
-        if (!takes_votes(spec))
-            continue;
-        if (spec->type == TYPE_OPEN && input_goes_on && !self->tallies[i].values)
-            return error_set(
-                err, STATUS_USAGE,
-                "column %s holds only nulls at the start of the input, so its type is not known; "
-                "add text, num or date after its name in --by",
-                show_value(span_of_text(spec->name)).text);
-        settle_key(spec, &self->tallies[i], self->semicolons);
-        TRY(group_check(self->list, spec, err));
-    }
+    for (size_t i = 0; i < key_list_count(self->list); i++)
+        TRY(settle_key(self, i, input_goes_on ? SAMPLE_OF_START : SAMPLE_OF_ALL, err));
     return STATUS_OK;
 }
 
-/* A saved key is three letters, each at its enumerator's place here, and a full stop. */
-static const char TYPE_LETTERS[] = "?tndalbg", MARK_LETTERS[] = "-?pc", ORDER_LETTERS[] = "-dmM";
+status key_votes_settle_hashed(key_votes *self, error *err)
+{
+    for (size_t i = 0; i < key_list_count(self->list); i++)
+        TRY(settle_key(self, i, SAMPLE_FOR_HASH, err));
+    return STATUS_OK;
+}
+
+/* A saved key is three letters and a full stop. */
+static const char TYPE_LETTERS[] = {[TYPE_OPEN] = '?',    [TYPE_TEXT] = 't',    [TYPE_NUMBER] = 'n',
+                                    [TYPE_DATE] = 'd',    [TYPE_NATURAL] = 'a', [TYPE_LIST] = 'l',
+                                    [TYPE_BINARY] = 'b',  [TYPE_GNU] = 'g',     [TYPE_SIZE] = 's',
+                                    [TYPE_ADDRESS] = 'i', [TYPE_DURATION] = 'u'};
+static const char MARK_LETTERS[] = {
+    [MARK_OPEN] = '-', [MARK_DOUBTFUL] = '?', [MARK_POINT] = 'p', [MARK_COMMA] = 'c'};
+static const char ORDER_LETTERS[] = {
+    [ORDER_OPEN] = '-', [ORDER_DAY_FIRST] = 'd', [ORDER_MONTH_FIRST] = 'm', [ORDER_MONTH_DECLARED] = 'M'};
 
 void key_list_save_types(const key_list *self, buffer *text)
 {
@@ -127,14 +206,16 @@ void key_list_save_types(const key_list *self, buffer *text)
 
 static bool load_key(key_spec *spec, const char *saved)
 {
-    const char *type = strchr(TYPE_LETTERS, saved[0]), *mark = strchr(MARK_LETTERS, saved[1]),
-               *order = strchr(ORDER_LETTERS, saved[2]);
+    const char *type = memchr(TYPE_LETTERS, saved[0], sizeof TYPE_LETTERS),
+               *mark = memchr(MARK_LETTERS, saved[1], sizeof MARK_LETTERS),
+               *order = memchr(ORDER_LETTERS, saved[2], sizeof ORDER_LETTERS);
     if (!type || !mark || !order || saved[3] != '.')
         return false;
     key_type loaded = (key_type)(type - TYPE_LETTERS);
-    if (spec->type == TYPE_OPEN ? loaded > TYPE_DATE : loaded != spec->type)
+    bool is_inferable = loaded == TYPE_TEXT || (key_type_reads_values(loaded) && loaded != TYPE_DURATION);
+    if (loaded != spec->type && (spec->type != TYPE_OPEN || !is_inferable))
         return false;
-    if (takes_votes(spec)) {
+    if (has_choices(spec)) {
         spec->voted |= spec->type != loaded;
         spec->type = loaded;
         spec->mark = (decimal_mark)(mark - MARK_LETTERS);
@@ -151,13 +232,6 @@ status key_list_load_types(key_list *self, const char *text, error *err)
     if (!fits)
         return error_set(err, STATUS_BAD_INPUT, "the saved types %s do not fit the keys",
                          show_value(span_of_text(text)).text);
+    self->has_loaded_types = true;
     return STATUS_OK;
-}
-
-bool key_value_is_typed(span value)
-{
-    tally counted = {};
-    if (value.bytes)
-        count_value(&counted, value);
-    return counted.numbers || counted.dates;
 }

@@ -1,6 +1,6 @@
 #include "partition/sample.h"
 
-#include <stdlib.h>
+#include "base/scoped.h"
 
 constexpr size_t FIRST_STEP_BYTES = 32 * KIB;
 
@@ -35,12 +35,11 @@ static status visit_block(sampler *self, span data, error *err)
 
 static status visit_last_record(sampler *self, span rest, const format_input *input, error *err)
 {
-    buffer ended = {};
+    SCOPED_BUFFER ended = {};
     buffer_append(&ended, rest.data, rest.bytes);
     buffer_append(&ended, input->line_end, input->line_end_bytes);
-    status result = ended.failed ? error_no_memory(err) : visit_block(self, buffer_span(&ended), err);
-    buffer_free(&ended);
-    return result;
+    TRY(buffer_status(&ended, err));
+    return visit_block(self, buffer_span(&ended), err);
 }
 
 /* What is visited depends on the bytes alone, never on how a pipe happened to deliver them. */
@@ -56,8 +55,8 @@ static status visit_input(sampler *self, const format_input *input, size_t *peek
         *peeked_bytes = ahead.bytes;
         span fresh = {ahead.data + seen, size_min(ahead.bytes, self->left_bytes) - seen};
         if (fresh.bytes) {
-            cut_survey survey = format_survey(self->records, fresh);
-            size_t whole_bytes = format_cut(self->records, &position, &survey, fresh);
+            cut_probe probe = format_probe(self->records, fresh);
+            size_t whole_bytes = format_cut(self->records, &position, &probe, fresh);
             if (whole_bytes) {
                 TRY(visit_block(self, (span){ahead.data + visited, seen + whole_bytes - visited}, err));
                 visited = seen + whole_bytes;
@@ -75,30 +74,33 @@ static status visit_input(sampler *self, const format_input *input, size_t *peek
     return STATUS_OK;
 }
 
-status sample_inputs(feed *inputs, const format *records, size_t first_input, size_t input_count,
-                     sample_visitor visitor, sample_result *result, error *err)
+static status visit_inputs(sampler *self, feed *inputs, size_t first_input, size_t input_count,
+                           size_t *held_bytes, error *err)
 {
-    sampler self = {records,
-                    visitor,
-                    nullptr,
-                    calloc(2 * format_cell_count(records) + 1, sizeof(span)),
-                    SAMPLE_LIMIT_BYTES,
-                    true};
-    status outcome = self.cells ? scanner_create(records, &self.scanning, err) : error_no_memory(err);
-    *result = (sample_result){};
-    for (size_t i = first_input; outcome == STATUS_OK && self.wants_more && i < input_count; i++) {
+    for (size_t i = first_input; self->wants_more && i < input_count; i++) {
         const format_input *input = nullptr;
         size_t peeked_bytes = 0;
-        outcome = feed_open(inputs, i, &input, err);
-        if (outcome == STATUS_OK)
-            outcome = visit_input(&self, input, &peeked_bytes, err);
-        if (outcome == STATUS_OK && !source_can_reopen(input->source))
-            result->held_bytes += peeked_bytes;
+        TRY(feed_open(inputs, i, &input, err));
+        TRY(visit_input(self, input, &peeked_bytes, err));
+        if (!source_can_reopen(input->source))
+            *held_bytes += peeked_bytes;
         else if (i > first_input || peeked_bytes > MIB)
             feed_put_aside(inputs, i);
     }
-    result->input_goes_on = !self.wants_more;
+    return STATUS_OK;
+}
+
+status sample_inputs(feed *inputs, const format *records, size_t first_input, size_t input_count,
+                     sample_visitor visitor, sample_result *result, error *err)
+{
+    *result = (sample_result){};
+    SCOPED_HEAP span *cells = calloc(2 * format_cell_count(records) + 1, sizeof *cells);
+    if (!cells)
+        return error_no_memory(err);
+    sampler self = {records, visitor, nullptr, cells, SAMPLE_LIMIT_BYTES, true};
+    TRY(scanner_create(records, &self.scanning, err));
+    status outcome = visit_inputs(&self, inputs, first_input, input_count, &result->held_bytes, err);
     scanner_destroy(self.scanning);
-    free(self.cells);
+    result->input_goes_on = !self.wants_more;
     return outcome;
 }

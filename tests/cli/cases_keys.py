@@ -67,7 +67,7 @@ column("type-from-first-thousand", "", ["5"] * 1000 + ["word"] * 1500, refusal("
 equal("date-spellings", "date(mdy)", "2024-03-01", "2024/03/01", "3/1/24", "1 Mar 2024", "01-Mar-24", "March 1, 2024",
       "2024-03-01T00:00:00Z", "2024-03-01 05:30+05:30", "2024-02-29T16:00:00-0800")
 ascending("date-dots-day-first", "", "2.1.2024", "1.3.2024")
-ascending("date-century", "date(dmy)", "1/1/69", "31/12/99", "1/1/00", "1/1/68")
+ascending("date-century", "date(dmy)", "1/1/69", "31/12/99", "1/1/00", "1/1/49")
 ascending("date-syslog", "", "Feb 28 23:00:00", "Mar  1 12:00:01", "Mar 10 01:00:00", "Apr  2 00:00:00")
 ascending("date-time-alone", "", "12:05 AM", "9:30 AM", "12:00 PM", "1:00 PM")
 ascending("date-far-years", "date", "0001-01-01", "1600-02-29", "1969-12-31T23:59:59.999999999", "1970-01-01", "9999-12-31")

@@ -1,6 +1,7 @@
 """Random columns of each key type. A value is drawn first and spelled afterwards, so the oracle parses nothing."""
 
 import calendar
+import ipaddress
 import struct
 from collections import namedtuple
 from dataclasses import dataclass
@@ -101,9 +102,9 @@ def number_kind(rng):
 def date_kind(rng):
     words, pattern = rng.choice([
         ("date", "iso"), ("date", "iso"), ("date", "iso"), ("date", "%Y-%m-%d"), ("date", "%Y/%m/%d"), ("date", "{d}.{m}.%Y"),
-        ("date(dmy)", "%d/%m/%Y %H:%M"), ("date(mdy)", "{m}/{d}/%y"), ("date(mdy)", "{m}/{d}/%Y %I:%M:%S %p"),
-        ("date", "{d} %b %Y"), ("date", "%d-%b-%y"), ("date", "%B {d}, %Y"), ("date", "%H:%M:%S"),
-        ("date('%d/%b/%Y:%H:%M:%S')", "%d/%b/%Y:%H:%M:%S"),
+        ("date(dmy)", "%d/%m/%Y %H:%M"), ("date(mdy, 1969)", "{m}/{d}/%y"), ("date(mdy)", "{m}/{d}/%Y %I:%M:%S %p"),
+        ("date", "{d} %b %Y"), ("date(1970)", "%d-%b-%y"), ("date", "%B {d}, %Y"), ("date", "%H:%M:%S"),
+        ("date('%d/%b/%Y:%H:%M:%S')", "%d/%b/%Y:%H:%M:%S"), ("date", "[%d/%b/%Y:%H:%M:%S +0000]"),
     ])
     spread_days = rng.choice([2, 400, 30000])
 
@@ -128,6 +129,66 @@ def iso_cell(rng, day):
     return Cell(text, seconds * 10 ** 9 + int(decimals.ljust(9, "0")))
 
 
+def hexadecimal_kind(rng):
+    bits = rng.choice([4, 16, 64, 128, 500])
+
+    def draw():
+        value = rng.getrandbits(rng.randint(1, bits))
+        return Cell(rng.choice(["0x{:x}", "0x{:X}", "0X{:08x}", "{}"]).format(value), value)
+
+    return Kind("num", draw, inferable=bits <= 128, null_words=NULL_WORDS)
+
+
+def size_kind(rng):
+    units = {}
+    for power, letter in enumerate("KMGTPEZY", 1):
+        units |= {f"{letter}B": 1000 ** power, f"{letter}iB": 1024 ** power, f"{letter}i": 1024 ** power}
+    units |= {"k": 1024, "K": 1024, "M": 1024 ** 2, "G": 1024 ** 3, "T": 1024 ** 4, "kB": 1000, "mb": 1000 ** 2}
+    chosen, mark = rng.sample(sorted(units), rng.choice([2, 6])), rng.choice(".,")
+
+    def draw():
+        unit, digits, places = rng.choice(chosen), rng.randrange(10 ** rng.choice([1, 3, 4, 12, 25])), rng.choice([0, 0, 1, 2])
+        whole, fraction = divmod(digits, 10 ** places)
+        text = f"{whole}{mark}{fraction:0{places}}" if places else f"{whole}"
+        return Cell(text + rng.choice(["", " "]) + unit, Fraction(digits, 10 ** places) * units[unit])
+
+    return Kind("size", draw, inferable=True, null_words=NULL_WORDS)
+
+
+def duration_kind(rng):
+    def draw():
+        seconds, thousandths = rng.randrange(rng.choice([70, 4000, 400_000, 10 ** 13])), rng.choice([0, 0, 500, 7])
+        decimals = f".{thousandths:03}" if thousandths else ""
+        days, hours, minutes, rest = seconds // 86400, seconds // 3600, seconds // 60, seconds % 60
+        clock = f"{minutes % 60:02}:{rest:02}{decimals}"
+        value = seconds + Fraction(thousandths, 1000)
+        if rng.random() < 0.1:
+            return Cell(f"-{hours}h{minutes % 60}m{rest}{decimals}s", -value)
+        return Cell(rng.choice([
+            f"{seconds}{decimals}", f"{minutes}:{rest:02}{decimals}", f"{hours}:{clock}", f"{days}-{hours % 24:02}:{clock}",
+            f"{days} days {hours % 24}:{clock}", f"{hours}h{minutes % 60}m{rest}{decimals}s", f"{value * 1000}ms",
+            f"{minutes} min {rest}{decimals} s", f"P{days}DT{hours % 24}H{minutes % 60}M{rest}{decimals}S",
+        ]), value)
+
+    return Kind("duration", draw, null_words=NULL_WORDS)
+
+
+def address_kind(rng):
+    sixes = rng.choice([0, 0.5, 1])
+
+    def draw():
+        if rng.random() < sixes:
+            address = ipaddress.IPv6Address(b"".join(rng.choice([b"\0\0", b"\0\0", b"\0\1", rng.randbytes(2)]) for _ in range(8)))
+            text = rng.choice([address.compressed, address.compressed.upper(), address.exploded])
+        else:
+            address = ipaddress.IPv4Address(bytes(rng.choice([0, 9, 10, 100, 255, rng.randrange(256)]) for _ in range(4)))
+            text = str(address)
+        prefix = rng.choice([address.max_prefixlen] * 6 + [0, 8, 24])
+        return Cell(text if prefix == address.max_prefixlen else f"{text}/{prefix}", (address.version, int(address), prefix))
+
+    return Kind("ip", draw, inferable=True, null_words=NULL_WORDS)
+
+
 def binary_kind(rng):
     """A kind whose cells are bytes of one length."""
     code, name = rng.choice([("B", "u8"), ("b", "i8"), ("H", "u16"), ("h", "i16"), ("I", "u32"), ("i", "i32"), ("Q", "u64"),
@@ -146,7 +207,8 @@ def binary_kind(rng):
     return Kind(name + suffix * (layout.size > 1) if name else str(layout.size), draw)
 
 
-TEXT_KINDS = [text_kind, text_kind, text_kind, number_kind, number_kind, date_kind, nocase_kind, natural_kind, list_kind]
+TEXT_KINDS = [text_kind, text_kind, text_kind, number_kind, number_kind, date_kind, nocase_kind, natural_kind, list_kind,
+              hexadecimal_kind, size_kind, duration_kind, address_kind]
 
 
 def draw_column(rng, choices, rows, allowed, nulls):

@@ -49,7 +49,7 @@ static void date_parts_have_labels(void **state)
     assert_labels("x group week-of-month", days, "1|1|6|");
     assert_labels("x group iso-year", days, "2024|2022|2025|");
     assert_labels("x group iso-week", days, "1|52|1|");
-    assert_labels("x group hour(6)", "2024-03-01T23:00:00-08:00|5:59", "18-23|0-5");
+    assert_labels("x group hour(6)", "2024-03-01T23:00:00-08:00|1 Mar 2024 5:59", "18-23|0-5");
     assert_refused("x group year", "Mar 1 12:00:01", STATUS_BAD_RECORD, "does not tell its year");
 }
 

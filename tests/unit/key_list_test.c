@@ -20,7 +20,7 @@ static void keys_are_described(void **state)
                      "\"a \"\"b\" date(dmy) (inferred) asc nulls first");
     assert_described("2 as n group count(3) num(comma)", "",
                      "2 num(comma) asc nulls last group count(3) as n");
-    assert_described("v", "1.2.10|1.10.12", "v text (inferred) asc nulls last");
+    assert_described("v", "1.2.10|1.10.2|0.9.1", "v text (inferred) asc nulls last");
 }
 
 static void faults_are_marked(void **state)
@@ -83,7 +83,7 @@ static void hashes_never_change(void **state)
     (void)state;
     key_rig rig;
     uint64_t hashes[3];
-    assert_int_equal(rig_open(&rig, "a, a nocase", "1e1|1E1|11", (key_style){.unique = true}), STATUS_OK);
+    assert_int_equal(rig_open(&rig, "a num, a nocase", "1e1|1E1|11", (key_style){.unique = true}), STATUS_OK);
     for (size_t i = 0; i < COUNT_OF(hashes); i++)
         assert_int_equal(key_hash(rig.encoder, rig.cells[i], &hashes[i], &rig.err), STATUS_OK);
     assert_int_equal(hashes[0], 0x0AA982C273B627F1);

@@ -7,7 +7,7 @@ static void text_orders_by_bytes(void **state)
     assert_order("x text", "\x01|\x02|\x03| a|10|9|A|a|a\x01|a |ab|é|\xFD|\xFE|\xFF|\xFF\xFF|");
     assert_order("x text desc", "\xFF|b|ab|a\x01|a|\x01|");
     assert_order("x desc nulls first", "|b|NA");
-    assert_order("x nocase", "A=a|b=B|STRASSE=Straße|Éa=éA|\xE9");
+    assert_order("x nocase", "A=a|b=B|STRASSE=Straße|Éa=éA");
     assert_order("x natural", "1|chr|chr2=chr02|chr2_b|chr10|chr99999999999999999999999|chrX");
     assert_order("x natural nocase", "a2=A2|A10|b");
     assert_order("x list(low, 'a, b', High, low)", "low|a, b|High|a|high|");
@@ -17,7 +17,7 @@ static void text_orders_by_bytes(void **state)
 static void locales_collate(void **state)
 {
     (void)state;
-    assert_order("x locale(de)", "adam=adam|Ofen|Öl=Öl|Zoe|\xFF|\xEF\xBF\xBF|");
+    assert_order("x locale(de)", "adam=adam|Ofen|Öl=Öl|Zoe|\xEF\xBF\xBF|");
     assert_order("x locale(sv_SE.UTF-8) desc", "Öl|Zoe=Zoe|Ofen|adam|\x01|");
     assert_order("x locale(en-u-ks-level1) nulls first", "|\x01|e=É|f");
     assert_order("x locale(en) natural nocase", "a2=A2|a10|á10");
@@ -50,7 +50,7 @@ static void dates_order_by_instant(void **state)
              "2024/03/01=1.3.2024=1 Mar 2024=01-Mar-24=March 1, 2024=2024-061=2024-W09-5=20240301T000000Z="
              "Fri, 01 Mar 2024 01:00:00 +0100=Fri Mar  1 00:00:00 UTC 2024=2024-02-29T24:00|"
              "2024-03-01 00:00:00.000000001|2024-03-01T00:00:01Z|9999-12-31|N/A");
-    assert_order("x", "1/1/69|23/12/2023|02/01/2024|01/02/2024|1/1/68");
+    assert_order("x", "1/1/69|23/12/2023|02/01/2024|01/02/2024|1/1/49");
     assert_order("x", "12/23/2023 9:00 AM|2/1/2024 12:30 AM|2/1/2024 1:05 PM|1.3.2024");
     assert_order("x", "Feb 29 23:00:00|Mar  1 12:00:01|Mar 10 01:00:00");
     assert_order("x", "12:05 am|9:30|1 PM=13:00:00");
@@ -103,7 +103,7 @@ static void misfits_are_refused(void **state)
     assert_refused("x", "1,234|999", STATUS_BAD_INPUT, "'x num(point)' or --by 'x num(comma)'");
     assert_refused("x", "02/01/2024", STATUS_BAD_INPUT, "'x date(dmy)' or --by 'x date(mdy)'");
     assert_refused("x", "1|2|1O", STATUS_BAD_RECORD, "'1O' is not a number; the type num was inferred");
-    assert_refused("x", "1.5|2.5|1,5", STATUS_BAD_RECORD, "decimal point");
+    assert_refused("x", "1.5|2.5|1,5", STATUS_BAD_INPUT, "decimal point");
     assert_refused("x date", "2023-02-29", STATUS_BAD_RECORD, "does not exist");
     assert_refused("x date(dmy)", "12/23/2023", STATUS_BAD_RECORD, "day first");
 }
