@@ -138,9 +138,9 @@ static status list_directories(staged_file *const *files, size_t count, buffer *
             last = path;
         }
     }
-    TRY(buffer_status(directories, err));
-    qsort(directories->data, BUFFER_COUNT(directories, span), sizeof(span), compare_directories);
-    return STATUS_OK;
+    if (directories->data)
+        qsort(directories->data, BUFFER_COUNT(directories, span), sizeof(span), compare_directories);
+    return buffer_status(directories, err);
 }
 
 static status flush_directories(const buffer *directories, error *err)

@@ -17,11 +17,11 @@ typedef struct staged_file {
     const char *name; /* For messages. */
     staging how;
     int fd;
+    bool has_hidden_name;
+    bool replaces;
     buffer target; /* Absolute, with no symlink in it. */
     buffer hidden; /* In the same directory. */
     size_t made_directories;
-    bool has_hidden_name;
-    bool replaces;
     struct stat replaced;
 } staged_file;
 

@@ -46,7 +46,7 @@ static status identify_missing(const char *path, fingerprint *identity, error *e
     SCOPED_BUFFER place = {}, target = {}, names = {};
     buffer_append_text(&place, path);
     struct stat facts;
-    do {
+    for (bool exists = false; !exists;) {
         TRY(buffer_status(&place, err));
         TRY(path_follow_links(buffer_text(&place), &target, err));
         while (target.bytes > 1 && target.data[target.bytes - 1] == '/')
@@ -62,10 +62,10 @@ static status identify_missing(const char *path, fingerprint *identity, error *e
         while (place.bytes > 1 && place.data[place.bytes - 1] == '/')
             place.bytes--;
         TRY(buffer_status(&place, err));
-        errno = 0;
-    } while (stat(buffer_text(&place), &facts) != 0 && errno == ENOENT);
-    if (errno)
-        return error_system(err, errno, "cannot create %s", path);
+        exists = stat(buffer_text(&place), &facts) == 0;
+        if (!exists && errno != ENOENT)
+            return error_system(err, errno, "cannot create %s", path);
+    }
     *identity = identity_of(&facts);
     buffer_append(&names, identity, sizeof *identity);
     *identity = hash_fingerprint(buffer_span(&names));

@@ -107,8 +107,11 @@ static void close_listing(DIR **listing)
 
 status part_names_find(const char *pattern, part_visitor *visit, void *context, error *err)
 {
+    const char *start = find_placeholder(pattern).start;
+    if (!start)
+        return STATUS_OK;
     SCOPED_BUFFER path = {};
-    size_t before_bytes = (size_t)(find_placeholder(pattern).start - pattern);
+    size_t before_bytes = (size_t)(start - pattern);
     buffer_append(&path, pattern, before_bytes);
     size_t directory_bytes = path_directory_bytes(buffer_text(&path));
     path.bytes = directory_bytes;
