@@ -74,6 +74,8 @@ status format_create(const format_options *options, format **created, error *err
     if (!self)
         return error_no_memory(err);
     self->options = *options;
+    self->options.source.seen = nullptr;
+    TRY(first_seen_create(&self->options.source.seen, err));
     if (!options->record_limit_bytes || options->record_limit_bytes > GIB)
         self->options.record_limit_bytes = GIB;
     self->methods = options->kind->reading;
@@ -90,6 +92,7 @@ void format_destroy(format *self)
 {
     if (!self)
         return;
+    first_seen_destroy(self->options.source.seen);
     free(self->keys);
     buffer_free(&self->header);
     buffer_free(&self->names_text);

@@ -218,8 +218,11 @@ ALWAYS_INLINE bool take(const uint8_t **at, uint8_t byte)
         return fail(self, at);
     const uint8_t *end = find_special(self->scan, at);
     bool is_escaped = *end != '"';
-    if (is_escaped && !(end = pass_escapes(self, end)))
-        return nullptr;
+    if (is_escaped) {
+        end = pass_escapes(self, end);
+        if (!end)
+            return nullptr;
+    }
     span name = span_between(at, end);
     noted->child = is_escaped ? follow_escaped(self, node, name) : path_tree_follow(self->paths, node, name);
     noted->bytes = 0;
@@ -244,10 +247,13 @@ static const uint8_t *parse_object(json_parse *self, const uint8_t *at, uint32_t
     do {
         json_member *noted = &self->scan->members[self->members++ % JSON_MEMBERS];
         uint64_t differing = lanes_differ(VECTOR_PORTABLE, at, noted->text) | (uint64_t)1 << 32;
-        if (LIKELY(noted->bytes - 1 < (uint32_t)__builtin_ctzll(differing) && noted->parent == node))
+        if (LIKELY(noted->bytes - 1 < (uint32_t)__builtin_ctzll(differing) && noted->parent == node)) {
             at = json_skip_space(at + noted->bytes);
-        else if (!(at = parse_name(self, at, node, noted)))
-            return nullptr;
+        } else {
+            at = parse_name(self, at, node, noted);
+            if (!at)
+                return nullptr;
+        }
         at = parse_value(self, at, noted->child, depth);
         if (!at)
             return nullptr;

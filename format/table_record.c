@@ -11,7 +11,8 @@ static const uint8_t *pass_quoted(const uint8_t *at, const uint8_t *end)
         at = find_byte(at + 1, end, '"');
         if (at == end)
             return nullptr;
-        if (++at == end || *at != '"')
+        at++;
+        if (at == end || *at != '"')
             return at;
     }
 }
@@ -48,7 +49,10 @@ span field_unquote(span field, uint8_t *room)
     size_t bytes = 0;
     for (size_t at = 0; at < inner.bytes; at++) {
         room[bytes++] = inner.data[at];
-        if (inner.data[at] == '"' && (++at == inner.bytes || inner.data[at] != '"'))
+        if (inner.data[at] != '"')
+            continue;
+        at++;
+        if (at == inner.bytes || inner.data[at] != '"')
             return field;
     }
     return (span){room, bytes};

@@ -29,6 +29,8 @@ status xml_frames_begin(xml_frames *self, span record, error *err)
 status xml_frames_add_field(xml_frames *self, span value, error *err)
 {
     uint32_t length = value.data ? (uint32_t)value.bytes : XML_CELL_MISSING, offset;
+    if (!value.data)
+        value = span_of_text("");
     const uint8_t *found = value.bytes < LEAST_REFERRED_BYTES
                                ? nullptr
                                : memmem(self->record.data, self->record.bytes, value.data, value.bytes);
@@ -40,8 +42,7 @@ status xml_frames_add_field(xml_frames *self, span value, error *err)
     uint8_t *to;
     TRY(xml_heap_reserve(self->heap, &self->copied, sizeof length + value.bytes, &to, err));
     store32(to, length);
-    if (value.bytes)
-        memcpy(to + sizeof length, value.data, value.bytes);
+    memcpy(to + sizeof length, value.data, value.bytes);
     self->copied.data.bytes += sizeof length + value.bytes;
     self->bytes += sizeof length + value.bytes;
     return STATUS_OK;

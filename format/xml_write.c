@@ -62,7 +62,9 @@ static span start_tag(span record)
     for (const uint8_t *start = at; at < end; at++) {
         if (*at == '/' || *at == '>')
             return span_between(start, at);
-        if ((*at == '"' || *at == '\'') && (at = find_byte(at + 1, end, *at)) == end)
+        if (*at == '"' || *at == '\'')
+            at = find_byte(at + 1, end, *at);
+        if (at == end)
             break;
     }
     return (span){end, 0};
