@@ -150,6 +150,10 @@ status file_uses_visit(const plan *wanted, const plan_context *context, file_vis
     walk self = {visit, visitor};
     for (size_t i = 0; !context->given_source && i < plan_input_count(wanted); i++)
         TRY(visit_named(self, plan_paths(wanted)[i], ROLE_INPUT, err));
+    const key_list *lists[] = {wanted->keys, wanted->hashed_keys};
+    for (size_t i = 0; i < COUNT_OF(lists) && lists[i]; i++)
+        for (size_t key = 0; key < key_list_count(lists[i]); key++)
+            TRY(visit_named(self, key_list_file(lists[i], key), ROLE_KEY_LIST, err));
     for (size_t i = 0; i < COUNT_OF(NAMED); i++)
         TRY(visit_named(self, settings_value(wanted->given, NAMED[i].option), NAMED[i].role, err));
     for (size_t i = 0; plan_writes_records(wanted, context) && i < plan_output_count(wanted); i++)
@@ -177,7 +181,7 @@ static status add_if_of_checkpoint(lister *self, const char *leaf, error *err)
 {
     static const char RUNS[] = "runs-";
     const char *rest = strncmp(leaf, RUNS, strlen(RUNS)) == 0 ? leaf + strlen(RUNS) : "";
-    bool is_of_runs = *rest && (!rest[strspn(rest, "0123456789")] || strcmp(rest, "rejected") == 0);
+    bool is_of_runs = *rest && (!rest[strspn(rest, "0123456789.")] || strcmp(rest, "rejected") == 0);
     if (!self->checkpoint || (!is_of_runs && strcmp(leaf, "manifest") != 0 && strcmp(leaf, "lock") != 0))
         return STATUS_OK;
     SCOPED_BUFFER path = {};

@@ -223,9 +223,52 @@ static void settle_style(plan *self, const format *records)
     self->key_is_line = style->tail == TAIL_LINE && !key_list_count(self->keys) && !style->prefix_bytes;
 }
 
+/* The widest groups that an output extracts from, or 0. Level 0 is extracted from each part on its own. */
+static size_t extracted_level(const plan *self)
+{
+    size_t least = 0;
+    for (size_t i = 0; i < plan_output_count(self); i++) {
+        const extraction *wanted = &plan_output(self, i)->wanted;
+        if (extraction_is_set(wanted) && wanted->level && (!least || wanted->level < least))
+            least = wanted->level;
+    }
+    return least;
+}
+
+/* A group whose label comes from its first record would get two labels in two parts. */
+static size_t parted_level(const plan *self)
+{
+    size_t extracted = extracted_level(self);
+    for (size_t level = 1; level <= (extracted ? extracted : key_list_level_count(self->keys)); level++) {
+        key_level groups = key_list_level(self->keys, level - 1);
+        if (groups.label && groups.label_may_vary)
+            return level;
+    }
+    return extracted;
+}
+
+static status check_hashed_keys(const plan *self, error *err)
+{
+    if (!self->hashed_keys || self->parts == 1)
+        return STATUS_OK;
+    if (!key_list_hash_keeps_together(self->keys, extracted_level(self), false, self->hashed_keys))
+        return error_set(
+            err, STATUS_USAGE,
+            "--partition-by would split the groups that --top and --bottom choose from; hash only "
+            "those groups' keys, or leave it out");
+    /* Identical records hash alike by any fields. */
+    if (self->unique != UNIQUE_NONE && self->style.tail == TAIL_NONE &&
+        !key_list_hash_keeps_together(self->keys, 0, true, self->hashed_keys))
+        return error_set(err, STATUS_USAGE,
+                         "--partition-by would send records with equal keys to different parts, where "
+                         "--unique cannot merge them; hash only keys of --by, or leave it out");
+    return STATUS_OK;
+}
+
 status plan_settle(plan *self, format *records, error *err)
 {
     TRY(check_output_names(self, records, err));
+    TRY(check_hashed_keys(self, err));
     for (size_t level = 0; level < key_list_level_count(self->keys); level++) {
         const char *name = key_list_level(self->keys, level).label;
         if (name)
@@ -238,6 +281,8 @@ status plan_settle(plan *self, format *records, error *err)
         TRY(format_expect_added(records, BUFFER_ITEMS(&self->added_names, const char *),
                                 BUFFER_COUNT(&self->added_names, char *), err));
     settle_style(self, records);
+    self->style.hashed_levels = extracted_level(self);
+    self->parted_level = parted_level(self);
 
     /* A preview needs only the start of the output. */
     extraction *first = &BUFFER_ITEMS(&self->outputs, planned_output)->wanted;

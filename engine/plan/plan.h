@@ -55,6 +55,8 @@ typedef struct plan {
     departition_mode departition;
     size_t parts;
     dealing deal; /* DEAL_NONE with parts: by range. */
+    size_t
+        parted_level; /* Range parts keep each group of this level whole; 0 for none. Set by plan_settle. */
     order_check check;
     uint64_t window_rows, preview_rows;
     uint64_t most_rejects;

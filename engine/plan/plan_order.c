@@ -21,9 +21,13 @@ static status read_gnu_flags(const settings *given, char *flags, error *err)
     return STATUS_OK;
 }
 
-static status parse_keys(const settings *given, option_id id, key_list **keys, error *err)
+static status parse_keys(const plan *self, option_id id, key_list **keys, error *err)
 {
+    const settings *given = self->given;
+    size_t room_bytes = self->limits.memory_bytes / KEY_LISTS_IN_MEMORY;
+    size_t taken_bytes = self->keys ? key_list_bytes(self->keys) : 0;
     TRY(key_list_create(keys, err));
+    key_list_limit_bytes(*keys, room_bytes - size_min(taken_bytes, room_bytes - 1));
     for (size_t i = 0; i < settings_count(given); i++) {
         const setting *next = settings_at(given, i);
         if (next->id == id)
@@ -58,9 +62,9 @@ static status read_keys(plan *self, char *gnu_flags, error *err)
 {
     const settings *given = self->given;
     keyless_order keyless = self->reading.kind->keyless;
-    TRY(parse_keys(given, OPTION_BY, &self->keys, err));
+    TRY(parse_keys(self, OPTION_BY, &self->keys, err));
     if (settings_has(given, OPTION_PARTITION_BY))
-        TRY(parse_keys(given, OPTION_PARTITION_BY, &self->hashed_keys, err));
+        TRY(parse_keys(self, OPTION_PARTITION_BY, &self->hashed_keys, err));
     if (self->function.compute)
         return STATUS_OK;
 

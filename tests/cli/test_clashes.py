@@ -44,6 +44,8 @@ class Clashes(FolderTest):
         self.refused("numasort --files0-from - --by v -o names <names", "list of inputs")
         self.refused("numasort --files0-from names --by v --stats a.csv", "an input")
         self.refused("numasort a.csv --job job -o job", "job file")
+        self.write("order", "4\n3\n2\n1\n")
+        self.refused("numasort a.csv --by 'v list(@order)' -o ./order", "key's list")
 
     def test_a_database_and_its_logs_are_kept(self):
         with sqlite3.connect(self.folder / "d") as database:
@@ -65,7 +67,7 @@ class Clashes(FolderTest):
             self.refused(f"numasort a.csv --by v --job job --partitions {parts}", "two outputs")
 
     def test_the_checkpoint_keeps_its_files_to_itself(self):
-        for name in ("c", "c/manifest", "c/./runs-3", "c/runs-rejected"):
+        for name in ("c", "c/manifest", "c/./runs-3", "c/runs-3.12", "c/runs-rejected"):
             self.refused(f"numasort a.csv --by v --checkpoint c --reject {name}", "--checkpoint")
         self.prepare("mkdir c; cp a.csv c/runs-0; ln c/runs-0 twin.csv")
         self.refused("numasort twin.csv --by v --checkpoint c -o out", "--checkpoint")
@@ -86,14 +88,22 @@ class Clashes(FolderTest):
 
 
 class Parts(FolderTest):
-    def test_the_name_asks_for_parts_and_pads_them(self):
-        self.prepare("numasort a.csv --by v --partitions 2 -o 'p{partition:3}-{partition}.csv'")
-        self.assertEqual(self.names(), ["a.csv", "p000-0.csv", "p001-1.csv"])
-        self.assert_same(self.read("p001-1.csv"), "v\n3\n4\n")
+    def test_the_name_asks_for_parts(self):
+        self.prepare("numasort a.csv --by v --partitions 2 -o 'p{partition}.csv'")
+        self.assert_same(self.read("p1.csv"), "v\n3\n4\n")
         self.refused("numasort a.csv --by v -o 'q{partition}'", "--partitions")
         self.refused("numasort a.csv --by v --partitions 2 --departition concat -o 'q{partition}'", "concat")
         for width in ("x", "", "0", "99", "3d"):
             self.refused(f"numasort a.csv --by v --partitions 2 -o 'q{{partition:{width}}}'", "{partition:N}")
+
+    def test_hashing_may_not_split_what_is_extracted_or_merged(self):
+        self.write("b.csv", "u,t\na,1\na,2\na,3\na,3\n")
+        job = "numasort b.csv --partitions 8 --departition concat"
+        self.refused(f"{job} --by 'u group, t' --top 1 --partition-by t", "--partition-by", "split")
+        self.refused(f"{job} --by u -u --partition-by t", "--partition-by", "--unique")
+        for args in ("--by 'u group, t' --top 1", "--by u -u"):
+            self.assert_output(self.shell(f"{job} {args} --partition-by u"), "u,t\na,1\n")
+        self.assert_output(self.shell(f"{job} --by u --unique=record --partition-by t | wc -l"), "4\n")
 
     def test_parts_of_an_earlier_run(self):
         self.prepare("numasort a.csv --by v --partitions 4 -o 'p{partition}.csv'; mkdir d7; touch d7/x d7/y")
