@@ -9,7 +9,8 @@ static const char KEYS[] =
     "\nA key is FIELD [TYPE] [asc|desc|none] [nocase] [locale(TAG)] [nulls first|last]\n"
     "         [group [RULE] [as NAME]]\n"
     "  FIELD  a column's name or number, a path such as user.id, or @OFFSET:LENGTH\n"
-    "  TYPE   text, num, date, natural or list(a, b); inferred if left out\n"
+    "  TYPE   text, num, date, size, duration, ip, natural or list(a, b); inferred\n"
+    "         if left out\n"
     "  RULE   substring(S, E), range(<10:low, else:high), step(0, 10, 100), all,\n"
     "         count(N), or a date part such as year, quarter, day-name or hour(6)\n";
 
