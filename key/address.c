@@ -5,12 +5,38 @@
 
 constexpr unsigned ADDRESS_GOES_ON = 0xFE;
 
+/* Four decimal numbers up to 255. `is_padded` is set if one has a leading zero. */
+static bool take_octets(text_reader *in, uint32_t *bits, bool *is_padded)
+{
+    *bits = 0;
+    for (size_t i = 0; i < IPV4_BYTES; i++) {
+        if ((i && !reader_take(in, '.')) || !ascii_is_digit(reader_peek(in)))
+            return false;
+        unsigned octet = *in->at++ - (unsigned)'0';
+        for (int more = 0; more < 2 && ascii_is_digit(reader_peek(in)); more++) {
+            *is_padded |= octet == 0;
+            octet = octet * 10 + (*in->at++ - (unsigned)'0');
+        }
+        if (octet > UINT8_MAX)
+            return false;
+        *bits = *bits << 8 | octet;
+    }
+    return true;
+}
+
+bool address_is_plain_ipv4(span text, bool refuses_padding, uint32_t *bits)
+{
+    text_reader in = reader_of(text);
+    bool is_padded = false;
+    return take_octets(&in, bits, &is_padded) && in.at == in.end && !(refuses_padding && is_padded);
+}
+
 static bool take_ipv4(text_reader *in, uint8_t *octets)
 {
     text_reader ahead = *in;
     uint32_t bits;
     bool is_padded = false;
-    if (!address_take_ipv4(&ahead, &bits, &is_padded))
+    if (!take_octets(&ahead, &bits, &is_padded))
         return false;
     store32_big(octets, bits);
     *in = ahead;

@@ -19,33 +19,8 @@ typedef struct ip_address {
 
 bool address_read(span text, ip_address *read);
 void address_put(key_sink *sink, const ip_address *value);
-
-/* Four decimal numbers up to 255. `is_padded` is set if one has a leading zero. */
-ALWAYS_INLINE bool address_take_ipv4(text_reader *in, uint32_t *bits, bool *is_padded)
-{
-    *bits = 0;
-    for (size_t i = 0; i < IPV4_BYTES; i++) {
-        if ((i && !reader_take(in, '.')) || !ascii_is_digit(reader_peek(in)))
-            return false;
-        unsigned octet = *in->at++ - (unsigned)'0';
-        for (int more = 0; more < 2 && ascii_is_digit(reader_peek(in)); more++) {
-            *is_padded |= octet == 0;
-            octet = octet * 10 + (*in->at++ - (unsigned)'0');
-        }
-        if (octet > UINT8_MAX)
-            return false;
-        *bits = *bits << 8 | octet;
-    }
-    return true;
-}
-
 /* Whether the text is an IPv4 address and nothing else. */
-ALWAYS_INLINE bool address_is_plain_ipv4(span text, bool refuses_padding, uint32_t *bits)
-{
-    text_reader in = reader_of(text);
-    bool is_padded = false;
-    return address_take_ipv4(&in, bits, &is_padded) && in.at == in.end && !(refuses_padding && is_padded);
-}
+bool address_is_plain_ipv4(span text, bool refuses_padding, uint32_t *bits);
 
 /* An IPv4 address as a whole number. */
 static inline uint32_t address_ipv4_bits(const ip_address *value)

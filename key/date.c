@@ -21,7 +21,7 @@ int date_take_name(text_reader *in, const char *const *names, int count)
     text_reader ahead = *in;
     span word = reader_letters(&ahead);
     for (int i = 0; word.bytes >= 3 && i < count; i++) {
-        if (ascii_abbreviates(word, names[i])) {
+        if (ascii_upper(word.data[0]) == (uint8_t)names[i][0] && ascii_abbreviates(word, names[i])) {
             *in = ahead;
             return i + 1;
         }

@@ -22,6 +22,13 @@ value_reading figure_read_number(span text, decimal_mark mark, figure *read);
 value_reading figure_read_size(span text, decimal_mark mark, figure *read);
 value_reading figure_read_duration(span text, figure *read);
 
+/* A size without one is a plain number, so a reader that has tried those can stop. */
+static inline bool figure_ends_in_letter(span text)
+{
+    text = ascii_trim(text);
+    return text.bytes && ascii_is_letter(text.data[text.bytes - 1]);
+}
+
 typedef struct size_unit {
     unsigned power; /* 0 for bytes, 1 for kilo, and so on. */
     bool is_binary, is_weak;

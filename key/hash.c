@@ -35,21 +35,26 @@ static uint64_t digest_decimal(const decimal *value)
     return state;
 }
 
+/* As digest_decimal, for a number of up to 12 digits. */
 static uint64_t digest_whole(uint64_t number)
 {
-    uint8_t digits[NUMBER_WORD_DIGITS];
-    size_t count = 0;
-    for (; number; number /= 10)
-        digits[sizeof digits - ++count] = (uint8_t)('0' + number % 10);
-    decimal value = number_of_digits((span){digits + sizeof digits - count, count}, count, false);
-    return digest_decimal(&value);
+    size_t extra_digits = 0;
+    while (number && number < NUMBER_POWERS[DATE_DIGITS - 1])
+        number *= 10;
+    while (number >= NUMBER_POWERS[DATE_DIGITS + extra_digits])
+        extra_digits++;
+    uint64_t head = number / NUMBER_POWERS[extra_digits], rest = number % NUMBER_POWERS[extra_digits];
+    if (!rest)
+        return digest_mix(either_day_order(head) << 1);
+    return digest_mix(digest_mix(head << 1) ^ rest * NUMBER_POWERS[NUMBER_WORD_DIGITS - extra_digits]);
 }
 
 static uint64_t digest_date(civil_time time)
 {
     if (time.infinite)
         return digest_infinity(time.before_all);
-    calendar_set_seconds(&time, date_seconds(&time));
+    if (time.offset_seconds || time.hour == 24 || time.second == 60)
+        calendar_set_seconds(&time, date_seconds(&time));
     uint64_t day = either_day_order((uint64_t)(abs(time.year) * 10000 + time.month * 100 + time.day));
     uint64_t second = (uint64_t)(time.hour * 3600 + time.minute * 60 + time.second);
     if (!second && !time.nanosecond)
@@ -80,7 +85,15 @@ static bool digest_as_date(span cell, day_order order, uint64_t *digest)
     return true;
 }
 
-/* False for what can only be text. */
+static bool read_as_figure(span cell, figure *read)
+{
+    if (figure_read_number(cell, MARK_OPEN, read) != READING_FAILED)
+        return true;
+    return figure_ends_in_letter(cell) && (figure_read_size(cell, MARK_POINT, read) == READING_DONE ||
+                                           figure_read_size(cell, MARK_COMMA, read) == READING_DONE);
+}
+
+/* False for what can only be text. The inferred type is tried first, as the likeliest. */
 static bool digest_any_reading(const key_spec *spec, span cell, uint64_t *digest)
 {
     figure number;
@@ -89,11 +102,10 @@ static bool digest_any_reading(const key_spec *spec, span cell, uint64_t *digest
         return false;
     if (spec->type == TYPE_DATE && digest_as_date(cell, spec->order, digest))
         return true;
-    if (figure_read_number(cell, MARK_OPEN, &number) != READING_FAILED ||
-        figure_read_size(cell, MARK_POINT, &number) == READING_DONE ||
-        figure_read_size(cell, MARK_COMMA, &number) == READING_DONE)
+    bool is_address = spec->type == TYPE_ADDRESS && address_read(cell, &place);
+    if (!is_address && read_as_figure(cell, &number))
         *digest = digest_decimal(&number.value);
-    else if (address_read(cell, &place))
+    else if (is_address || address_read(cell, &place))
         *digest = digest_address(&place);
     else
         return digest_as_date(cell, ORDER_OPEN, digest);

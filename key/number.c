@@ -22,6 +22,7 @@ const uint64_t NUMBER_POWERS[NUMBER_WORD_DIGITS + 1] = {1,
                                                         100000000000000000,
                                                         1000000000000000000};
 
+constexpr size_t CODE_BYTES = 3;
 constexpr int64_t WORD_LIMIT = 1'000'000'000'000'000'000;
 constexpr int64_t FAR_POWER = 4 * WORD_LIMIT;
 
@@ -40,7 +41,7 @@ decimal number_of_digits(span body, size_t whole_digits, bool negative)
 
 /* The codes of ISO 4217, with those of the currencies that were withdrawn lately. The list is fixed here, so
  * that what is a number does not change with a library's version. */
-static bool take_currency_code(text_reader *in, uint32_t *currency)
+bool number_is_currency_code(span word)
 {
     static const char CODES[] =
         "AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTN BWP BYN BZD "
@@ -50,18 +51,12 @@ static bool take_currency_code(text_reader *in, uint32_t *currency)
         "NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RON RSD RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SLL "
         "SOS SRD SSP STN SVC SYP SZL THB TJS TMT TND TOP TRY TTD TWD TZS UAH UGX USD UYU UZS VES VND VUV WST "
         "XAF XCD XCG XOF XPF YER ZAR ZMW ZWG ZWL ";
-    constexpr size_t CODE_BYTES = 3;
-    text_reader ahead = *in;
-    span word = reader_letters(&ahead);
     size_t low = 0, high = word.bytes == CODE_BYTES ? (sizeof CODES - 1) / (CODE_BYTES + 1) : 0;
     while (low < high) {
         size_t middle = (low + high) / 2;
         int order = memcmp(word.data, CODES + middle * (CODE_BYTES + 1), CODE_BYTES);
-        if (!order) {
-            memcpy(currency, word.data, CODE_BYTES);
-            *in = ahead;
+        if (!order)
             return true;
-        }
         if (order < 0)
             high = middle;
         else
@@ -97,7 +92,15 @@ typedef struct trimmings {
 
 static bool take_currency(text_reader *in, trimmings *seen)
 {
-    return take_currency_sign(in) || take_currency_code(in, &seen->currency);
+    if (take_currency_sign(in))
+        return true;
+    text_reader ahead = *in;
+    span word = reader_letters(&ahead);
+    if (!number_is_currency_code(word))
+        return false;
+    memcpy(&seen->currency, word.data, CODE_BYTES);
+    *in = ahead;
+    return true;
 }
 
 static trimmings take_opening(text_reader *in)

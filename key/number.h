@@ -43,6 +43,7 @@ typedef struct decimal {
 
 extern const uint64_t NUMBER_POWERS[NUMBER_WORD_DIGITS + 1];
 
+bool number_is_currency_code(span word);
 value_reading number_read(span text, decimal_mark mark, decimal *value);
 /* The value of the digits and separators in `body`, of which `whole_digits` stand before the decimal mark. */
 decimal number_of_digits(span body, size_t whole_digits, bool negative);

@@ -90,12 +90,33 @@ size_t quick_duration(uint8_t *to, span cell)
     }
 }
 
+/* The dots give each number's place, so nothing branches on a length. Padding zeros are declined. */
 size_t quick_address(uint8_t *to, span cell, bool with_spelling)
 {
-    uint32_t bits;
-    if (!address_is_plain_ipv4(cell, with_spelling, &bits))
+    if (cell.bytes >= sizeof(bytes16))
         return 0;
-    store64_big(to, (uint64_t)IPV4_BYTES << 56 | (uint64_t)bits << 24 | 8 * IPV4_BYTES << 16 |
-                        SPELLING_USUAL << 8);
+    bytes16 lanes = *(const bytes16 *)cell.data;
+    uint32_t end = 1U << cell.bytes;
+    uint32_t digits = lanes_mask16((bytes16)((bytes16)(lanes - '0') <= 9)) & (end - 1);
+    uint32_t stops = (lanes_mask16((bytes16)(lanes == '.')) & (end - 1)) | end, starts = stops << 1 | 1;
+    uint32_t faults = ((digits | stops) ^ (2 * end - 1)) | (starts & stops) |
+                      (digits & digits >> 1 & digits >> 2 & digits >> 3) |
+                      (lanes_mask16((bytes16)(lanes == '0')) & starts & digits >> 1);
+    uint64_t bits = IPV4_BYTES;
+    unsigned start = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < IPV4_BYTES; i++, stops &= stops - 1) {
+        unsigned stop = (unsigned)__builtin_ctz(stops | 2 * end);
+        /* The last digit moves to the third byte, and what follows it is cut off. */
+        uint64_t moved =
+            (uint64_t)(load32(cell.data + start) & 0x0F0F0F) << ((24 - 8 * (stop - start)) & 31) & 0xFFFFFF;
+        uint64_t octet = (moved & 0xFF) * 100 + (moved >> 8 & 0xFF) * 10 + (moved >> 16);
+        faults |= (uint32_t)(octet >> 8);
+        bits = bits << 8 | octet;
+        start = stop + 1;
+    }
+    if (faults || start != cell.bytes + 1)
+        return 0;
+    store64_big(to, bits << 24 | 8 * IPV4_BYTES << 16 | SPELLING_USUAL << 8);
     return IPV4_BYTES + 2 + with_spelling;
 }

@@ -3,20 +3,39 @@
 #include "key/address.h"
 #include "key/figure.h"
 
+/* Identifiers such as UUIDs go from digits to letters again and again. Before its first space or colon, a
+ * date does so at most three times, as in 01Mar2024T09Z, and a number only if it is hexadecimal. */
+static bool looks_like_identifier(span cell)
+{
+    unsigned turns = 0;
+    for (size_t i = 1; i < cell.bytes; i++) {
+        uint8_t byte = cell.data[i];
+        if (byte == ' ' || byte == ':' || ascii_lower(byte) == 'x')
+            return false;
+        turns += ascii_is_letter(byte) && ascii_is_digit(cell.data[i - 1]);
+        if (turns > 3)
+            return true;
+    }
+    return false;
+}
+
 bool sense_may_be_typed(span cell)
 {
+    constexpr size_t LONGEST_PLAIN_BYTES = 12;
     text_reader in = reader_of(cell);
     span word = reader_letters(&in);
-    uint8_t next = reader_peek(&in);
-    if (!word.bytes || ascii_is_word(word, "inf") || ascii_is_word(word, "infinity"))
+    if (!word.bytes)
+        return cell.bytes <= LONGEST_PLAIN_BYTES || !looks_like_identifier(cell);
+    if (ascii_lower(word.data[0]) == 'i' && (ascii_is_word(word, "inf") || ascii_is_word(word, "infinity")))
         return true;
     /* What else starts with a letter is a currency, an IPv6 address, or a date that starts with a name. */
     if (in.at == in.end)
         return false;
-    if (word.bytes <= 4 && (next == '$' || ascii_lower(word.data[0]) <= 'f' || word.bytes == 3))
+    if (word.bytes <= 4 && (*in.at == '$' || memchr(cell.data, ':', size_min(cell.bytes, 5))))
         return true;
     in = reader_of(word);
-    return date_take_name(&in, CALENDAR_MONTHS, 12) || date_take_name(&in, CALENDAR_DAYS, 7);
+    return word.bytes >= 3 && (number_is_currency_code(word) || date_take_name(&in, CALENDAR_MONTHS, 12) ||
+                               date_take_name(&in, CALENDAR_DAYS, 7));
 }
 
 static bool sense_figure(span cell, value_senses *senses)
@@ -33,7 +52,7 @@ static bool sense_figure(span cell, value_senses *senses)
         senses->date = value->infinite;
         senses->currency = value->currency;
         comma |= senses->is_hexadecimal;
-    } else {
+    } else if (figure_ends_in_letter(cell)) {
         point = figure_read_size(cell, MARK_POINT, &read) == READING_DONE;
         senses->has_size_unit = point && !read.is_weak;
         comma = figure_read_size(cell, MARK_COMMA, &read) == READING_DONE;

@@ -15,7 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
                                        "x group week-of-year as g, x group week-of-month(2) as h",
                                        "x group hour(6) as g, x group second as h",
                                        "x group day-of-year as g, x group month-short(5) as h",
-                                       "-1M"};
+                                       "-1M",
+                                       "x date(dmy, 1930) group iso-year as g",
+                                       "x date('%b %a %y', 1900) group day-name as g"};
     span input = {data, bytes};
     const char *by = KEYS[take_choice(&input, COUNT_OF(KEYS))];
     require_same_encoding(by, input, bytes % 2);

@@ -1,9 +1,11 @@
 #include "encoding.h"
 
 #include "fuzz.h"
-#include "key/key.h"
+#include "key/reading.h"
+#include "key/sense.h"
 
-enum { MOST_VALUES = 8, MOST_KEYS = 8 };
+constexpr size_t MOST_VALUES = 8;
+constexpr size_t MOST_KEYS = 8;
 
 typedef struct sample {
     key_list *list;
@@ -67,13 +69,11 @@ static status settle(sample *self, const char *by)
                    : key_list_parse(self->list, by, &self->err));
     if (key_list_count(self->list) > MOST_KEYS)
         return STATUS_USAGE;
-    key_votes *votes;
+    SCOPED(key_votes) *votes = nullptr;
     TRY(key_votes_create(self->list, false, &votes, &self->err));
     for (size_t i = 0; i < self->count; i++)
         key_votes_add(votes, self->cells[i]);
-    status result = key_votes_settle(votes, false, &self->err);
-    key_votes_destroy(votes);
-    return result;
+    return key_votes_settle(votes, false, &self->err);
 }
 
 /* The slack is changed between readings, since no key may depend on it. */
@@ -98,6 +98,18 @@ static void compare_paths(sample *self, bool unique)
     buffer_free(&plain);
 }
 
+/* What the quick test calls text, no reader may take. */
+static void require_no_reading_is_missed(span cell)
+{
+    if (!cell.bytes || sense_may_be_typed(cell))
+        return;
+    figure read;
+    REQUIRE(figure_read_number(cell, MARK_OPEN, &read) == READING_FAILED);
+    REQUIRE(figure_read_size(cell, MARK_OPEN, &read) == READING_FAILED);
+    REQUIRE(date_read(cell, ORDER_OPEN, &(civil_time){}) == READING_FAILED);
+    REQUIRE(!address_read(cell, &(ip_address){}));
+}
+
 void require_same_encoding(const char *by, span values, bool unique)
 {
     sample self = {};
@@ -110,6 +122,8 @@ void require_same_encoding(const char *by, span values, bool unique)
     REQUIRE(key_list_create(&self.list, &self.err) == STATUS_OK);
     if (settle(&self, by) == STATUS_OK)
         compare_paths(&self, unique);
+    for (size_t i = 0; i < self.count; i++)
+        require_no_reading_is_missed(self.cells[i][0]);
     key_list_destroy(self.list);
     for (size_t i = 0; i < self.count; i++)
         free(self.texts[i]);

@@ -4,7 +4,7 @@
 #include "fuzz.h"
 #include "key/number.h"
 
-enum { KEY_ROOM_BYTES = 256 };
+constexpr size_t KEY_ROOM_BYTES = 256;
 
 typedef struct number_readings {
     double rounded;

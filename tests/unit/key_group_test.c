@@ -27,6 +27,16 @@ static void values_have_labels(void **state)
     assert_labels("x, x desc group range(<10:low, <=99:mid, else:high) as b", "3|10|99|100|",
                   "low|mid|mid|high|");
     assert_labels("x none group range(=b:B, >m:'late, ish')", "a|b|z", "|B|late, ish");
+    assert_labels("x group step(0, 1K, 2KiB) size", "900|1.5K|1 MB", "0..1024|1024..2048|>=2048");
+    assert_labels("x duration group step(0, 0:30, 1m; 1m, 1h, 1d)", "45|2h|-1s", "30..60|3660..7260|<0");
+    assert_labels("x ip group step(10.0.0.0, 256, 10.1.0.0)", "10.0.3.9|9.9.9.9|::1",
+                  "10.0.3.0..10.0.4.0|<10.0.0.0|>=10.1.0.0");
+    assert_labels("x group range(<1GiB:small, else:large)", "1 GB|1G", "small|large");
+    assert_labels("x duration group range(<1:30:short, else:long)", "89s|1m30s", "short|long");
+    assert_labels("x group range(<10.0.0.0:low, <'::':four, else:six)", "9.9.9.9|11.0.0.1|::1",
+                  "low|four|six");
+    assert_labels("x date('%a') group day-name", "Sun|mon", "Sunday|Monday");
+    assert_labels("x date(1930) group year", "1 Mar 29|1 Mar 30", "2029|1930");
     assert_labels("x group range(<12:00:am, else:pm)", "9:30|12:00", "am|pm");
     assert_labels("x group step(0,10,25)", "-1|9.99|10|24.9|25|inf|", "<0|0..10|10..20|20..25|>=25|>=25|");
     assert_labels("x desc group step(-0.5,0.25,1; 1,1,1000)", "-0.51|-1e-30|0.3|999",

@@ -1,10 +1,13 @@
 /* The fast paths give the general path's bytes and refusals, on seeded values, on every vector path. */
+#include "key/address.h"
 #include "key/encoder.h"
 #include "tests/unit/key_rig.h"
 
+#include <arpa/inet.h>
 #include <time.h>
 
-enum { ROUNDS = 3000, SEED = 20 };
+constexpr int ROUNDS = 3000;
+constexpr uint64_t SEED = 20;
 
 static unsigned draw(uint64_t *seed, size_t below)
 {
@@ -92,6 +95,51 @@ static void dates_agree(void **state)
         assert_paths_agree(KEYS[i], SHAPES, COUNT_OF(SHAPES));
 }
 
+static void units_agree(void **state)
+{
+    (void)state;
+    static const char *const SIZES[] = {"9.9K",          "999 MB", "9,9 GiB",  "999999999.999999999 TiB",
+                                        "99999999999kB", "9.99 a", "99.999aB", "9.9 bytes",
+                                        "999999999Ei",   "9.B"};
+    static const char *const DURATIONS[] = {
+        "99:29:29.999", "9:99",   "999999999:22:22.999999999", "9d99h99m9.9s", "999.9ms",
+        "9a9a",         "9.9h9m", "999999999d9.999999999s"};
+    static const char *const ADDRESSES[] = {"19.2.29.9",  "229.229.229.229", "9.9.9.9.9",
+                                            "2.2222.2.2", "9.9.9.9/29",      "1..9.9"};
+    static const char *const SIZE_KEYS[] = {"x", "x size desc", "x size(comma)", "x group", "x group desc"};
+    static const char *const ADDRESS_KEYS[] = {"x ip", "x desc", "x group", "x group desc"};
+    for (size_t i = 0; i < COUNT_OF(SIZE_KEYS); i++)
+        assert_paths_agree(SIZE_KEYS[i], SIZES, COUNT_OF(SIZES));
+    for (size_t i = 0; i < COUNT_OF(ADDRESS_KEYS); i++)
+        assert_paths_agree(ADDRESS_KEYS[i], ADDRESSES, COUNT_OF(ADDRESSES));
+    assert_paths_agree("x duration", DURATIONS, COUNT_OF(DURATIONS));
+    assert_paths_agree("x duration desc", DURATIONS, COUNT_OF(DURATIONS));
+}
+
+/* The values that are read at all must be those that inet_pton reads, with the same bytes. */
+static void addresses_agree_with_the_c_library(void **state)
+{
+    (void)state;
+    static const char *const PIECES[] = {
+        ":", ":", "::", "0:", "ffff:", "1:", "2aB:", "c:", "12345", "7", "1.2.3.4", "g"};
+    uint64_t seed = SEED;
+    int read_count = 0;
+    for (int round = 0; round < 30 * ROUNDS; round++) {
+        SCOPED_BUFFER text = {};
+        buffer_append_text(&text, draw(&seed, 4) ? "a:" : "::");
+        for (unsigned count = draw(&seed, 9); count > 0; count--)
+            buffer_append_text(&text, PIECES[draw(&seed, COUNT_OF(PIECES))]);
+        uint8_t known[IPV6_BYTES];
+        ip_address read;
+        bool is_read = address_read(buffer_span(&text), &read);
+        if (is_read != (inet_pton(AF_INET6, buffer_text(&text), known) == 1) ||
+            (is_read && memcmp(known, read.octets, sizeof known) != 0))
+            fail_msg("%s", buffer_text(&text));
+        read_count += is_read;
+    }
+    assert_true(read_count > ROUNDS);
+}
+
 static void texts_agree(void **state)
 {
     (void)state;
@@ -108,7 +156,7 @@ static void texts_agree(void **state)
 static void calendar_agrees_with_the_c_library(void **state)
 {
     (void)state;
-    for (int days = calendar_days(0, 1, 1); days <= calendar_days(YEAR_LIMIT, 12, 31); days += 37) {
+    for (int days = calendar_days(-YEAR_LIMIT, 1, 1); days <= calendar_days(YEAR_LIMIT, 12, 31); days += 37) {
         time_t instant = (time_t)days * DAY_SECONDS;
         struct tm known;
         civil_time time;
@@ -123,10 +171,9 @@ static void calendar_agrees_with_the_c_library(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(numbers_agree),
-        cmocka_unit_test(dates_agree),
-        cmocka_unit_test(texts_agree),
-        cmocka_unit_test(calendar_agrees_with_the_c_library),
+        cmocka_unit_test(numbers_agree), cmocka_unit_test(dates_agree),
+        cmocka_unit_test(units_agree),   cmocka_unit_test(addresses_agree_with_the_c_library),
+        cmocka_unit_test(texts_agree),   cmocka_unit_test(calendar_agrees_with_the_c_library),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -10,7 +10,10 @@
 
 #include <cmocka.h>
 
-enum { RIG_ROWS = 64, RIG_KEYS = 4, RIG_TEXT_BYTES = 2048, RIG_ROOM_BYTES = 16384 };
+constexpr size_t RIG_ROWS = 64;
+constexpr size_t RIG_KEYS = 4;
+constexpr size_t RIG_TEXT_BYTES = 2048;
+constexpr size_t RIG_ROOM_BYTES = 16384;
 
 /* Every key of a row reads the same cell. */
 typedef struct key_rig {
@@ -33,7 +36,8 @@ static inline void rig_close(key_rig *self)
     buffer_free(&self->told);
 }
 
-/* `by` is a --by, or a dash and GNU sort's flags. `values` are separated by | or =. */
+/* `by` is a --by, or a dash and GNU sort's flags. `values` are separated by | or =. Those after a value ~
+ * come too late to vote, and the ~ itself is a null. */
 static inline status rig_open(key_rig *self, const char *by, const char *values, key_style style)
 {
     *self = (key_rig){.style = style};
@@ -48,13 +52,14 @@ static inline status rig_open(key_rig *self, const char *by, const char *values,
     TRY(key_list_create(&self->list, &self->err));
     TRY(*by == '-' ? key_list_parse_gnu(self->list, nullptr, by + 1, &self->err)
                    : key_list_parse(self->list, by, &self->err));
-    key_votes *votes;
+    SCOPED(key_votes) *votes = nullptr;
     TRY(key_votes_create(self->list, false, &votes, &self->err));
-    for (size_t i = 0; i < self->count; i++)
+    for (size_t i = 0; i < self->count && !span_equal(self->cells[i][0], span_of_text("~")); i++)
         key_votes_add(votes, self->cells[i]);
-    status result = key_votes_settle(votes, false, &self->err);
-    key_votes_destroy(votes);
-    TRY(result);
+    for (size_t i = 0; i < self->count; i++)
+        for (size_t key = 0; key < RIG_KEYS && span_equal(self->cells[i][key], span_of_text("~")); key++)
+            self->cells[i][key].bytes = 0;
+    TRY(key_votes_settle(votes, false, &self->err));
     return key_encoder_create(self->list, &self->style, &self->encoder, &self->err);
 }
 
