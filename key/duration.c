@@ -78,7 +78,8 @@ static bool take_clock(text_reader *in, bool after_days, attoseconds *sum)
         if (!take_amount(in, true, part) || !part->whole.bytes ||
             (count && (part->whole.bytes != 2 || part->whole.data[0] > '5')))
             return false;
-    } while (!parts[count++].fraction.bytes && count < COUNT_OF(parts) && reader_take(in, ':'));
+        count++;
+    } while (!parts[count - 1].fraction.bytes && count < COUNT_OF(parts) && reader_take(in, ':'));
     uint64_t unit = count == 3 || after_days ? HOUR : MINUTE;
     for (size_t i = 0; i < count; i++, unit /= 60)
         if (!add_amount(sum, parts[i], unit))

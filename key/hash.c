@@ -55,8 +55,8 @@ static uint64_t digest_date(civil_time time)
         return digest_infinity(time.before_all);
     if (time.offset_seconds || time.hour == 24 || time.second == 60)
         calendar_set_seconds(&time, date_seconds(&time));
-    uint64_t day = either_day_order((uint64_t)(abs(time.year) * 10000 + time.month * 100 + time.day));
-    uint64_t second = (uint64_t)(time.hour * 3600 + time.minute * 60 + time.second);
+    uint64_t day = either_day_order((unsigned)(abs(time.year) * 10000 + time.month * 100 + time.day));
+    unsigned second = (unsigned)(time.hour * 3600 + time.minute * 60 + time.second);
     if (!second && !time.nanosecond)
         return digest_whole(day);
     return digest_mix(digest_mix(day << 32 | second) ^ (uint64_t)time.nanosecond);

@@ -278,10 +278,9 @@ status collator_put(collator *self, key_sink *sink, span value, error *err)
 
 int unicode_take_columns(span *text)
 {
-    int32_t taken = 0, bytes = (int32_t)size_min(text->bytes, U8_MAX_LENGTH);
-    UChar32 character = 0;
-    U8_NEXT(text->data, taken, bytes, character);
-    *text = (span){text->data + taken, text->bytes - (size_t)taken};
+    uint8_t taken;
+    UChar32 character = decode_first(*text, &taken);
+    *text = (span){text->data + taken, text->bytes - taken};
     if (character < 0 || u_charType(character) == U_CONTROL_CHAR)
         return -1;
     if (U_GET_GC_MASK(character) & (U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK))

@@ -77,6 +77,29 @@ column("date-unsure-late", "", ["2024-01-01"] * 1200 + ["03/04/2021"], refusal("
 case("date-ignores-zone", "TZ=JST-9 numasort a.csv --by t", {"a.csv": "t\n2024-01-01T05:00:00\n2024-01-01T01:00:00Z\n"},
      "t\n2024-01-01T01:00:00Z\n2024-01-01T05:00:00\n")
 
+# Sizes, addresses and durations
+ascending("size-inferred", "", "512", "4.0K", "900 MB", "1 GiB", "5 GB", "1TB")
+equal("size-spellings", "size", "1536", "1.5K", "1.5 KiB", "1.536 kB")
+ascending("ip-inferred", "", "10.0.0.9", "10.0.0.10", "192.168.100.200", "2001:db8::1")
+ascending("duration", "duration", "9:45", "1:02:03", "2h30m", "37:05:24")
+table("size-unique-keeps-spellings", "--by k -u", "k¦1K¦1 KiB¦1K¦2", "k¦2¦1 KiB¦1K")
+table("size-declared-merges", "--by 'k size' -u", "k¦1K¦1 KiB¦2", "k¦2¦1K")
+labels("ip-subnets", "ip group step(10.0.0.0, 256, 10.1.0.0)", ("10.0.0.9", "10.0.0.0..10.0.1.0"), ("::1", ">=10.1.0.0"))
+table("span-is-a-name-in-a-table", "--by 4-5", "k,4-5¦a,2¦b,1", "k,4-5¦b,1¦a,2")
+
+# Guesses that later values belie
+for name, values, cure in (
+    ("mark", ["5000"] * 1000 + ["1.100", "2,5"], "num(comma)"),
+    ("day-order", ["23/12/2023"] * 1000 + ["01/02/2024", "12/23/2023"], "date(mdy)"),
+    ("century", ["23/12/99"] * 1000 + ["23/12/65"], "1930"),
+):
+    table(f"belied-{name}", "-t '|' --by x --reject bad -o out", "¦".join(["x", *values]), refusal(cure))
+column("text-with-late-numbers", "", ["a"] * 1000 + ["9", "10"], ["10", "9"] + ["a"] * 1000)
+case("list-past-its-limit", "seq 1000000 >order; numasort a.csv --by 'k list(@order)' -S 32M", {"a.csv": "k\n1\n"},
+     refusal("order", "-S"))
+case("locale-sets-latin-1-aside", "numasort a.csv --by 'k locale(de)' -u --reject bad 2>notice && cat bad",
+     {"a.csv": b"k\nM\xfcller\nMaier\nM\xf6ller\n"}, b"k\nMaier\nM\xfcller\nM\xf6ller\n")
+
 # Fixed records
 case("fixed-typed-text", "numasort a.dat --record-size 4 --by '@1:3 num'", {"a.dat": "a 10b  9c-11"}, "c-11b  9a 10")
 case("fixed-past-the-end", "numasort a.dat --record-size 4 --by @2:3", {"a.dat": "abcd"}, refusal())
