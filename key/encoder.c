@@ -31,6 +31,8 @@ note_layout key_note_layout(const key_list *list, const key_style *style)
 
 static step_kind choose_gnu_kind(gnu_order order)
 {
+    if (order.is_localized)
+        return STEP_GENERAL;
     if (order.method || order.ignores)
         return order.method == 'n' ? STEP_GNU_NUMBER : STEP_GENERAL;
     return order.folds ? STEP_GNU_FOLDED : STEP_GNU_TEXT;

@@ -1,25 +1,35 @@
-/* The orders of GNU sort in the C locale, as bytes. Where GNU sort compares two values, each function here
- * writes what that comparison looks at, in the sequence in which it looks. */
+/* The orders of GNU sort, as bytes. Where GNU sort compares two values, each function here writes what that
+ * comparison looks at, in the sequence in which it looks. */
+#include "key/gnu_order.h"
+
+#include "key/gnu_locale.h"
+#include "key/number.h"
 #include "key/text.h"
-#include "key/value.h"
 
 #include <float.h>
+#include <gnu/libc-version.h>
+#include <inttypes.h>
+#include <langinfo.h>
 #include <math.h>
 #include <stdlib.h>
 
-static bool is_ignored(gnu_order order, unsigned byte)
+static bool is_ignored(const gnu_order *order, uint8_t byte)
 {
-    if (order.ignores == 'd')
-        return !ascii_is_digit(byte) && !ascii_is_letter(byte) && !gnu_is_blank(byte);
-    return order.ignores == 'i' && (byte < ' ' || byte > '~');
+    return order->ignores == 'd' ? !order->locale->in_dictionary[byte]
+                                 : order->ignores == 'i' && !order->locale->is_printable[byte];
 }
 
-static void put_bytes(key_sink *sink, gnu_order order, span cell)
+static uint8_t folded(const gnu_order *order, uint8_t byte)
+{
+    return order->folds ? order->locale->upper[byte] : byte;
+}
+
+static void put_bytes(const gnu_order *order, key_sink *sink, span cell)
 {
     key_sink out = *sink;
     for (size_t i = 0; i < cell.bytes; i++)
         if (!is_ignored(order, cell.data[i]))
-            text_put_byte(&out, order.folds ? ascii_upper(cell.data[i]) : cell.data[i]);
+            text_put_byte(&out, folded(order, cell.data[i]));
     sink_byte(&out, TEXT_END);
     *sink = out;
 }
@@ -32,46 +42,119 @@ static text_reader after_blanks(span cell)
     return in;
 }
 
-/* -n, and -h, where the unit comes before the number. */
-static void put_numeric(key_sink *sink, gnu_order order, span cell)
+/* -n. Separators may stand anywhere before the radix. */
+static decimal read_number(const gnu_locale *locale, text_reader in)
 {
-    static const char UNITS[] = "KMGTPEZY";
-    text_reader in = after_blanks(cell);
     bool negative = reader_take(&in, '-');
     const uint8_t *start = in.at;
-    size_t whole = reader_digits(&in).bytes;
-    if (reader_take(&in, '.'))
+    size_t whole = 0;
+    do
+        whole += reader_digits(&in).bytes;
+    while (reader_take(&in, (unsigned)locale->separator));
+    if (reader_take(&in, locale->radix))
         reader_digits(&in);
-    decimal value = number_of_digits(reader_since(&in, start), whole, negative);
-    if (order.method == 'h') {
-        uint8_t letter = reader_peek(&in);
-        const char *unit =
-            memchr(UNITS, order.folds || letter == 'k' ? ascii_upper(letter) : letter, sizeof UNITS - 1);
-        int power = unit && value.digits.bytes ? (int)(unit - UNITS) + 1 : 0;
-        sink_byte(sink, (unsigned)(NUMBER_TAG_ZERO + (negative ? -power : power)));
+    return number_of_digits(reader_since(&in, start), whole, negative);
+}
+
+/* Takes a number as -h looks for its unit, where a separator counts only between digits. Returns the greatest
+ * digit, or 0 if it has none. */
+static uint8_t take_strict_number(const gnu_locale *locale, text_reader *in)
+{
+    reader_take(in, '-');
+    const uint8_t *start = in->at;
+    while (reader_digits(in).bytes && in->end - in->at > 1 && in->at[0] == locale->separator &&
+           ascii_is_digit(in->at[1]))
+        in->at++;
+    if (reader_take(in, locale->radix))
+        reader_digits(in);
+    uint8_t greatest = 0;
+    for (; start < in->at; start++)
+        greatest = ascii_is_digit(*start) && *start > greatest ? *start : greatest;
+    return greatest;
+}
+
+/* 1 for K, 2 for M and so on, or 0. */
+static int power_of_unit(uint8_t letter)
+{
+    static const char UNITS[] = "KMGTPEZYRQ";
+    const char *unit = memchr(UNITS, letter == 'k' ? 'K' : letter, sizeof UNITS - 1);
+    return unit ? (int)(unit - UNITS) + 1 : 0;
+}
+
+/* -n, and -h, where the unit comes before the number. */
+static void put_numeric(const gnu_order *order, key_sink *sink, span cell)
+{
+    text_reader in = after_blanks(cell);
+    decimal value = read_number(order->locale, in);
+    if (order->method == 'h') {
+        bool is_zero = take_strict_number(order->locale, &in) <= '0';
+        int power = is_zero ? 0 : power_of_unit(folded(order, reader_peek(&in)));
+        sink_byte(sink, (unsigned)(NUMBER_TAG_ZERO + (value.negative ? -power : power)));
     }
     number_put(sink, &value);
 }
 
-static void put_month(key_sink *sink, span cell)
+/* Takes the longest name that fits, and returns its month from 1, or 0. */
+static unsigned take_month(const gnu_locale *locale, text_reader *in)
 {
-    text_reader in = after_blanks(cell);
-    in.end = in.at + size_min(reader_rest(&in).bytes, 3);
-    sink_byte(sink, (unsigned)date_take_name(&in, CALENDAR_MONTHS, 12));
+    span rest = reader_rest(in);
+    unsigned found = 0;
+    for (unsigned month = 0; month < COUNT_OF(locale->months); month++) {
+        const char *name = locale->months[month];
+        size_t same = 0;
+        while (name[same] && same < rest.bytes && locale->upper[rest.data[same]] == (uint8_t)name[same])
+            same++;
+        if (!name[same] && rest.data + same > in->at) {
+            in->at = rest.data + same;
+            found = month + 1;
+        }
+    }
+    return found;
 }
 
-enum { FLOAT_NONE, FLOAT_NAN, FLOAT_NEGATIVE, FLOAT_ZERO, FLOAT_POSITIVE };
+typedef enum float_class { FLOAT_NONE, FLOAT_NAN, FLOAT_NEGATIVE, FLOAT_ZERO, FLOAT_POSITIVE } float_class;
 /* x87's long double has padding after its ten bytes. */
-enum { FLOAT_BYTES = LDBL_MANT_DIG == 64 ? 10 : sizeof(long double) };
+constexpr size_t FLOAT_BYTES = LDBL_MANT_DIG == 64 ? 10 : sizeof(long double);
 
-static void put_float(key_sink *sink, long double value)
+/* Whether strtold finds a number. Only what could be part of one is copied for it. */
+static bool take_float(const gnu_locale *locale, text_reader *in, long double *value, buffer *scratch)
 {
+    const char *radix = nl_langinfo_l(RADIXCHAR, locale->handle);
+    text_reader ahead = *in;
+    while (ascii_is_space(reader_peek(&ahead)))
+        ahead.at++;
+    const uint8_t *start = ahead.at;
+    for (uint8_t byte;
+         (byte = reader_peek(&ahead)) > ' ' && ((byte != ',' && byte <= 'z') || strchr(radix, byte));)
+        ahead.at++;
+    scratch->bytes = 0;
+    buffer_append(scratch, start, reader_since(&ahead, start).bytes);
+    const char *text = buffer_text(scratch);
+    char *end;
+    *value = strtold_l(text, &end, locale->handle);
+    if (end != text)
+        in->at = start + (end - text);
+    return end != text;
+}
+
+static void put_general(const gnu_locale *locale, key_sink *sink, span cell, buffer *scratch)
+{
+    text_reader in = reader_of(cell);
+    long double value;
+    if (!take_float(locale, &in, &value, scratch)) {
+        sink_byte(sink, FLOAT_NONE);
+        return;
+    }
     uint8_t bytes[sizeof value];
     long double size = isnan(value) ? value : fabsl(value);
     memcpy(bytes, &size, sizeof bytes);
     if (isnan(value)) {
+        /* GNU sort now orders NaNs as they are printed. Checkpoints hold them as they lie in memory. */
         sink_byte(sink, FLOAT_NAN);
-        sink_span(sink, (span){bytes, FLOAT_BYTES}); /* GNU sort orders NaNs as they lie in memory. */
+        if (locale->is_from_environment)
+            sink_byte(sink, !signbit(value));
+        else
+            sink_span(sink, (span){bytes, FLOAT_BYTES});
         return;
     }
     sink_byte(sink, value < 0 ? FLOAT_NEGATIVE : value > 0 ? FLOAT_POSITIVE : FLOAT_ZERO);
@@ -79,34 +162,17 @@ static void put_float(key_sink *sink, long double value)
         sink_byte(sink, value < 0 ? ~(unsigned)bytes[i] : bytes[i]);
 }
 
-static status put_general(value_tools *tools, key_sink *sink, span cell, error *err)
-{
-    TRY(value_tools_need_c_locale(tools, err));
-    text_reader in = reader_of(cell);
-    while (ascii_is_space(reader_peek(&in)))
-        in.at++;
-    const uint8_t *start = in.at;
-    while (reader_peek(&in) > ' ' && *in.at != ',' && *in.at <= 'z')
-        in.at++;
-    tools->scratch.bytes = 0;
-    buffer_append(&tools->scratch, start, reader_since(&in, start).bytes);
-    const char *text = buffer_text(&tools->scratch);
-    TRY(buffer_status(&tools->scratch, err));
-
-    char *end;
-    long double value = strtold_l(text, &end, tools->c_locale);
-    if (end == text)
-        sink_byte(sink, FLOAT_NONE);
-    else
-        put_float(sink, value);
-    return STATUS_OK;
-}
+constexpr unsigned TILDE = 1;
+constexpr unsigned STRETCH_END = 2;
+constexpr unsigned OTHERS = 0x80;
+constexpr unsigned HIGH_OTHERS = 0xFF;
+constexpr unsigned HIDDEN = 3;
+constexpr unsigned VISIBLE = 4;
 
 /* Stretches of other characters and of digits take turns. A tilde is below the end of a stretch, and letters
  * are below the other characters. */
 static void put_version_parts(key_sink *sink, span name)
 {
-    enum { TILDE = 1, STRETCH_END = 2, OTHERS = 0x80, HIGH_OTHERS = 0xFF };
     text_reader in = reader_of(name);
     do {
         for (; in.at < in.end && !ascii_is_digit(*in.at); in.at++) {
@@ -123,11 +189,11 @@ static void put_version_parts(key_sink *sink, span name)
 }
 
 /* The name less its extensions, each of which is a dot, a letter or tilde, then letters, digits and tildes.
- */
+ * The dot that starts a name starts none. */
 static span version_stem(span name)
 {
     span stem = name;
-    for (size_t at = name.bytes; at--;) {
+    for (size_t at = name.bytes; --at;) {
         uint8_t byte = name.data[at];
         if (byte == '.' && at + 1 < stem.bytes && !ascii_is_digit(name.data[at + 1]))
             stem.bytes = at;
@@ -139,7 +205,6 @@ static span version_stem(span name)
 
 static void put_version(key_sink *sink, span name)
 {
-    enum { HIDDEN = 3, VISIBLE = 4 };
     if (name.bytes <= 2 && ascii_abbreviates(name, "..")) {
         sink_byte(sink, (unsigned)name.bytes);
         return;
@@ -152,41 +217,93 @@ static void put_version(key_sink *sink, span name)
         put_version_parts(sink, name);
 }
 
-static status filter_cell(value_tools *tools, gnu_order order, span *cell, error *err)
+/* `to` has room for the cell. */
+static span filter(const gnu_order *order, span cell, uint8_t *to)
 {
-    tools->scratch.bytes = 0;
-    uint8_t *kept = buffer_reserve(&tools->scratch, cell->bytes);
-    if (!kept)
-        return error_no_memory(err);
     size_t bytes = 0;
-    for (size_t i = 0; i < cell->bytes; i++)
-        if (!is_ignored(order, cell->data[i]))
-            kept[bytes++] = order.folds ? ascii_upper(cell->data[i]) : cell->data[i];
-    *cell = (span){kept, bytes};
+    for (size_t i = 0; i < cell.bytes; i++) {
+        to[bytes] = folded(order, cell.data[i]);
+        bytes += !is_ignored(order, cell.data[i]);
+    }
+    return (span){to, bytes};
+}
+
+/* The methods that take the text whole, less what -d and -i ignore. */
+static status put_text(const gnu_order *order, key_sink *sink, span cell, buffer *scratch, error *err)
+{
+    uint8_t nearby[KIB + SLACK_BYTES];
+    SCOPED_BUFFER copy = {};
+    if (order->folds || order->ignores) {
+        uint8_t *room = cell.bytes <= KIB ? nearby : buffer_reserve(&copy, cell.bytes);
+        if (!room)
+            return error_no_memory(err);
+        cell = filter(order, cell, room);
+    }
+    if (order->method == 'V')
+        put_version(sink, cell);
+    else if (order->method == 'R')
+        gnu_put_random(order->locale, sink, cell, scratch);
+    else
+        gnu_collation_put(&order->locale->collation, sink, cell, scratch);
     return STATUS_OK;
 }
 
-status gnu_put(value_tools *tools, key_sink *sink, gnu_order order, span cell, error *err)
+status gnu_put(const gnu_order *order, key_sink *sink, span cell, buffer *scratch, error *err)
 {
     if (!cell.bytes)
         cell = span_of_text("");
-    switch (order.method) {
+    switch (order->method) {
     case 'g':
-        return put_general(tools, sink, cell, err);
+        put_general(order->locale, sink, cell, scratch);
+        break;
     case 'h':
     case 'n':
-        put_numeric(sink, order, cell);
+        put_numeric(order, sink, cell);
         break;
-    case 'M':
-        put_month(sink, cell);
+    case 'M': {
+        text_reader in = after_blanks(cell);
+        sink_byte(sink, take_month(order->locale, &in));
         break;
-    case 'V':
-        if (order.folds || order.ignores)
-            TRY(filter_cell(tools, order, &cell, err));
-        put_version(sink, cell);
-        break;
-    default:
-        put_bytes(sink, order, cell);
     }
-    return STATUS_OK;
+    default:
+        if (order->method || !gnu_collation_is_by_bytes(&order->locale->collation))
+            TRY(put_text(order, sink, cell, scratch, err));
+        else
+            put_bytes(order, sink, cell);
+    }
+    return buffer_status(scratch, err);
+}
+
+span gnu_part_read(const gnu_order *order, span cell, buffer *scratch)
+{
+    if (!order->method || order->method == 'R' || order->method == 'V')
+        return cell;
+    text_reader in = after_blanks(cell);
+    const uint8_t *start = in.at;
+    long double value;
+    if (order->method == 'M')
+        take_month(order->locale, &in);
+    else if (order->method == 'g')
+        take_float(order->locale, &in, &value, scratch);
+    else if (!take_strict_number(order->locale, &in))
+        in.at = start;
+    else if (order->method == 'h' && power_of_unit(reader_peek(&in)))
+        in.at++;
+    return reader_since(&in, start);
+}
+
+void gnu_append_fingerprint(const gnu_order *order, buffer *text)
+{
+    static const int CATEGORIES[] = {LC_COLLATE, LC_CTYPE, LC_NUMERIC, LC_TIME};
+    const gnu_locale *locale = order->locale;
+    if (order->method == 'g')
+        buffer_printf(text, " float %d", LDBL_MANT_DIG);
+    if (order->method == 'R')
+        buffer_printf(text, " seed %016" PRIx64 "%016" PRIx64, load64(locale->seed),
+                      load64(locale->seed + 8));
+    if (!locale->is_from_environment)
+        return;
+    buffer_printf(text, " glibc %s", gnu_get_libc_version());
+    for (size_t i = 0; i < COUNT_OF(CATEGORIES); i++)
+        buffer_printf(text, " %s", gnu_locale_name(locale, CATEGORIES[i]));
 }

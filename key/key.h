@@ -30,7 +30,7 @@ void key_list_limit_bytes(key_list *self, size_t bytes);
 /* Appends the keys of one --by. A fault is shown with its place marked. */
 status key_list_parse(key_list *self, const char *text, error *err);
 /* Appends one of GNU sort's -k, or with a null `text` the whole line. `global_flags` holds the letters of the
- * ordering options given outside any key, from "bdfghiMnrV". */
+ * ordering options given outside any key, from "bdfghiMnRrV". */
 status key_list_parse_gnu(key_list *self, const char *text, const char *global_flags, error *err);
 /* Appends an ascending key of inferred type on a column, counted from 1. `name` is for messages. */
 status key_list_add_column(key_list *self, size_t number, span name, error *err);

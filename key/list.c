@@ -1,4 +1,5 @@
 /* The key list: what owns the keys, and how they are told back to the user. */
+#include "key/gnu_locale.h"
 #include "key/spec.h"
 #include "key/unicode.h"
 
@@ -79,6 +80,7 @@ void key_list_destroy(key_list *self)
     buffer_free(&self->specs);
     buffer_free(&self->fields);
     buffer_free(&self->nulls);
+    gnu_locale_destroy(self->gnu_locale);
     free(self);
 }
 
@@ -246,7 +248,7 @@ void key_list_fingerprint(const key_list *self, buffer *text)
             buffer_printf(text, " list %016llx", (unsigned long long)spec->items_digest);
         if (spec->pattern && date_pattern_orders_weekdays(spec->pattern))
             buffer_append_text(text, " weekdays");
-        if (spec->gnu.method == 'g')
-            buffer_printf(text, " float %d", __LDBL_MANT_DIG__);
+        if (spec->type == TYPE_GNU)
+            gnu_append_fingerprint(&spec->gnu, text);
     }
 }

@@ -3,6 +3,7 @@
 #define KEY_SPEC_H
 
 #include "key/date.h"
+#include "key/gnu_order.h"
 #include "key/key.h"
 #include "key/memo.h"
 
@@ -52,12 +53,6 @@ typedef struct binary_type {
     uint8_t bytes;
     bool big_endian;
 } binary_type;
-
-typedef struct gnu_order {
-    char method;  /* One of g h M n V, or 0 for bytes. */
-    char ignores; /* d, i or 0. */
-    bool folds;
-} gnu_order;
 
 typedef enum rule_kind {
     RULE_UNGROUPED,
@@ -170,6 +165,7 @@ struct key_list {
     buffer nulls;  /* span, each owning its bytes */
     size_t limit_bytes;
     bool has_loaded_types;
+    gnu_locale *gnu_locale; /* Null without GNU sort's keys. */
     pthread_mutex_t *large_value_lock;
 };
 

@@ -212,7 +212,7 @@ status value_put(value_coder *self, key_sink *sink, span cell, bool with_spellin
                  spec->binary.bytes);
         return STATUS_OK;
     case TYPE_GNU:
-        return gnu_put(self->tools, sink, spec->gnu, cell, err);
+        return gnu_put(&spec->gnu, sink, cell, &self->tools->scratch, err);
     default:
         return value_put_text(self, sink, cell, err);
     }

@@ -64,7 +64,7 @@ static inline void value_count_unread(value_coder *self, uint64_t values)
 /* Whether encoding a value may take heap in proportion to its length. */
 static inline bool value_may_be_copied(const value_coder *self)
 {
-    return self->collation || (self->spec->type == TYPE_GNU && self->spec->gnu.method);
+    return self->collation || self->spec->gnu.method || self->spec->gnu.is_localized;
 }
 
 /* NA, NULL and the like: null in a type that reads values. */
@@ -80,12 +80,5 @@ status value_append(value_coder *self, buffer *encoded, span cell, error *err);
 
 /* Replaces a binary cell by its value in decimal, written to BINARY_TEXT_BYTES at `text`. */
 status binary_spell(value_coder *self, span *cell, char *text, error *err);
-
-status gnu_put(value_tools *tools, key_sink *sink, gnu_order order, span cell, error *err);
-
-ALWAYS_INLINE bool gnu_is_blank(unsigned byte)
-{
-    return byte == ' ' || byte == '\t' || byte == '\n';
-}
 
 #endif

@@ -1,5 +1,8 @@
 """GNU sort's options must give the bytes of LC_ALL=C sort, so the installed one is the oracle."""
 
+import functools
+import os
+import shutil
 import subprocess
 import unittest
 
@@ -19,8 +22,18 @@ LONG_NAMES = {
 }
 
 
+ORACLE = os.environ.get("NUMASORT_GNU_SORT") or shutil.which("sort")
+
+
 def has_gnu_sort():
-    return b"GNU coreutils" in subprocess.run(["sort", "--version"], capture_output=True).stdout
+    return b"GNU coreutils" in subprocess.run([ORACLE, "--version"], capture_output=True).stdout
+
+
+@functools.cache
+def usable_words():
+    """Older releases order some words otherwise, so those are left out if the oracle is one."""
+    is_recent = subprocess.run([ORACLE, "-V"], input=b".a\n.0\n", capture_output=True).stdout == b".0\n.a\n"
+    return WORDS + ["2R", "1Q"] if is_recent else [word for word in WORDS if word != ".hidden"]
 
 
 def draw_letters(rng):
@@ -44,7 +57,8 @@ def draw_key(rng):
 
 
 class Job:
-    def __init__(self, rng):
+    def __init__(self, rng, words=None):
+        words = words or usable_words()
         letters = draw_letters(rng) + "".join(letter for letter in "suz" if rng.random() < 0.2)
         self.options = [f"--{LONG_NAMES[letter]}" if rng.random() < 0.2 else f"-{letter}" for letter in letters]
         self.separator = rng.choice([None, None, ":", " ", "\t", ","])
@@ -53,7 +67,7 @@ class Job:
         for _ in range(rng.choice([0, 1, 1, 2, 3])):
             self.options.append(rng.choice(["-k", "--key="]) + draw_key(rng))
         self.end = "\0" if "z" in letters else "\n"
-        self.words = [word.replace(self.end, "\n") for word in rng.sample(WORDS, rng.choice([3, 10, len(WORDS)]))]
+        self.words = [word.replace(self.end, "\n") for word in rng.sample(words, rng.choice([3, 10, len(words)]))]
         self.without_unique = [option for option in self.options if option not in ("-u", "--unique")]
 
     def draw_input(self, rng):
@@ -70,7 +84,7 @@ class Job:
 @unittest.skipUnless(has_gnu_sort(), "needs GNU sort")
 class Gnu(ProgramTest):
     def gnu(self, *args, stdin=b""):
-        return self.execute(["sort", *args], stdin)
+        return self.execute([ORACLE, *args], stdin)
 
     def assert_agrees(self, result, oracle):
         self.assertEqual(result.status, oracle.status, f"{result}{oracle}")
