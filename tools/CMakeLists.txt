@@ -24,6 +24,13 @@ endif()
 
 numasort_program(numasort sort tools_front)
 numasort_start_fast(numasort)
+# The name `sort` has a directory of its own, so that only those who put it on PATH get it.
+set(sort_folder ${CMAKE_INSTALL_LIBEXECDIR}/numasort)
+cmake_path(ABSOLUTE_PATH sort_folder BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE full_sort_folder)
+file(RELATIVE_PATH program_from_link ${full_sort_folder} ${CMAKE_INSTALL_FULL_BINDIR}/numasort)
+file(CREATE_LINK ${program_from_link} ${CMAKE_CURRENT_BINARY_DIR}/installed-sort SYMBOLIC)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/installed-sort DESTINATION ${sort_folder} RENAME sort)
+
 numasort_program(numasort-verify verify tools_front)
 numasort_program(numasort-gen gen tools_common)
 numasort_program(numasort-bench bench tools_common)

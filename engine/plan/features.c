@@ -91,6 +91,9 @@ static const rule RULES[] = {
     {GIVEN(FILES0_FROM),  EXCLUDES, HAS(GIVEN_RECORDS),      nullptr},
     {HAS(OUTPUT_FILE),    EXCLUDES, HAS(TAKEN_RECORDS),      nullptr},
 
+    {GIVEN(GNU),          EXCLUDES, GIVEN(BY),               nullptr},
+    {GIVEN(GNU),          EXCLUDES, HAS(KEY_FUNCTION),       nullptr},
+    {GIVEN(GNU_DEBUG),    NEEDS,    GIVEN(GNU),              nullptr},
     {GIVEN(NULL),         EXCLUDES, HAS(GNU_KEYS),           "they have no nulls, so use --by"},
     {GIVEN(REVERSE),      EXCLUDES, HAS(DATABASE_ORDER),     ROWS_KEEP_ORDER},
     {HAS(UNIQUE_KEYS),    EXCLUDES, HAS(DATABASE_ORDER),     ROWS_KEEP_ORDER},

@@ -143,9 +143,10 @@ static status read_output(plan *self, size_t section, error *err)
     return buffer_status(&self->outputs, err);
 }
 
-static status read_outputs(plan *self, error *err)
+status plan_read_outputs(plan *self, error *err)
 {
     const settings *given = self->given;
+    self->outputs.bytes = 0;
     bool has_sections = settings_find(given, OPTION_NAME, 1) != nullptr;
     if (!has_sections || settings_has(given, OPTION_OUTPUT) || settings_has(given, OPTION_TOP) ||
         settings_has(given, OPTION_BOTTOM))
@@ -182,7 +183,7 @@ status plan_make(const settings *given, const plan_context *context, plan *made,
     TRY(read_inputs(made, context->given_source, err));
     TRY(plan_read_order(made, err));
     TRY(plan_check_features(made, context, err));
-    TRY(read_outputs(made, err));
+    TRY(plan_read_outputs(made, err));
     TRY(plan_check_files(made, context, err));
     return check_output_names(made, nullptr, err);
 }

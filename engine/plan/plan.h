@@ -25,7 +25,8 @@ typedef struct plan_limits {
     uint64_t memory_bytes;
     const char *memory_from;
     uint64_t min_free_bytes;
-    uint64_t run_rows; /* 0 if there is no limit. */
+    uint64_t run_rows;         /* 0 if there is no limit. */
+    uint64_t most_merged_runs; /* At least 2, or 0 if there is no limit. */
     spill_mode spill;
     bool compresses_auto;
     codec compression;
@@ -86,6 +87,9 @@ typedef struct plan_context {
 /* Refuses features that do not go together, and files that would be destroyed. It opens no input, and changes
  * no file but to undo a commit that was killed. The plan must be freed even if this fails. */
 status plan_make(const settings *given, const plan_context *context, plan *made, error *err);
+/* Once the format is settled: gives each key the name that the header chose for it. Levels may become fewer.
+ */
+status plan_match_names(plan *self, const format *records, error *err);
 /* Completes it, once the format and the keys' types are settled. */
 status plan_settle(plan *self, format *records, error *err);
 void plan_free(plan *self);
@@ -98,7 +102,14 @@ commit_options plan_commit_options(const plan *self, size_t side_files);
 /* The steps of plan_make. */
 status plan_limits_read(const settings *given, size_t host_sharers, plan_limits *limits, error *err);
 status plan_read_format(plan *self, bool has_gnu_keys, error *err);
+/* The letters of GNU sort's ordering options, with r last. */
+typedef struct gnu_flags {
+    char text[16];
+} gnu_flags;
+
+status plan_read_gnu_flags(const settings *given, gnu_flags *flags, error *err);
 status plan_read_order(plan *self, error *err);
+status plan_read_outputs(plan *self, error *err);
 status plan_check_features(const plan *self, const plan_context *context, error *err);
 status plan_check_files(plan *self, const plan_context *context, error *err);
 

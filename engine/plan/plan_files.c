@@ -63,8 +63,10 @@ static bool may_share(const plan *self, const file_use *written, const file_use 
 {
     if (written->role == ROLE_CHECKPOINT)
         return other->role == ROLE_CHECKPOINT;
-    return written->role == ROLE_OUTPUT && written->state == FILE_NAMED && other->role == ROLE_INPUT &&
-           format_is_written_as_read(self->reading.kind);
+    /* GNU sort reads all of a file before it writes any, whichever way it was opened. */
+    return written->role == ROLE_OUTPUT &&
+           (written->state == FILE_NAMED || settings_has(self->given, OPTION_GNU)) &&
+           other->role == ROLE_INPUT && format_is_written_as_read(self->reading.kind);
 }
 
 static status refuse_shared(const plan *self, const file_use *written, const file_use *other, error *err)
@@ -114,7 +116,8 @@ static status check_uses_of_file(plan *self, const file_use *uses, size_t count,
     for (const file_use *other = uses + 1; other < uses + count; other++)
         if (!may_share(self, written, other))
             return refuse_shared(self, written, other, err);
-    if (written->role != ROLE_OUTPUT)
+    if (written->role != ROLE_OUTPUT ||
+        (written->state != FILE_NAMED && settings_has(self->given, OPTION_GNU)))
         return STATUS_OK;
 
     overlap *found = &overlaps[written->output];

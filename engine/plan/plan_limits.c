@@ -61,6 +61,7 @@ status plan_limits_read(const settings *given, size_t host_sharers, plan_limits 
     TRY(settings_size(given, OPTION_MEMORY, host.total_bytes, &limits->memory_bytes, err));
     TRY(settings_size(given, OPTION_MIN_FREE, host.total_bytes, &limits->min_free_bytes, err));
     TRY(settings_number(given, OPTION_RUN_ROWS, 0, 1, (uint64_t)1 << 48, &limits->run_rows, err));
+    TRY(settings_number(given, OPTION_BATCH_SIZE, 0, 2, UINT32_MAX, &limits->most_merged_runs, err));
     TRY(read_merge_buffer(given, limits, err));
     TRY(read_choices(given, limits, err));
     if (!settings_has(given, OPTION_MEMORY))

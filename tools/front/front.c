@@ -83,7 +83,7 @@ static void prepare_descriptors(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-front_request front_open(front *self, int argc, char **argv)
+void front_create_job(front *self, int argc)
 {
     prepare_descriptors();
     /* hwloc's plugins look for devices, which takes longer than a small sort. */
@@ -94,7 +94,11 @@ front_request front_open(front *self, int argc, char **argv)
         cli_fail("out of memory");
     numasort_limit_process(self->job);
     front_prepare_memory(self->job);
+}
 
+front_request front_open(front *self, int argc, char **argv)
+{
+    front_create_job(self, argc);
     struct option names[MOST_OPTIONS];
     char letters[2 * MOST_OPTIONS];
     list_options(names, letters);

@@ -17,7 +17,9 @@ typedef enum front_request { FRONT_RUN, FRONT_DONE, FRONT_FAILED } front_request
 
 /* Before any thread starts: the signals that end a job will be taken by the watcher alone. */
 void front_hold_signals(void);
-/* Creates the job from the options. FRONT_DONE after --help or --version. */
+/* Creates an empty job, and room for the operands. */
+void front_create_job(front *self, int argc);
+/* The same, and reads the options. FRONT_DONE after --help or --version. */
 front_request front_open(front *self, int argc, char **argv);
 void front_add_inputs(const front *self, size_t count);
 /* From here on, signals cancel the job and progress is shown. */

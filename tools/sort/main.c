@@ -1,8 +1,11 @@
 #include "tools/common/cli.h"
 #include "tools/front/front.h"
+#include "tools/sort/gnu.h"
 
 int main(int argc, char **argv)
 {
+    if (gnu_is_asked_for(argc, argv))
+        return gnu_main(argc, argv);
     front program = {
         .usage = "Usage: numasort [OPTION]... [FILE]...\n"
                  "Sorts CSV, TSV, lines, JSON Lines, XML, SQLite rows or fixed records, in parallel\n"
