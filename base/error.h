@@ -40,7 +40,7 @@ PRINTF_LIKE(3, 4) [[gnu::cold]] void error_word_system(error *err, int code, con
 #define error_no_memory(err) error_set(err, STATUS_NO_MEMORY, "out of memory")
 #define error_stopped(err) error_set(err, STATUS_STOPPED, "cancelled")
 /* Appends ": " and the text of the errno `code`. */
-#define error_system(err, code, ...) (error_word_system(err, code, __VA_ARGS__), STATUS_SYSTEM)
+#define error_system(err, code, ...) (error_word_system(err, code, __VA_ARGS__), (status)STATUS_SYSTEM)
 
 /* Adds context in front of, or a cure behind, a message that is already worded. */
 PRINTF_LIKE(2, 3) void error_prepend(error *err, const char *text, ...);

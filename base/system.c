@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -114,6 +115,16 @@ void system_wait(pthread_cond_t *condition, pthread_mutex_t *lock)
     deadline.tv_sec += deadline.tv_nsec / second;
     deadline.tv_nsec %= second;
     pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &deadline);
+}
+
+status system_start_thread(pthread_t *thread, void *(*function)(void *), void *context, error *err)
+{
+    sigset_t all, earlier;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &earlier);
+    int code = pthread_create(thread, nullptr, function, context);
+    pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
+    return code ? error_system(err, code, "cannot start a thread") : STATUS_OK;
 }
 
 static double read_clock(clockid_t clock)

@@ -27,6 +27,9 @@ status system_read_file(const char *path, struct buffer *contents, error *err);
 /* Waits on `condition` for at most STOP_POLL_MILLISECONDS, so that the caller's loop sees the latch. */
 void system_wait(pthread_cond_t *condition, pthread_mutex_t *lock);
 
+/* The thread takes no signals, which are the program's business. */
+status system_start_thread(pthread_t *thread, void *(*function)(void *), void *context, error *err);
+
 double system_seconds(void);
 double system_thread_cpu_seconds(void);
 

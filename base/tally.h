@@ -6,7 +6,7 @@
 
 typedef struct tally {
     atomic_uint_fast64_t bytes_read; /* As stored, before any decoding. */
-    atomic_uint_fast64_t records_in, records_out, records_rejected, records_resumed;
+    atomic_uint_fast64_t records_in, records_out, records_rejected, records_resumed, records_merged;
     atomic_uint_fast64_t runs_spilled, bytes_spilled;
     atomic_uint_fast64_t rows_to_merge, rows_merged;
     atomic_uint_fast64_t serial_nanoseconds; /* CPU time in steps that workers take one at a time. */

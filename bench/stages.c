@@ -1,6 +1,7 @@
 /* The stages of the pipeline, each alone on one thread and one block, on the path that NUMASORT_VECTOR names.
  */
 #include "bench/table.h"
+#include "engine/store/sizing.h"
 #include "format/format.h"
 #include "key/key.h"
 #include "merge/merge.h"
@@ -16,7 +17,7 @@ enum { BATCH_ROWS = 256, KEY_ROOM_BYTES = 64, SLICE_ROWS = 32768 };
 static const char *const KEYS[] = {"id num", "name text", "name nocase", "day date", "amount num desc"};
 
 /* A block that has been through every stage up to the sort, so that a case can repeat any one of them. */
-typedef struct block {
+typedef struct bench_block {
     error err;
     vector_path path;
     buffer text;
@@ -29,15 +30,15 @@ typedef struct block {
     span *cells;
     uint8_t *key_room, *sort_room;
     sorter kernel;
-} block;
+} bench_block;
 
-static void check(const block *self, status result)
+static void check(const bench_block *self, status result)
 {
     if (result != STATUS_OK)
         bench_fail(self->err.message);
 }
 
-static void block_scan(block *self)
+static void block_scan(bench_block *self)
 {
     scanner_start(self->scan, self->records);
     for (size_t done = 0, got = 1; got; done += got)
@@ -45,7 +46,7 @@ static void block_scan(block *self)
                                  &self->err));
 }
 
-static void block_encode(block *self)
+static void block_encode(bench_block *self)
 {
     key_batch batch = {.rows = self->kernel.rows,
                        .cells = self->cells,
@@ -58,14 +59,14 @@ static void block_encode(block *self)
         bench_fail("the keys outgrew their room");
 }
 
-static void block_sort(block *self)
+static void block_sort(bench_block *self)
 {
     sorter_sort(&self->kernel, self->count);
 }
 
-static void block_open(block *self, const char *by)
+static void block_open(bench_block *self, const char *by)
 {
-    *self = (block){};
+    *self = (bench_block){};
     error *err = &self->err;
     check(self, vector_choose(&self->path, err));
     self->count = table_make(&self->text, BLOCK_BYTES);
@@ -103,7 +104,7 @@ static void block_open(block *self, const char *by)
     block_encode(self);
 }
 
-static void block_close(block *self, bench *timer)
+static void block_close(bench_block *self, bench *timer)
 {
     bench_set_work(timer, self->count, self->records.bytes);
     key_encoder_destroy(self->encoder);
@@ -118,12 +119,12 @@ static void block_close(block *self, bench *timer)
 
 static const struct {
     const char *name;
-    void (*repeat)(block *self);
+    void (*repeat)(bench_block *self);
 } STAGES[] = {{"scan", block_scan}, {"encode", block_encode}, {"sort", block_sort}};
 
 static void bench_stage(bench *timer, int variant)
 {
-    block self;
+    bench_block self;
     block_open(&self, KEYS[(size_t)variant % COUNT_OF(KEYS)]);
     while (bench_goes_on(timer))
         STAGES[(size_t)variant / COUNT_OF(KEYS)].repeat(&self);
@@ -131,12 +132,13 @@ static void bench_stage(bench *timer, int variant)
 }
 
 /* Deals the sorted rows out in turn, so that every run spans all keys. */
-static void block_deal(block *self, run_writer *writer, size_t run_count, run_list *runs)
+static void block_deal(bench_block *self, run_writer *writer, size_t run_count, run_list *runs)
 {
     const row *sorted = sorter_sort(&self->kernel, self->count);
     for (size_t first = 0; first < run_count; first++) {
         for (size_t i = first; i < self->count; i += run_count)
-            check(self, run_writer_add(writer, &sorted[i], 1, PLACE_MEMORY_ONLY, &self->err));
+            check(self, run_writer_add(writer, &sorted[i], 1, (run_place){.medium = MEDIUM_MEMORY_ONLY},
+                                       &self->err));
         run *made;
         check(self, run_writer_finish(writer, &made, &self->err));
         check(self, run_list_add(runs, made, &self->err));
@@ -150,22 +152,22 @@ static status count_slice(void *merged, size_t worker, const merge_slice *slice,
     return STATUS_OK;
 }
 
-static void merge_once(block *self, merger *merging, const run_list *runs)
+static void merge_once(bench_block *self, merger *merging, const run_list *runs)
 {
-    merge_range whole = merge_range_whole(run_list_runs(runs), run_list_count(runs));
-    merge_pass pass;
+    merge_range whole = {run_list_runs(runs), run_list_count(runs)};
+    SCOPED_PASS pass = {};
     size_t merged = 0;
-    check(self, merger_prepare(merging, &whole, 0, &pass, &self->err));
-    check(self, merger_run(merging, &pass, (merge_sink){.context = &merged, .take = count_slice}, false,
-                           &self->err));
-    schedule_free(&pass.tasks);
+    check(self, merger_prepare(merging, &whole, (merge_demands){}, &pass, &self->err));
+    check(self,
+          merger_run(merging, &pass, (merge_sink){.context = &merged, .take = count_slice}, &self->err));
+
     if (merged != self->count)
         bench_fail("the merge lost rows");
 }
 
 static void bench_merge(bench *timer, int run_count)
 {
-    block self;
+    bench_block self;
     block_open(&self, KEYS[0]);
     tally counts = {};
     stop_latch stop = {};
@@ -182,13 +184,14 @@ static void bench_merge(bench *timer, int run_count)
     pool_options memory = {.workers = workers, .limit_bytes = GIB, .region_bytes = HUGE_PAGE_BYTES};
     check(&self, pool_create(&memory, &context.memory, &self.err));
     check(&self, run_writer_create(&context, 0, 0, &writer, &self.err));
+    sizing sizes = sizing_make(&(sizing_request){.memory_bytes = GIB, .threads = 1, .input_bytes = GIB});
+    workspace desk = {};
     merger_options options = {.context = &context,
                               .workers = workers,
                               .writers = &writer,
-                              .slice_bytes = MIB,
-                              .slice_rows = SLICE_ROWS,
-                              .task_bytes = MIB,
-                              .sample_limit_bytes = MIB,
+                              .desks = &desk,
+                              .desk_bytes = sizes.desk_bytes,
+                              .sizes = sizes.merge,
                               .stop = &stop};
     check(&self, merger_create(&options, &merging, &self.err));
     block_deal(&self, writer, (size_t)run_count, &runs);
@@ -198,6 +201,7 @@ static void bench_merge(bench *timer, int run_count)
 
     run_list_clear(&runs);
     merger_destroy(merging);
+    pool_give_workspace(context.memory, &desk);
     run_writer_destroy(writer);
     pool_destroy(context.memory);
     team_destroy(workers);

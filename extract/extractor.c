@@ -28,6 +28,16 @@ struct extractor {
     emitter workers[];
 };
 
+bool extraction_needs_survey(const grouping *groups, const extraction *wanted)
+{
+    for (size_t i = 0; i < groups->levels; i++) {
+        key_level level = key_list_level(groups->keys, i);
+        if (level.kind == LEVEL_COUNT || (level.label && level.label_may_vary))
+            return true;
+    }
+    return extraction_is_set(wanted);
+}
+
 status extractor_create(const grouping *groups, const extraction *wanted, size_t tasks, size_t workers,
                         extractor **created, error *err)
 {
@@ -36,12 +46,10 @@ status extractor_create(const grouping *groups, const extraction *wanted, size_t
         return error_no_memory(err);
     self->wanted = *wanted;
     self->worker_count = workers;
-    self->surveys = extraction_is_set(wanted);
+    self->surveys = extraction_needs_survey(groups, wanted);
     self->levels = calloc(groups->levels + 1, sizeof *self->levels);
-    for (size_t i = 0; self->levels && i < groups->levels; i++) {
-        key_level level = self->levels[i] = key_list_level(groups->keys, i);
-        self->surveys |= level.kind == LEVEL_COUNT || (level.label && level.label_may_vary);
-    }
+    for (size_t i = 0; self->levels && i < groups->levels; i++)
+        self->levels[i] = key_list_level(groups->keys, i);
     size_t depths = groups->levels + 1 + wanted->with_ties;
     status result =
         self->levels ? survey_init(&self->seen, groups, depths, tasks, err) : error_no_memory(err);
@@ -68,14 +76,9 @@ void extractor_destroy(extractor *self)
     free(self);
 }
 
-bool extractor_needs_survey(const extractor *self)
+status extractor_survey(extractor *self, size_t task, size_t part, const row *rows, size_t count, error *err)
 {
-    return self->surveys;
-}
-
-status extractor_survey(extractor *self, size_t task, const row *rows, size_t count, error *err)
-{
-    return survey_slice(&self->seen, task, rows, count, err);
+    return survey_slice(&self->seen, task, part, rows, count, err);
 }
 
 void extractor_export(const extractor *self, buffer *exported)
@@ -175,8 +178,8 @@ static extent dropped_extent(const extractor *self, const emitter *worker)
     const extraction *wanted = &self->wanted;
     extent group = worker->groups[wanted->level];
     uint64_t rows = group.end - group.start;
-    extent dropped = {group.start + size_min(rows, amount_rows(wanted->top, rows, self->seen.records)),
-                      group.end - size_min(rows, amount_rows(wanted->bottom, rows, self->seen.records))};
+    extent dropped = {group.start + size_min(rows, amount_rows(wanted->top, rows, worker->task->records)),
+                      group.end - size_min(rows, amount_rows(wanted->bottom, rows, worker->task->records))};
     if (!wanted->with_ties)
         return dropped;
     extent ties = worker->groups[self->seen.depths - 1];

@@ -24,13 +24,14 @@ typedef struct extract_output {
     status (*write)(void *context, const kept_rows *kept, error *err);
 } extract_output;
 
+bool extraction_needs_survey(const grouping *groups, const extraction *wanted);
+
 status extractor_create(const grouping *groups, const extraction *wanted, size_t tasks, size_t workers,
                         extractor **created, error *err);
 void extractor_destroy(extractor *self);
-bool extractor_needs_survey(const extractor *self);
 
-/* One thread takes all slices of a task, in order. Slices are not empty. */
-status extractor_survey(extractor *self, size_t task, const row *rows, size_t count, error *err);
+/* One thread takes all slices of a task, in order. Slices are not empty. Groups start afresh in each part. */
+status extractor_survey(extractor *self, size_t task, size_t part, const row *rows, size_t count, error *err);
 /* Appends the survey, in brief, for the processes that hold other parts of the stream. */
 void extractor_export(const extractor *self, buffer *exported);
 /* Ends the survey. `before` and `after` are the exports of the stream's other parts, joined in order. */

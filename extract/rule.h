@@ -49,6 +49,17 @@ ALWAYS_INLINE span grouping_piece(const grouping *self, const row *encoded, size
                                  : note_ties(&self->note, encoded);
 }
 
+/* The start of the key that all rows of a group at that depth have in common. Its levels are sorted ones. */
+ALWAYS_INLINE span grouping_stem(const grouping *self, const row *encoded, size_t depth)
+{
+    for (; depth; depth--) {
+        span piece = grouping_piece(self, encoded, depth);
+        if (piece.bytes)
+            return (span){encoded->key, (size_t)(piece.data + piece.bytes - encoded->key)};
+    }
+    return (span){encoded->key, self->prefix_bytes};
+}
+
 /* The first depth at which two rows differ, or `depths` if none below that does. */
 ALWAYS_INLINE size_t grouping_break(const grouping *self, const row *a, const row *b, size_t depths)
 {

@@ -43,14 +43,8 @@ void sieve_destroy(sieve *self)
 /* The start of the key that names a row's slot. */
 ALWAYS_INLINE span identity(const pruning *rule, const row *encoded)
 {
-    if (rule->unique != UNIQUE_NONE)
-        return row_key(encoded);
-    for (size_t depth = rule->level; depth; depth--) {
-        span piece = grouping_piece(&rule->groups, encoded, depth);
-        if (piece.bytes)
-            return (span){encoded->key, (size_t)(piece.data + piece.bytes - encoded->key)};
-    }
-    return (span){encoded->key, rule->groups.prefix_bytes};
+    return rule->unique != UNIQUE_NONE ? row_key(encoded)
+                                       : grouping_stem(&rule->groups, encoded, rule->level);
 }
 
 ALWAYS_INLINE uint64_t score_of(const pruning *rule, const row *encoded, size_t start)

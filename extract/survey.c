@@ -52,13 +52,14 @@ static size_t first_difference(const fingerprint *a, const fingerprint *b, size_
     return depth;
 }
 
-status survey_slice(survey *self, size_t task_index, const row *rows, size_t count, error *err)
+status survey_slice(survey *self, size_t task_index, size_t part, const row *rows, size_t count, error *err)
 {
     task_survey *task = &self->tasks[task_index];
     const grouping *groups = &self->groups;
     bool is_first = !task->slices.bytes;
     slice_survey *slice = nullptr;
     TRY(add_slice(self, task, &slice, err));
+    task->part = part;
     *slice = (slice_survey){.rows = count, .first_depth = self->depths};
 
     for (size_t depth = self->depths; depth--;) {
@@ -117,6 +118,7 @@ void survey_export(const survey *self, buffer *exported)
         slice_survey whole = {};
         for (size_t i = 0; i < slice_count(self, task); i++)
             whole.rows += survey_slice_at(self, task, i)->rows;
+        buffer_append(exported, &task->part, sizeof task->part);
         buffer_append(exported, &whole, sizeof whole);
         for (size_t depth = 0; depth < self->depths; depth++) {
             break_pair breaks = task_breaks(self, task, depth);
@@ -146,6 +148,7 @@ static status import_tasks(survey *into, const survey *like, span exported, erro
     for (const uint8_t *at = exported.data; exported.bytes && at < exported.data + exported.bytes; task++) {
         slice_survey *slice = nullptr;
         TRY(add_slice(into, task, &slice, err));
+        at = take(at, &task->part, sizeof task->part);
         at = take(take(at, slice, survey_slice_bytes(into)), task->edges, edge_bytes);
         for (size_t level = 0; level < into->groups.levels; level++) {
             size_t bytes = 0;
@@ -161,7 +164,7 @@ static status import_tasks(survey *into, const survey *like, span exported, erro
 /* What the passes over all tasks carry from one to the next. */
 typedef struct carried {
     const task_survey *previous;
-    uint64_t position, fillers;
+    uint64_t position;
     uint64_t *breaks;
     buffer *labels;
 } carried;
@@ -170,9 +173,10 @@ typedef struct carried {
 static void resolve_forwards(const survey *self, task_survey *task, carried *state)
 {
     uint64_t task_position = state->position;
+    const task_survey *previous =
+        state->previous && state->previous->part == task->part ? state->previous : nullptr;
     survey_slice_at(self, task, 0)->first_depth =
-        state->previous ? first_difference(state->previous->edges + self->depths, task->edges, self->depths)
-                        : 0;
+        previous ? first_difference(previous->edges + self->depths, task->edges, self->depths) : 0;
     for (size_t i = 0; i < slice_count(self, task); i++) {
         slice_survey *slice = survey_slice_at(self, task, i);
         slice->position = state->position;
@@ -192,13 +196,16 @@ static void resolve_forwards(const survey *self, task_survey *task, carried *sta
         if (starts_here)
             state->labels[level] = own;
     }
-    state->fillers += task->fillers;
+    task->records = (previous ? previous->records : 0) + state->position - task_position - task->fillers;
     state->previous = task;
 }
 
 /* Gives each slice, in `first`, the first break after its last row. */
-static void resolve_backwards(const survey *self, const task_survey *task, carried *state)
+static void resolve_backwards(const survey *self, task_survey *task, carried *state)
 {
+    if (state->previous->part == task->part)
+        task->records = state->previous->records;
+    state->previous = task;
     for (size_t i = slice_count(self, task); i--;) {
         slice_survey *slice = survey_slice_at(self, task, i);
         for (size_t depth = 0; depth < self->depths; depth++) {
@@ -213,7 +220,7 @@ static void resolve_backwards(const survey *self, const task_survey *task, carri
 status survey_resolve(survey *self, span before, span after, error *err)
 {
     survey earlier = {}, later = {};
-    survey *const parts[] = {&earlier, self, &later};
+    survey *const sides[] = {&earlier, self, &later};
     carried state = {.breaks = calloc(self->depths, sizeof *state.breaks),
                      .labels = calloc(self->groups.levels + 1, sizeof *state.labels)};
     status result =
@@ -221,16 +228,16 @@ status survey_resolve(survey *self, span before, span after, error *err)
     if (result == STATUS_OK)
         result = import_tasks(&later, self, after, err);
     if (result == STATUS_OK) {
-        for (size_t part = 0; part < COUNT_OF(parts); part++)
-            for (size_t i = 0; i < parts[part]->task_count; i++)
-                if (parts[part]->tasks[i].slices.bytes)
-                    resolve_forwards(self, &parts[part]->tasks[i], &state);
+        for (size_t side = 0; side < COUNT_OF(sides); side++)
+            for (size_t i = 0; i < sides[side]->task_count; i++)
+                if (sides[side]->tasks[i].slices.bytes)
+                    resolve_forwards(self, &sides[side]->tasks[i], &state);
         for (size_t depth = 0; depth < self->depths; depth++)
             state.breaks[depth] = state.position;
-        for (size_t part = COUNT_OF(parts); part--;)
-            for (size_t i = parts[part]->task_count; i--;)
-                resolve_backwards(self, &parts[part]->tasks[i], &state);
-        self->records = state.position - state.fillers;
+        for (size_t side = COUNT_OF(sides); side--;)
+            for (size_t i = sides[side]->task_count; i--;)
+                if (sides[side]->tasks[i].slices.bytes)
+                    resolve_backwards(self, &sides[side]->tasks[i], &state);
     }
     free(state.breaks);
     free_labels(state.labels, self->groups.levels);

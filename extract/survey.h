@@ -25,7 +25,9 @@ typedef struct slice_survey {
 
 typedef struct task_survey {
     buffer slices;
+    uint64_t part; /* All groups start afresh where this changes. */
     uint64_t fillers;
+    uint64_t records;   /* Once resolved: in the whole part. */
     fingerprint *edges; /* For each depth, the piece of the first row; then of the last. */
     /* For each level whose label may vary: the label at the last break, or else at the first row. Once
      * resolved: at the last break before the task. */
@@ -37,12 +39,11 @@ typedef struct survey {
     size_t depths;
     size_t task_count;
     task_survey *tasks;
-    uint64_t records; /* Once resolved: in the whole stream. */
 } survey;
 
 status survey_init(survey *self, const grouping *groups, size_t depths, size_t tasks, error *err);
 void survey_free(survey *self);
-status survey_slice(survey *self, size_t task, const row *rows, size_t count, error *err);
+status survey_slice(survey *self, size_t task, size_t part, const row *rows, size_t count, error *err);
 void survey_export(const survey *self, buffer *exported);
 status survey_resolve(survey *self, span before, span after, error *err);
 

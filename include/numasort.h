@@ -72,8 +72,9 @@ NUMASORT_API numasort_status numasort_push(numasort_job *job, const void *record
 NUMASORT_API numasort_status numasort_pull(numasort_job *job, const void **record, size_t *bytes);
 
 /* Sorts an array in place, stably, by keys such as "@8:f64le desc" or by a key function. "unique", "top" and
- * "bottom" lower `*count`. A job that fails or is cancelled in its last phase leaves the array partly
- * overwritten. */
+ * "bottom" lower `*count`. After a failure or a cancel the array holds all its items, in some order. A result
+ * that does not fit in the memory limit is made in scratch and then copied in; only a disk that dies during
+ * that copy can lose items, and the message then says so. */
 NUMASORT_API numasort_status numasort_sort_array(numasort_job *job, void *items, size_t *count,
                                                  size_t item_bytes);
 

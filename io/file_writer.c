@@ -1,45 +1,55 @@
-/* Buffered writes to one file take one lock on ext4 and XFS, which on many cores is the ceiling. Direct
- * writes into preallocated space do not. They cannot return before the disk has the bytes, so they pay where
- * the file is to be flushed anyway, and is too large to be of use in the page cache. */
 #include "io/file_writer.h"
 
 #include "base/system.h"
+#include "io/direct_writer.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <stdio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 constexpr size_t FLUSH_UNIT_BYTES = 64 * KIB;
-constexpr size_t LEAST_DIRECT_FILE_BYTES = 128 * MIB;
-/* Smaller writes would leave the disk idle between them. */
-constexpr size_t LEAST_DIRECT_WRITE_BYTES = 256 * KIB;
+/* A direct write returns only once the disk has the bytes. That pays for a file that is to be flushed anyway
+ * and is too large to be of use in the page cache, and wherever many writers would queue for the lock. */
+constexpr size_t LARGE_FILE_BYTES = 128 * MIB;
+constexpr size_t CONTESTED_FILE_BYTES = 16 * MIB;
+constexpr size_t MANY_WRITERS = 6;
+constexpr size_t LEAST_ALLOCATED_BYTES = MIB;
 
-static void open_direct(file_writer *self)
+bool write_forecast_is_large(write_forecast coming)
 {
-    struct statfs system;
-    if (fstatfs(self->fd, &system) != 0 ||
-        (system.f_type != EXT4_SUPER_MAGIC && system.f_type != XFS_SUPER_MAGIC))
-        return;
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", self->fd);
-    self->direct_fd = system_open(path, O_WRONLY | O_DIRECT, 0, nullptr);
-    self->is_direct = self->direct_fd >= 0;
+    return coming.end >= (coming.writers >= MANY_WRITERS ? CONTESTED_FILE_BYTES : LARGE_FILE_BYTES);
 }
 
-status file_writer_reserve(file_writer *self, uint64_t bytes, error *err)
+status file_writer_expect(file_writer *self, write_forecast coming, error *err)
 {
-    /* This sets the size too, since a write that extends a file takes the lock. */
-    while (bytes && fallocate(self->fd, 0, 0, (off_t)bytes) != 0) {
+    if (self->direct)
+        return STATUS_OK;
+    while (coming.is_exact && coming.end >= LEAST_ALLOCATED_BYTES &&
+           fallocate(self->fd, 0, 0, (off_t)coming.end) != 0) {
         if (errno == EOPNOTSUPP || errno == ENOSYS)
             return STATUS_OK;
         if (errno != EINTR)
             return error_system(err, errno, "cannot write %s", self->name);
     }
-    if (self->sync && bytes >= LEAST_DIRECT_FILE_BYTES && !self->is_direct)
-        open_direct(self);
+    if (write_forecast_is_large(coming) && (self->sync || coming.writers >= MANY_WRITERS))
+        self->direct = direct_writer_create(self->fd, self->name, coming, !self->sync);
+    return STATUS_OK;
+}
+
+/* An NFS client that writes part of a page may send all of it, over what another host wrote there, unless it
+ * holds a lock on some part of the file. */
+status file_writer_join(const file_writer *self, size_t writer, error *err)
+{
+    struct statfs system;
+    struct flock own_byte = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = (off_t)writer, .l_len = 1};
+    if (fstatfs(self->fd, &system) == 0 && system.f_type != NFS_SUPER_MAGIC)
+        return STATUS_OK;
+    while (fcntl(self->fd, F_SETLK, &own_byte) != 0)
+        if (errno != EINTR)
+            return error_system(err, errno, "cannot lock %s, without which hosts overwrite each other on NFS",
+                                self->name);
     return STATUS_OK;
 }
 
@@ -52,40 +62,37 @@ void file_writer_start_flush(const file_writer *self, uint64_t offset, uint64_t 
         sync_file_range(self->fd, (off_t)start, (off_t)(end - start), SYNC_FILE_RANGE_WRITE);
 }
 
-static status write_buffered(const file_writer *self, uint64_t offset, span data, error *err)
+bool file_writer_is_direct(const file_writer *self)
 {
+    return direct_writer_is_active(self->direct);
+}
+
+status file_writer_write(file_writer *self, uint64_t offset, span data, error *err)
+{
+    if (self->direct)
+        return direct_writer_write(self->direct, offset, data, err);
     TRY(system_write_at(self->fd, self->name, data.data, data.bytes, offset, err));
     file_writer_start_flush(self, offset, data.bytes);
     return STATUS_OK;
 }
 
-status file_writer_write(file_writer *self, uint64_t offset, span data, error *err)
-{
-    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    if (!self->is_direct || data.bytes < LEAST_DIRECT_WRITE_BYTES ||
-        ((uintptr_t)data.data - offset) % page_bytes)
-        return write_buffered(self, offset, data, err);
-
-    /* The pages at both ends are shared with the neighbours, and so go through the cache. */
-    size_t start = -offset % page_bytes, end = data.bytes - (offset + data.bytes) % page_bytes;
-    status result =
-        system_write_at(self->direct_fd, self->name, data.data + start, end - start, offset + start, err);
-    if (result != STATUS_OK)
-        return err->system_code == EINVAL ? write_buffered(self, offset, data, err) : result;
-    TRY(write_buffered(self, offset, (span){data.data, start}, err));
-    return write_buffered(self, offset + end, (span){data.data + end, data.bytes - end}, err);
-}
-
 void file_writer_close(file_writer *self)
 {
-    if (self->is_direct)
-        close(self->direct_fd);
-    self->is_direct = false;
+    direct_writer_destroy(self->direct);
+    self->direct = nullptr;
+}
+
+status file_writer_drain(file_writer *self, error *err)
+{
+    if (self->direct)
+        TRY(direct_writer_finish(self->direct, err));
+    file_writer_close(self);
+    return STATUS_OK;
 }
 
 status file_writer_finish(file_writer *self, error *err)
 {
-    file_writer_close(self);
+    TRY(file_writer_drain(self, err));
     while (self->sync && fsync(self->fd) != 0) {
         if (errno == EINVAL) /* There is nothing to flush to. */
             break;

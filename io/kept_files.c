@@ -7,12 +7,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Slots are searched one by one. More would save little, for opening a file costs less than a read. */
-enum { MOST_SLOTS = 256 };
+/* A free slot is searched for one by one. More would save little, for opening a file costs less than a read.
+ */
+constexpr size_t MOST_SLOTS = 1024;
 
 typedef struct kept_file {
     char *path;
     int flags;      /* For the next open. */
+    size_t slot;    /* Where it was open last. */
     int close_code; /* The errno of a close that failed while the file was being written. */
 } kept_file;
 
@@ -58,12 +60,17 @@ static void vacate(kept_files *self, kept_slot *slot)
     *slot = (kept_slot){.fd = -1};
 }
 
+void kept_files_close(kept_files *self)
+{
+    for (size_t i = 0; i < self->slot_count; i++)
+        vacate(self, &self->slots[i]);
+}
+
 void kept_files_destroy(kept_files *self)
 {
     if (!self)
         return;
-    for (size_t i = 0; i < self->slot_count; i++)
-        vacate(self, &self->slots[i]);
+    kept_files_close(self);
     for (size_t i = 0; i < BUFFER_COUNT(&self->files, kept_file); i++)
         free(file_at(self, i)->path);
     buffer_free(&self->files);
@@ -74,16 +81,14 @@ void kept_files_destroy(kept_files *self)
 
 static kept_slot *find_open(kept_files *self, uint32_t file)
 {
-    for (size_t i = 0; i < self->slot_count; i++)
-        if (self->slots[i].fd >= 0 && self->slots[i].file == file)
-            return &self->slots[i];
-    return nullptr;
+    kept_slot *slot = &self->slots[file_at(self, file)->slot];
+    return slot->fd >= 0 && slot->file == file ? slot : nullptr;
 }
 
 static kept_slot *find_longest_idle(kept_files *self)
 {
     kept_slot *found = nullptr;
-    for (size_t i = 0; i < self->slot_count; i++)
+    for (size_t i = 0; i < self->slot_count && (!found || found->fd >= 0); i++)
         if (self->slots[i].loans == 0 && (!found || self->slots[i].last_use < found->last_use))
             found = &self->slots[i];
     return found;
@@ -102,6 +107,7 @@ static status borrow_locked(kept_files *self, uint32_t file, kept_loan *loan, er
         if (slot->fd < 0)
             return error_system(err, errno, "cannot open %s", wanted->path);
         slot->file = file;
+        wanted->slot = (size_t)(slot - self->slots);
         wanted->flags &= ~(O_CREAT | O_EXCL);
     }
     slot->loans++;

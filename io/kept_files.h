@@ -21,6 +21,9 @@ status kept_files_add(kept_files *self, const char *path, bool is_new, uint32_t 
 /* Ends the writing of a new file. Nobody else may be writing it. */
 status kept_files_seal(kept_files *self, uint32_t file, error *err);
 
+/* Closes all of them. None may be on loan. */
+void kept_files_close(kept_files *self);
+
 status kept_files_borrow(kept_files *self, uint32_t file, kept_loan *loan, error *err);
 void kept_files_return(kept_files *self, kept_loan loan);
 

@@ -44,7 +44,7 @@ static status output_create(output_kind kind, const char *name, const output_opt
     memcpy(self->name, name, name_bytes);
     self->kind = kind;
     self->stop = options->stop;
-    self->staged = (staged_file){.name = self->name, .fd = -1};
+    self->staged = (staged_file){.name = self->name, .how = options->how, .fd = -1};
     self->file = (file_writer){.fd = -1, .name = self->name, .sync = options->sync};
     self->stream = (stream_writer){.file = self->file, .stop = options->stop};
     *created = self;
@@ -61,48 +61,9 @@ static status hand_over(output *self, status result, output **opened)
     return result;
 }
 
-/* The N of /dev/fd/N and its other spellings, else -1. */
-static int descriptor_named_by(const char *path)
-{
-    static const char *const prefixes[] = {"/dev/fd/", "/proc/self/fd/"};
-    if (strcmp(path, "/dev/stdout") == 0)
-        return STDOUT_FILENO;
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (strncmp(path, prefixes[i], strlen(prefixes[i])) != 0)
-            continue;
-        const char *digits = path + strlen(prefixes[i]);
-        char *end;
-        unsigned long number = strtoul(digits, &end, 10);
-        if (end != digits && !*end && number <= INT_MAX)
-            return (int)number;
-    }
-    return -1;
-}
-
-/* Follows symlinks to a name that is none, or does not exist, or stands for a descriptor. */
-static status follow_links(const char *path, buffer *target, error *err)
-{
-    const int most_links = 40;
-    buffer_append_text(target, path);
-    for (int links = 0; links <= most_links; links++) {
-        TRY(buffer_status(target, err));
-        const char *text = buffer_text(target), *slash = strrchr(text, '/');
-        if (descriptor_named_by(text) >= 0)
-            return STATUS_OK;
-        char link[PATH_MAX];
-        ssize_t bytes = readlink(text, link, sizeof link);
-        if (bytes <= 0)
-            return errno == EINVAL || errno == ENOENT ? STATUS_OK
-                                                      : error_system(err, errno, "cannot write %s", path);
-        target->bytes = link[0] == '/' || !slash ? 0 : (size_t)(slash + 1 - text);
-        buffer_append(target, link, (size_t)bytes);
-    }
-    return error_system(err, ELOOP, "cannot write %s", path);
-}
-
 static status open_target(output *self, const char *target, error *err)
 {
-    int inherited = descriptor_named_by(target);
+    int inherited = path_descriptor(target);
     if (inherited >= 0)
         return stream_writer_open_descriptor(&self->stream, inherited, err);
 
@@ -125,11 +86,11 @@ status output_open(const char *path, const output_options *options, output **ope
     if (is_standard)
         return hand_over(self, stream_writer_open_descriptor(&self->stream, STDOUT_FILENO, err), opened);
 
-    buffer target = {};
-    status result = follow_links(path, &target, err);
+    SCOPED_BUFFER target = {};
+    status result = path_follow_links(path, &target, err);
     if (result == STATUS_OK)
         result = open_target(self, buffer_text(&target), err);
-    buffer_free(&target);
+
     return hand_over(self, result, opened);
 }
 
@@ -148,15 +109,17 @@ status output_open_memory(uint8_t *data, size_t capacity, output **opened, error
     return STATUS_OK;
 }
 
-status output_join(const char *shared_path, const output_options *options, output **opened, error *err)
+status output_join(const char *joined_path, size_t writer, const output_options *options, output **opened,
+                   error *err)
 {
     output *self;
-    TRY(output_create(OUTPUT_JOINED, shared_path, options, &self, err));
-    status result = STATUS_OK;
-    self->staged.fd = system_open(shared_path, O_WRONLY | O_NOFOLLOW, 0, options->stop);
-    if (self->staged.fd < 0)
-        result = error_system(
-            err, errno, "cannot open %s, which must be on a file system that all ranks share", shared_path);
+    TRY(output_create(OUTPUT_JOINED, joined_path, options, &self, err));
+    self->file.fd = self->staged.fd = system_open(joined_path, O_WRONLY | O_NOFOLLOW, 0, options->stop);
+    status result =
+        self->staged.fd >= 0
+            ? file_writer_join(&self->file, writer, err)
+            : error_system(err, errno, "cannot open %s, which must be on a file system that all ranks share",
+                           joined_path);
     return hand_over(self, result, opened);
 }
 
@@ -177,12 +140,13 @@ static bool is_file(const output *self)
 
 bool output_is_positional(const output *self)
 {
-    return is_file(self) || self->kind == OUTPUT_MEMORY;
+    return is_file(self) || self->kind == OUTPUT_MEMORY || self->stream.is_positional;
 }
 
 bool output_takes_a_lock(const output *self)
 {
-    return self->kind != OUTPUT_MEMORY && !self->file.is_direct;
+    return self->kind != OUTPUT_MEMORY &&
+           !file_writer_is_direct(is_file(self) ? &self->file : &self->stream.file);
 }
 
 static status check_room(const output *self, uint64_t offset, uint64_t bytes, error *err)
@@ -193,12 +157,13 @@ static status check_room(const output *self, uint64_t offset, uint64_t bytes, er
     return STATUS_OK;
 }
 
-status output_reserve(output *self, uint64_t bytes, error *err)
+status output_expect(output *self, write_forecast coming, error *err)
 {
-    if (!is_file(self))
-        return self->kind == OUTPUT_MEMORY ? check_room(self, 0, bytes, err) : STATUS_OK;
+    if (!is_file(self) && self->kind != OUTPUT_STREAM)
+        return STATUS_OK;
     sigset_t held = write_signals_hold();
-    return write_signals_release(&held, file_writer_reserve(&self->file, bytes, err));
+    return write_signals_release(&held, is_file(self) ? file_writer_expect(&self->file, coming, err)
+                                                      : stream_writer_expect(&self->stream, coming, err));
 }
 
 status output_write(output *self, uint64_t offset, span data, error *err)
@@ -216,12 +181,20 @@ status output_write(output *self, uint64_t offset, span data, error *err)
         return STATUS_OK;
     }
     sigset_t held = write_signals_hold();
-    return write_signals_release(&held, is_file(self) ? file_writer_write(&self->file, offset, data, err)
-                                                      : stream_writer_write(&self->stream, data, err));
+    return write_signals_release(&held, is_file(self)
+                                            ? file_writer_write(&self->file, offset, data, err)
+                                            : stream_writer_write(&self->stream, offset, data, err));
 }
 
 static status finish_file(output *self, error *err)
 {
+    if (self->staged.fd < 0) { /* It was published. */
+        self->file.fd = self->staged.fd =
+            system_open(buffer_text(&self->staged.hidden), O_WRONLY | O_NOFOLLOW, 0, nullptr);
+        if (self->staged.fd < 0)
+            return error_system(err, errno, "cannot write %s", self->name);
+    }
+    TRY(file_writer_drain(&self->file, err));
     TRY(staged_file_inherit(&self->staged, err));
     TRY(file_writer_finish(&self->file, err));
     /* A nameless file lives only by its descriptor. */
@@ -250,12 +223,8 @@ status output_park(output *self, error *err)
 
 status output_examine(output *self, struct stat *facts, error *err)
 {
-    staged_file *staged = &self->staged;
     *facts = (struct stat){};
-    if (self->kind == OUTPUT_STAGED &&
-        (staged->has_hidden_name ? stat(buffer_text(&staged->hidden), facts) : fstat(staged->fd, facts)) != 0)
-        return error_system(err, errno, "cannot write %s", self->name);
-    return STATUS_OK;
+    return self->kind == OUTPUT_STAGED ? staged_file_examine(&self->staged, facts, err) : STATUS_OK;
 }
 
 staged_file *output_staged(output *self)
@@ -263,18 +232,12 @@ staged_file *output_staged(output *self)
     return self->kind == OUTPUT_STAGED ? &self->staged : nullptr;
 }
 
-status output_commit(output *self, error *err)
-{
-    assert(self->finished);
-    return self->kind == OUTPUT_STAGED ? staged_file_commit(&self->staged, self->file.sync, err) : STATUS_OK;
-}
-
-status output_share(output *self, const char **shared_path, error *err)
+status output_publish(output *self, const char **joined_path, error *err)
 {
     if (self->kind != OUTPUT_STAGED)
         return error_set(err, STATUS_USAGE, "several ranks cannot write %s; name a regular file with -o",
                          self->name);
-    TRY(staged_file_name(&self->staged, err));
-    *shared_path = buffer_text(&self->staged.hidden);
+    TRY(staged_file_park(&self->staged, err));
+    *joined_path = buffer_text(&self->staged.hidden);
     return STATUS_OK;
 }

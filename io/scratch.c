@@ -1,5 +1,5 @@
 /* A nameless file cannot be closed and opened again, so descriptors are shared out in advance: each -T gets
- * the same number of lanes, of one file each, and neighbouring workers share a lane when there are too few.
+ * the same number of slots, of one file each, and neighbouring workers share a slot when there are too few.
  * Extents number those files first, and the kept files after them. */
 #include "io/scratch.h"
 
@@ -14,30 +14,28 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#define NOT_KEEPING UINT32_MAX
-
-typedef struct scratch_lane {
+typedef struct scratch_slot {
     temp_file file;
     _Atomic uint64_t full_in_epoch;
-} scratch_lane;
+} scratch_slot;
 
 struct scratch {
     scratch_places places;
     job_mark mark;
     pthread_mutex_t opening;
-    scratch_lane *lanes;
-    size_t lanes_per_choice;
-    uint32_t lane_count;
+    scratch_slot *slots;
+    size_t slots_per_choice;
+    uint32_t slot_count;
     _Atomic uint64_t
-        epoch; /* Goes up whenever space is released, which makes full lanes worth another try. */
+        epoch; /* Goes up whenever space is released, which makes full slots worth another try. */
     _Atomic uint64_t held_bytes;
-    _Atomic uint64_t peak_bytes;
+
     kept_files *kept;
-    _Atomic uint32_t keeping;
-    _Atomic uint64_t kept_end;
+    uint32_t first_keeping, keeping_count;
+    _Atomic uint64_t kept_ends[MOST_KEPT_SET_FILES];
 };
 
-static status share_descriptors(scratch *self, size_t most_files, error *err)
+static status divide_descriptors(scratch *self, size_t most_files, error *err)
 {
     size_t choices = self->places.choices;
     if (choices > most_files)
@@ -45,15 +43,15 @@ static status share_descriptors(scratch *self, size_t most_files, error *err)
             err, STATUS_USAGE,
             "the limit on open files leaves room for %zu temp directories, not %zu; raise ulimit -n",
             most_files, choices);
-    size_t kept_share = size_divide_up(most_files, 4);
-    self->lanes_per_choice = size_clamp((most_files - kept_share) / choices, 1, self->places.workers);
-    self->lanes = calloc(self->lanes_per_choice * choices, sizeof *self->lanes);
-    if (!self->lanes)
+    size_t kept_files_part = size_divide_up(most_files, 4);
+    self->slots_per_choice = size_clamp((most_files - kept_files_part) / choices, 1, self->places.workers);
+    self->slots = calloc(self->slots_per_choice * choices, sizeof *self->slots);
+    if (!self->slots)
         return error_no_memory(err);
-    self->lane_count = (uint32_t)(self->lanes_per_choice * choices);
-    for (size_t i = 0; i < self->lane_count; i++)
-        atomic_init(&self->lanes[i].file.fd, -1);
-    return kept_files_create(most_files - self->lane_count, &self->kept, err);
+    self->slot_count = (uint32_t)(self->slots_per_choice * choices);
+    for (size_t i = 0; i < self->slot_count; i++)
+        atomic_init(&self->slots[i].file.fd, -1);
+    return kept_files_create(most_files - self->slot_count, &self->kept, err);
 }
 
 status scratch_create(const scratch_options *options, scratch **created, error *err)
@@ -61,11 +59,10 @@ status scratch_create(const scratch_options *options, scratch **created, error *
     scratch *self = malloc(sizeof *self);
     if (!self)
         return error_no_memory(err);
-    *self = (scratch){
-        .mark = job_mark_create(), .opening = PTHREAD_MUTEX_INITIALIZER, .epoch = 1, .keeping = NOT_KEEPING};
+    *self = (scratch){.mark = job_mark_create(), .opening = PTHREAD_MUTEX_INITIALIZER, .epoch = 1};
     status result = scratch_places_find(&self->places, options, err);
     if (result == STATUS_OK)
-        result = share_descriptors(self, options->most_files, err);
+        result = divide_descriptors(self, options->most_files, err);
     if (result == STATUS_OK)
         *created = self;
     else
@@ -77,9 +74,9 @@ void scratch_destroy(scratch *self)
 {
     if (!self)
         return;
-    for (size_t i = 0; i < self->lane_count; i++)
-        temp_file_close(&self->lanes[i].file);
-    free(self->lanes);
+    for (size_t i = 0; i < self->slot_count; i++)
+        temp_file_close(&self->slots[i].file);
+    free(self->slots);
     kept_files_destroy(self->kept);
     scratch_places_clear(&self->places);
     pthread_mutex_destroy(&self->opening);
@@ -99,16 +96,16 @@ static void append_private_directory(const scratch *self, size_t choice, size_t 
     job_mark_append_name(&self->mark, choice, worker, path);
 }
 
-static status open_lane(scratch *self, scratch_lane *lane, size_t choice, size_t worker, error *err)
+static status open_slot(scratch *self, scratch_slot *slot, size_t choice, size_t worker, error *err)
 {
     buffer path = {};
     append_private_directory(self, choice, worker, &path);
     int code = path.failed ? ENOMEM : 0;
     pthread_mutex_lock(&self->opening);
-    if (code == 0 && lane->file.fd < 0) {
-        code = temp_file_open(&lane->file, buffer_text(&path));
+    if (code == 0 && slot->file.fd < 0) {
+        code = temp_file_open(&slot->file, buffer_text(&path));
         if (code == ENOENT && (code = scratch_places_make(&self->places, choice, worker)) == 0)
-            code = temp_file_open(&lane->file, buffer_text(&path));
+            code = temp_file_open(&slot->file, buffer_text(&path));
     }
     pthread_mutex_unlock(&self->opening);
     buffer_free(&path);
@@ -144,38 +141,48 @@ static status all_full(const scratch *self, size_t worker, error *err)
     return STATUS_SYSTEM;
 }
 
-/* The first round passes over lanes that were full. The second tries all, for others may have made room. */
+/* The first round passes over slots that were full. The second tries all, for others may have made room. */
 static status append_nameless(scratch *self, size_t worker, const span *parts, size_t part_count,
                               scratch_extent *extent, error *err)
 {
     size_t choices = self->places.choices;
-    size_t lane_in_choice = worker * self->lanes_per_choice / self->places.workers;
+    size_t slot_in_choice = worker * self->slots_per_choice / self->places.workers;
     size_t first_choice = worker % choices;
     for (size_t attempt = 0; attempt < 2 * choices; attempt++) {
         size_t choice = (first_choice + attempt) % choices;
-        extent->file = (uint32_t)(choice * self->lanes_per_choice + lane_in_choice);
-        scratch_lane *lane = &self->lanes[extent->file];
+        extent->file = (uint32_t)(choice * self->slots_per_choice + slot_in_choice);
+        scratch_slot *slot = &self->slots[extent->file];
         uint64_t epoch = self->epoch;
-        if (attempt < choices && lane->full_in_epoch == epoch)
+        if (attempt < choices && slot->full_in_epoch == epoch)
             continue;
-        status result = lane->file.fd < 0 ? open_lane(self, lane, choice, worker, err) : STATUS_OK;
+        status result = slot->file.fd < 0 ? open_slot(self, slot, choice, worker, err) : STATUS_OK;
         if (result == STATUS_OK)
-            result = temp_file_append(&lane->file, parts, part_count, extent, err);
+            result = temp_file_append(&slot->file, parts, part_count, extent, err);
         if (!means_full(result, err))
             return result;
-        lane->full_in_epoch = epoch;
+        slot->full_in_epoch = epoch;
     }
     return all_full(self, worker, err);
 }
 
-static status append_kept(scratch *self, uint32_t file, const span *parts, size_t part_count,
-                          scratch_extent *extent, error *err)
+static scratch_extent extent_for(const span *parts, size_t part_count)
 {
+    scratch_extent extent = {};
+    for (size_t i = 0; i < part_count; i++)
+        extent.bytes += parts[i].bytes;
+    return extent;
+}
+
+status scratch_append_kept(scratch *self, size_t worker, const span *parts, size_t part_count,
+                           scratch_extent *written, error *err)
+{
+    uint32_t member = (uint32_t)(worker % self->keeping_count);
     kept_loan loan;
-    TRY(kept_files_borrow(self->kept, file, &loan, err));
-    extent->file = self->lane_count + file;
-    extent->offset = atomic_fetch_add(&self->kept_end, extent->bytes);
-    status result = temp_write_parts(loan.fd, loan.path, parts, part_count, extent->offset, err);
+    TRY(kept_files_borrow(self->kept, self->first_keeping + member, &loan, err));
+    *written = extent_for(parts, part_count);
+    written->file = self->slot_count + self->first_keeping + member;
+    written->offset = atomic_fetch_add(&self->kept_ends[member], written->bytes);
+    status result = temp_write_parts(loan.fd, loan.path, parts, part_count, written->offset, err);
     kept_files_return(self->kept, loan);
     return result;
 }
@@ -183,31 +190,24 @@ static status append_kept(scratch *self, uint32_t file, const span *parts, size_
 status scratch_append(scratch *self, size_t worker, const span *parts, size_t part_count,
                       scratch_extent *written, error *err)
 {
-    scratch_extent extent = {};
-    for (size_t i = 0; i < part_count; i++)
-        extent.bytes += parts[i].bytes;
-    uint32_t keeping = self->keeping;
-    TRY(keeping == NOT_KEEPING ? append_nameless(self, worker, parts, part_count, &extent, err)
-                               : append_kept(self, keeping, parts, part_count, &extent, err));
-
-    uint64_t held = atomic_fetch_add(&self->held_bytes, extent.bytes) + extent.bytes, peak = self->peak_bytes;
-    while (peak < held && !atomic_compare_exchange_weak(&self->peak_bytes, &peak, held))
-        continue;
+    scratch_extent extent = extent_for(parts, part_count);
+    TRY(append_nameless(self, worker, parts, part_count, &extent, err));
+    self->held_bytes += extent.bytes;
     *written = extent;
     return STATUS_OK;
 }
 
 static status borrow_file(scratch *self, uint32_t file, kept_loan *loan, error *err)
 {
-    if (file >= self->lane_count)
-        return kept_files_borrow(self->kept, file - self->lane_count, loan, err);
-    *loan = (kept_loan){.fd = self->lanes[file].file.fd, .path = self->lanes[file].file.directory};
+    if (file >= self->slot_count)
+        return kept_files_borrow(self->kept, file - self->slot_count, loan, err);
+    *loan = (kept_loan){.fd = self->slots[file].file.fd, .path = self->slots[file].file.directory};
     return STATUS_OK;
 }
 
 static void return_file(scratch *self, uint32_t file, kept_loan loan)
 {
-    if (file >= self->lane_count)
+    if (file >= self->slot_count)
         kept_files_return(self->kept, loan);
 }
 
@@ -235,7 +235,7 @@ void scratch_prefetch(scratch *self, scratch_extent extent)
 
 void scratch_release(scratch *self, scratch_extent extent)
 {
-    if (extent.file < self->lane_count && temp_file_release(&self->lanes[extent.file].file, extent)) {
+    if (extent.file < self->slot_count && temp_file_release(&self->slots[extent.file].file, extent)) {
         atomic_fetch_sub(&self->held_bytes, extent.bytes);
         atomic_fetch_add(&self->epoch, 1);
     }
@@ -245,30 +245,37 @@ void scratch_release_part(scratch *self, scratch_extent part)
 {
     uint64_t start = size_round_up(part.offset, TEMP_BLOCK_BYTES);
     uint64_t end = (part.offset + part.bytes) / TEMP_BLOCK_BYTES * TEMP_BLOCK_BYTES;
-    if (part.file < self->lane_count && start < end &&
-        temp_file_release(&self->lanes[part.file].file, (scratch_extent){start, end - start, part.file}))
+    if (part.file < self->slot_count && start < end &&
+        temp_file_release(&self->slots[part.file].file, (scratch_extent){start, end - start, part.file}))
         atomic_fetch_add(&self->epoch, 1);
 }
 
-status scratch_keep_begin(scratch *self, const char *path, error *err)
+status scratch_keep_add(scratch *self, const char *path, uint32_t *file, error *err)
 {
-    uint32_t file;
-    TRY(kept_files_add(self->kept, path, true, &file, err));
-    self->kept_end = 0;
-    self->keeping = file;
+    TRY(kept_files_add(self->kept, path, true, file, err));
+    if (!self->keeping_count)
+        self->first_keeping = *file;
+    self->kept_ends[self->keeping_count++] = 0;
+    *file += self->slot_count;
     return STATUS_OK;
 }
 
 status scratch_keep_end(scratch *self, error *err)
 {
-    uint32_t file = atomic_exchange(&self->keeping, NOT_KEEPING);
-    return file == NOT_KEEPING ? STATUS_OK : kept_files_seal(self->kept, file, err);
+    while (self->keeping_count)
+        TRY(kept_files_seal(self->kept, self->first_keeping + --self->keeping_count, err));
+    return STATUS_OK;
+}
+
+void scratch_close_kept(scratch *self)
+{
+    kept_files_close(self->kept);
 }
 
 status scratch_adopt(scratch *self, const char *path, uint32_t *file, error *err)
 {
     TRY(kept_files_add(self->kept, path, false, file, err));
-    *file += self->lane_count;
+    *file += self->slot_count;
     return STATUS_OK;
 }
 
@@ -285,9 +292,4 @@ void scratch_describe(const scratch *self, buffer *text)
 uint64_t scratch_free_bytes(const scratch *self)
 {
     return scratch_places_free_bytes(&self->places);
-}
-
-uint64_t scratch_peak_bytes(const scratch *self)
-{
-    return self->peak_bytes;
 }

@@ -43,11 +43,16 @@ void scratch_release(scratch *self, scratch_extent extent);
 /* The same for the whole disk blocks inside a part of an extent, which is still to be released itself. */
 void scratch_release_part(scratch *self, scratch_extent part);
 
-/* Kept files outlive the process, for checkpoints. Between scratch_keep_begin and scratch_keep_end, all
- * appends go to the new private file at `path`; the end closes and reopens it, so that a network file system
- * has it. */
-status scratch_keep_begin(scratch *self, const char *path, error *err);
+/* Kept files outlive the process, for checkpoints. One thread adds a set of new private files, which are
+ * numbered in turn. Workers then spread their appends over the set. Its end closes and reopens the files, so
+ * that a network file system has them. */
+constexpr size_t MOST_KEPT_SET_FILES = 64;
+status scratch_keep_add(scratch *self, const char *path, uint32_t *file, error *err);
+status scratch_append_kept(scratch *self, size_t worker, const span *parts, size_t part_count,
+                           scratch_extent *written, error *err);
 status scratch_keep_end(scratch *self, error *err);
+/* Closes them all. A file that is removed while it is open would linger on NFS. */
+void scratch_close_kept(scratch *self);
 /* Opens an earlier kept file for reading. Kept files are opened as needed, within `most_files`. */
 status scratch_adopt(scratch *self, const char *path, uint32_t *file, error *err);
 
@@ -57,7 +62,5 @@ void scratch_worker_directory(const scratch *self, size_t worker, buffer *path);
 void scratch_describe(const scratch *self, buffer *text);
 /* The space left, counting each file system once. */
 uint64_t scratch_free_bytes(const scratch *self);
-/* The most bytes held at once. */
-uint64_t scratch_peak_bytes(const scratch *self);
 
 #endif

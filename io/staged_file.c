@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/scoped.h"
 #include "base/system.h"
-#include "io/commit.h"
+
 #include "io/descriptor.h"
 #include "io/permissions.h"
 
@@ -208,9 +208,4 @@ status staged_file_place(staged_file *self, error *err)
             return cannot_create(self, errno, err);
     self->has_hidden_name = false;
     return STATUS_OK;
-}
-
-status staged_file_commit(staged_file *self, bool sync, error *err)
-{
-    return commit_files(&self, 1, &(commit_options){.sync = sync}, err);
 }

@@ -49,6 +49,5 @@ status staged_file_examine(const staged_file *self, struct stat *facts, error *e
  * them, so the first call makes them again. */
 status staged_file_remake_directories(staged_file *self, error *err);
 status staged_file_place(staged_file *self, error *err);
-status staged_file_commit(staged_file *self, bool sync, error *err);
 
 #endif

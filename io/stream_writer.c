@@ -11,7 +11,8 @@
 #include <unistd.h>
 
 constexpr size_t FLUSH_STEP_BYTES = 8 * MIB;
-enum { READER_POLL_MILLISECONDS = 5, OPEN_FLAGS = O_WRONLY | O_NOCTTY };
+constexpr int READER_POLL_MILLISECONDS = 5;
+constexpr int OPEN_FLAGS = O_WRONLY | O_NOCTTY;
 
 static status cannot_write(const stream_writer *self, int code, error *err)
 {
@@ -89,8 +90,46 @@ static status write_in_pieces(const stream_writer *self, span data, error *err)
     return STATUS_OK;
 }
 
-status stream_writer_write(stream_writer *self, span data, error *err)
+/* Only the end of a file that nothing else seems to write: appending, and a file that takes the messages too,
+ * are for logs. */
+static bool ends_own_file(int fd, off_t position)
 {
+    struct stat file, messages;
+    return fstat(fd, &file) == 0 && S_ISREG(file.st_mode) && position == file.st_size &&
+           !(fcntl(fd, F_GETFL) & O_APPEND) &&
+           (fstat(STDERR_FILENO, &messages) != 0 || messages.st_dev != file.st_dev ||
+            messages.st_ino != file.st_ino);
+}
+
+/* A small output keeps to plain writes, which other processes that hold the descriptor can follow. */
+static status become_positional(stream_writer *self, uint64_t sure_bytes, error *err)
+{
+    write_forecast coming = self->coming;
+    if (coming.writers < 2 || !write_forecast_is_large((write_forecast){sure_bytes, true, coming.writers}))
+        return STATUS_OK;
+    self->coming = (write_forecast){};
+    off_t position = lseek(self->file.fd, 0, SEEK_CUR);
+    if (position < (off_t)self->written_bytes || !ends_own_file(self->file.fd, position))
+        return STATUS_OK;
+    self->base = (uint64_t)position - self->written_bytes;
+    self->is_positional = true;
+    coming.end = self->base + size_max(coming.end, sure_bytes);
+    return file_writer_expect(&self->file, coming, err);
+}
+
+status stream_writer_expect(stream_writer *self, write_forecast coming, error *err)
+{
+    self->coming = coming;
+    return become_positional(self, coming.is_exact ? coming.end : 0, err);
+}
+
+status stream_writer_write(stream_writer *self, uint64_t offset, span data, error *err)
+{
+    if (!self->is_positional)
+        TRY(become_positional(self, self->written_bytes, err));
+    self->written_bytes += data.bytes;
+    if (self->is_positional)
+        return file_writer_write(&self->file, self->base + offset, data, err);
     TRY(await_reader(self, err));
     if (self->may_block)
         return write_in_pieces(self, data, err);
@@ -111,11 +150,20 @@ status stream_writer_finish(stream_writer *self, error *err)
 {
     TRY(await_reader(self, err));
     TRY(file_writer_finish(&self->file, err));
+    /* Whoever writes to the descriptor next must find it behind the output. */
+    if (self->is_positional && lseek(self->file.fd, (off_t)(self->base + self->written_bytes), SEEK_SET) < 0)
+        return cannot_write(self, errno, err);
     return descriptor_close_written(&self->file.fd, self->file.name, err);
 }
 
 void stream_writer_discard(stream_writer *self)
 {
+    file_writer_close(&self->file);
+    /* An unfinished file would have holes, and might look whole. */
+    while (self->file.fd >= 0 && self->is_positional && ftruncate(self->file.fd, (off_t)self->base) != 0 &&
+           errno == EINTR) {
+    }
+
     if (self->file.fd >= 0)
         close(self->file.fd);
 }

@@ -14,13 +14,18 @@ typedef struct stream_writer {
     bool awaits_reader; /* A FIFO that is not open yet. */
     bool may_block;
     uint64_t unflushed_bytes;
+    write_forecast coming;
+    atomic_bool is_positional; /* It is a regular file that is now written like any other. */
+    uint64_t base;             /* Where in that file the output starts. */
+    atomic_uint_fast64_t written_bytes;
 } stream_writer;
 
 /* Leaves `inherited` itself open. */
 status stream_writer_open_descriptor(stream_writer *self, int inherited, error *err);
 /* Opens the device or FIFO that `file.name` is the path of. */
 status stream_writer_open_path(stream_writer *self, bool is_fifo, error *err);
-status stream_writer_write(stream_writer *self, span data, error *err);
+status stream_writer_expect(stream_writer *self, write_forecast coming, error *err);
+status stream_writer_write(stream_writer *self, uint64_t offset, span data, error *err);
 status stream_writer_finish(stream_writer *self, error *err);
 void stream_writer_discard(stream_writer *self);
 

@@ -135,6 +135,7 @@ typedef struct key_encoder key_encoder;
 
 status key_encoder_create(const key_list *list, const key_style *style, key_encoder **created, error *err);
 void key_encoder_destroy(key_encoder *self);
+DEFINE_SCOPED(key_encoder)
 
 typedef struct key_batch {
     row *rows;         /* In: the records. Out: their keys too. */

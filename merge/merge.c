@@ -4,21 +4,13 @@
 
 #include <stdlib.h>
 
-enum {
-    ROWS_PER_RUN = 16,
-    LEAST_MOST_RUNS = 64,
-    LANE_BYTES = 256,
-    /* Seeking costs about a fence's length in each run; a task reads this many, so that it hardly counts. */
-    FENCES_PER_TASK = 12,
-    TASKS_PER_WORKER = 48,
-};
-/* Temp space is given back at the end of each task. */
-constexpr size_t MOST_TASK_BYTES = 256 * MIB;
+/* Tasks are no larger than lets each worker have this many, however long seeking then takes. */
+constexpr size_t LEAST_TASKS_PER_WORKER = 4;
 
 typedef struct merge_worker {
     slicer slices;
     uint64_t *counts;
-    workspace sorting, lanes;
+    workspace extra; /* Holds the strands if the desk cannot. */
 } merge_worker;
 
 struct merger {
@@ -26,28 +18,15 @@ struct merger {
     merge_worker workers[];
 };
 
-typedef struct running_pass {
-    merger *owner;
-    const merge_pass *pass;
-    merge_sink sink;
-    bool consumes;
-    atomic_size_t next_task;
-} running_pass;
-
-size_t merger_most_runs(size_t slice_rows)
-{
-    return size_max(slice_rows / ROWS_PER_RUN, LEAST_MOST_RUNS);
-}
-
 static size_t sorting_bytes(size_t capacity)
 {
-    return capacity * sizeof(uint64_t) + sorter_bytes(capacity);
+    return size_round_up(capacity * sizeof(uint64_t) + sorter_bytes(capacity), alignof(max_align_t));
 }
 
-size_t merger_worker_bytes(size_t slice_rows)
+size_t merger_desk_bytes(const merge_sizes *sizes)
 {
-    size_t runs = merger_most_runs(slice_rows);
-    return sorting_bytes(slicer_capacity(slice_rows, runs)) + runs * LANE_BYTES;
+    return sorting_bytes(slicer_capacity(sizes->slice_rows, sizes->most_runs)) +
+           slicer_strand_bytes(sizes->most_runs);
 }
 
 size_t merger_extra_bytes(run *const *runs, size_t count)
@@ -72,12 +51,6 @@ status merger_create(const merger_options *options, merger **created, error *err
 
 void merger_destroy(merger *self)
 {
-    if (!self)
-        return;
-    for (size_t i = 0; i < team_size(self->options.workers); i++) {
-        pool_give_workspace(self->options.context->memory, &self->workers[i].sorting);
-        pool_give_workspace(self->options.context->memory, &self->workers[i].lanes);
-    }
     free(self);
 }
 
@@ -86,146 +59,192 @@ const merger_options *merger_settings(const merger *self)
     return &self->options;
 }
 
-status merger_prepare(merger *self, const merge_range *range, uint64_t most_task_bytes, merge_pass *pass,
+task_sizes merge_divide(const merge_sizes *sizes, merge_load load, size_t workers, size_t free_bytes,
+                        uint64_t most_task_bytes)
+{
+    workers = size_clamp(load.extra_bytes ? free_bytes / load.extra_bytes : SIZE_MAX, 1, workers);
+    uint64_t worth_seeking_bytes =
+        size_max(sizes->least_task_bytes, size_min(sizes->fences_per_task * load.seek_bytes,
+                                                   load.weight / (LEAST_TASKS_PER_WORKER * workers)));
+    uint64_t most_bytes =
+        most_task_bytes ? most_task_bytes : size_max(sizes->most_task_bytes, worth_seeking_bytes);
+    uint64_t least_bytes = size_max(worth_seeking_bytes, load.weight / (sizes->tasks_per_worker * workers));
+    return (task_sizes){.least_bytes = size_min(least_bytes, most_bytes),
+                        .most_bytes = most_bytes,
+                        .workers = workers,
+                        .sample_limit_bytes = sizes->sample_limit_bytes};
+}
+
+status merger_prepare(const merger *self, const merge_range *range, merge_demands demands, merge_pass *pass,
                       error *err)
 {
     const merger_options *options = &self->options;
-    const run_context *context = options->context;
-    size_t extra_bytes = merger_extra_bytes(range->runs, range->run_count);
-    size_t free_bytes = pool_limit_bytes(context->memory) -
-                        size_min(pool_used_bytes(context->memory), pool_limit_bytes(context->memory));
-    pass->workers =
-        size_clamp(extra_bytes ? free_bytes / extra_bytes : SIZE_MAX, 1, team_size(options->workers));
-
-    uint64_t weight = 0, seek_bytes = 0;
+    merge_load load = {.extra_bytes = merger_extra_bytes(range->runs, range->run_count)};
     for (size_t i = 0; i < range->run_count; i++) {
-        weight += merge_weight(range->runs[i]->size);
-        seek_bytes += merge_weight(range->runs[i]->size) / run_fence_count(range->runs[i]);
+        load.weight += merge_weight(range->runs[i]->size);
+        load.seek_bytes += merge_weight(range->runs[i]->size) / run_fence_count(range->runs[i]);
     }
-    task_sizes sizes = {.workers = pass->workers,
-                        .sample_limit_bytes = options->sample_limit_bytes,
-                        .keeps_keys_whole = options->prune.unique != UNIQUE_NONE};
-    sizes.least_bytes =
-        size_max(options->task_bytes, size_min(FENCES_PER_TASK * seek_bytes, weight / (4 * pass->workers)));
-    sizes.most_bytes = most_task_bytes ? most_task_bytes : size_max(MOST_TASK_BYTES, sizes.least_bytes);
-    sizes.least_bytes =
-        size_min(size_max(sizes.least_bytes, weight / (TASKS_PER_WORKER * pass->workers)), sizes.most_bytes);
-    TRY(schedule_make(range, &sizes, &pass->tasks, err));
-    pass->workers = size_min(pass->workers, schedule_task_count(&pass->tasks));
+    size_t workers =
+        size_min(team_size(options->workers), demands.most_workers ? demands.most_workers : SIZE_MAX);
+    task_sizes sizes = merge_divide(&options->sizes, load, workers, pool_free_bytes(options->context->memory),
+                                    demands.most_task_bytes);
+    sizes.keeps_keys_whole = options->prune.unique != UNIQUE_NONE;
+    TRY(schedule_make(range, &sizes, demands.parts, &pass->tasks, err));
+    pass->workers = size_min(sizes.workers, schedule_task_count(&pass->tasks));
+    pass->extra_bytes = pass->workers * load.extra_bytes;
     return STATUS_OK;
 }
 
-static status fit_workspace(const merger *self, size_t worker, workspace *held, size_t bytes, error *err)
+void merge_pass_free(merge_pass *self)
 {
-    pool *memory = self->options.context->memory;
-    if (held->data && held->bytes >= bytes)
-        return STATUS_OK;
-    pool_give_workspace(memory, held);
-    return pool_take_workspace(memory, team_node_of(self->options.workers, worker), bytes, held, err);
+    schedule_free(&self->tasks);
 }
 
 static status open_worker(merger *self, size_t index, const merge_range *range, error *err)
 {
     const merger_options *options = &self->options;
+    pool *memory = options->context->memory;
     merge_worker *worker = &self->workers[index];
-    size_t capacity = slicer_capacity(options->slice_rows,
-                                      size_max(range->run_count, merger_most_runs(options->slice_rows)));
-    TRY(fit_workspace(self, index, &worker->sorting, sorting_bytes(capacity), err));
-    TRY(fit_workspace(self, index, &worker->lanes, slicer_lane_bytes(range->runs, range->run_count), err));
-    worker->counts = (uint64_t *)(void *)worker->sorting.data;
-    worker->slices = (slicer){
+    workspace *desk = &options->desks[index];
+    size_t node = team_node_of(options->workers, index);
+    size_t capacity =
+        slicer_capacity(options->sizes.slice_rows, size_max(range->run_count, options->sizes.most_runs));
+    size_t strand_bytes = slicer_strand_bytes(range->run_count);
+    for (size_t i = 0; i < range->run_count; i++)
+        strand_bytes += cursor_buffer_bytes(range->runs[i]);
+    TRY(pool_fit_workspace(memory, node, size_max(options->desk_bytes, sorting_bytes(capacity)), desk, err));
+    if (sorting_bytes(capacity) + strand_bytes > desk->bytes)
+        TRY(pool_fit_workspace(memory, node, strand_bytes, &worker->extra, err));
+
+    worker->counts = (uint64_t *)(void *)desk->data;
+    slicer_options slicing = {
         .context = options->context,
+        .worker = index,
         .keeps_keys_whole = options->prune.unique != UNIQUE_NONE,
-        .decoder = {.worker = index},
-        .slice_bytes = options->slice_bytes,
-        .most_slice_rows = options->slice_rows,
+        .slice_bytes = options->sizes.slice_bytes,
+        .most_slice_rows = options->sizes.slice_rows,
         .kernel = sorter_at(worker->counts + capacity, capacity, options->context->path),
     };
-    slicer_open(&worker->slices, range, worker->lanes.data);
+    slicer_open(&worker->slices, &slicing, range,
+                worker->extra.data ? worker->extra.data : desk->data + sorting_bytes(capacity));
     return STATUS_OK;
 }
 
-static void close_worker(merger *self, size_t index)
+static status close_worker(merger *self, size_t index, status result)
 {
-    merge_worker *worker = &self->workers[index];
-    slicer_close(&worker->slices);
-    /* Only the lanes of runs in memory are in the plan. */
-    if (worker->lanes.bytes > merger_most_runs(self->options.slice_rows) * LANE_BYTES)
-        pool_give_workspace(self->options.context->memory, &worker->lanes);
+    slicer_close(&self->workers[index].slices);
+    pool_give_workspace(self->options.context->memory, &self->workers[index].extra);
+    if (result != STATUS_OK)
+        stop_set(self->options.stop);
+    return result;
 }
 
-static status run_task(running_pass *self, size_t index, size_t task_index, error *err)
+static status take_slices(merger *self, const merge_sink *sink, size_t index, const merge_task *task,
+                          error *err)
 {
-    const merger_options *options = &self->owner->options;
-    merge_worker *worker = &self->owner->workers[index];
-    const merge_sink *sink = &self->sink;
-    const merge_cut *cuts = schedule_cut(&self->pass->tasks, task_index);
-    merge_task task = {.index = task_index};
-    TRY(slicer_seek(&worker->slices, &cuts[0], &cuts[1], &task.before, &task.size, err));
-    if (sink->begin)
-        TRY(sink->begin(sink->context, index, &task, err));
-
+    const merger_options *options = &self->options;
+    merge_worker *worker = &self->workers[index];
     for (;;) {
-        row *rows = nullptr;
         size_t count = 0;
-        TRY(stop_is_set(options->stop) ? error_stopped(err)
-                                       : slicer_next(&worker->slices, &rows, &count, err));
+        TRY(stop_is_set(options->stop) ? error_stopped(err) : slicer_gather(&worker->slices, &count, err));
         if (!count)
-            break;
-        merge_slice slice = {task_index, rows, options->prune.groups.note.counts ? worker->counts : nullptr,
+            return STATUS_OK;
+        if (sink->skips && sink->skips(sink->context, task, count))
+            continue;
+        row *rows = slicer_sort(&worker->slices, count);
+        merge_slice slice = {task, rows, options->prune.groups.note.counts ? worker->counts : nullptr,
                              prune_rows(&options->prune, rows, count, worker->counts)};
         if (slice.count)
             TRY(sink->take(sink->context, index, &slice, err));
         options->context->counts->rows_merged += count;
         tally_report(options->context->counts, index);
     }
+}
+
+static status run_task(merger *self, const schedule *tasks, const merge_sink *sink, size_t index,
+                       size_t task_index, error *err)
+{
+    slicer *slices = &self->workers[index].slices;
+    const merge_cut *cuts = schedule_cut(tasks, task_index);
+    merge_task task = {.index = task_index, .part = schedule_part_of(tasks, task_index)};
+    TRY(slicer_seek(slices, &cuts[0], &cuts[1], &task.before, &task.size, err));
+    if (sink->begin)
+        TRY(sink->begin(sink->context, index, &task, err));
+    TRY(take_slices(self, sink, index, &task, err));
     if (sink->end)
-        TRY(sink->end(sink->context, index, task_index, err));
-    if (self->consumes)
-        slicer_release(&worker->slices);
+        TRY(sink->end(sink->context, index, &task, err));
+    if (sink->consumes)
+        slicer_release(slices);
     return STATUS_OK;
 }
 
-static status run_tasks(void *context, size_t index, error *err)
+status merger_run_task(merger *self, const merge_pass *pass, merge_sink sink, size_t worker, size_t task,
+                       error *err)
 {
-    running_pass *self = context;
+    status result = open_worker(self, worker, &pass->tasks.range, err);
+    return close_worker(
+        self, worker, result == STATUS_OK ? run_task(self, &pass->tasks, &sink, worker, task, err) : result);
+}
+
+/* Numbered steps that the pass's workers take in order, each with its slicer open. */
+typedef struct stepping {
+    merger *owner;
+    const merge_pass *pass;
+    status (*step)(const struct stepping *self, size_t worker, size_t number, error *err);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+} stepping;
+
+static status take_open_steps(stepping *self, size_t worker, size_t number, error *err)
+{
+    TRY(open_worker(self->owner, worker, &self->pass->tasks.range, err));
+    for (; number < self->count; number = self->next++)
+        TRY(self->step(self, worker, number, err));
+    return STATUS_OK;
+}
+
+static status take_steps(void *context, size_t worker, error *err)
+{
+    stepping *self = context;
+    size_t first = self->next++;
+    return first < self->count ? close_worker(self->owner, worker, take_open_steps(self, worker, first, err))
+                               : STATUS_OK;
+}
+
+static status run_steps(stepping *self, error *err)
+{
+    const merger_options *options = &self->owner->options;
+    pool_charge(options->context->memory, self->pass->extra_bytes);
+    status result =
+        team_run(options->workers, size_min(self->pass->workers, self->count), take_steps, self, err);
+    pool_refund(options->context->memory, self->pass->extra_bytes);
+    return result;
+}
+
+static status step_task(const stepping *self, size_t worker, size_t task, error *err)
+{
+    return run_task(self->owner, &self->pass->tasks, self->context, worker, task, err);
+}
+
+status merger_run(merger *self, const merge_pass *pass, merge_sink sink, error *err)
+{
+    return run_steps(&(stepping){self, pass, step_task, &sink, schedule_task_count(&pass->tasks), 0}, err);
+}
+
+static status step_part(const stepping *self, size_t worker, size_t earlier_part, error *err)
+{
     const schedule *tasks = &self->pass->tasks;
-    status result = STATUS_OK;
-    bool opened = false;
-    while (result == STATUS_OK) {
-        size_t task = self->next_task++;
-        if (task >= schedule_task_count(tasks))
-            break;
-        if (!opened)
-            result = open_worker(self->owner, index, &tasks->range, err);
-        opened = true;
-        if (result == STATUS_OK)
-            result = run_task(self, index, task, err);
-    }
-    close_worker(self->owner, index);
-    if (result != STATUS_OK)
-        stop_set(self->owner->options.stop);
-    return result;
+    run_position *starts = self->context;
+    return slicer_locate(&self->owner->workers[worker].slices,
+                         schedule_cut(tasks, schedule_first_task(tasks, earlier_part + 1)),
+                         &starts[earlier_part + 1], err);
 }
 
-status merger_run(merger *self, const merge_pass *pass, merge_sink sink, bool consumes, error *err)
+status merger_locate_parts(merger *self, const merge_pass *pass, run_position *starts, error *err)
 {
-    const merge_range *range = &pass->tasks.range;
-    pool *memory = self->options.context->memory;
-    size_t extra_bytes = pass->workers * merger_extra_bytes(range->runs, range->run_count);
-    running_pass running = {self, pass, sink, consumes, 0};
-    pool_charge(memory, extra_bytes);
-    status result = team_run(self->options.workers, pass->workers, run_tasks, &running, err);
-    pool_refund(memory, extra_bytes);
-    return result;
-}
-
-status merger_measure(merger *self, const merge_range *range, run_position *before, run_position *size,
-                      error *err)
-{
-    status result = open_worker(self, 0, range, err);
-    if (result == STATUS_OK)
-        result = slicer_seek(&self->workers[0].slices, &range->first, &range->end, before, size, err);
-    close_worker(self, 0);
-    return result;
+    size_t parts = schedule_part_count(&pass->tasks);
+    starts[0] = (run_position){};
+    starts[parts] = merge_range_size(&pass->tasks.range);
+    return parts > 1 ? run_steps(&(stepping){self, pass, step_part, starts, parts - 1, 0}, err) : STATUS_OK;
 }

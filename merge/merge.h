@@ -1,5 +1,4 @@
-/* The one merge: spills, extra passes, departition and the exchange between ranks differ only in their sink.
- */
+/* The one merge: spills, extra passes and departition differ only in their sink. */
 #ifndef MERGE_MERGE_H
 #define MERGE_MERGE_H
 
@@ -7,22 +6,34 @@
 #include "merge/schedule.h"
 #include "run/writer.h"
 
+typedef struct merge_sizes {
+    size_t slice_bytes, slice_rows; /* A slice aims at the first, and stays near or below the second. */
+    size_t most_runs;               /* That one merge takes. */
+    size_t least_task_bytes;        /* Less is not worth another worker. */
+    size_t most_task_bytes;         /* Temp space is given back at the end of each task. */
+    size_t tasks_per_worker;        /* At most, unless tasks would be too large. */
+    size_t fences_per_task;         /* A task reads this many in each run, so that seeking hardly counts. */
+    size_t sample_limit_bytes;
+    size_t write_bytes; /* What a worker gathers for one write of the output. */
+    /* A worker that must wait for its place in the output holds this much, and more for each run. */
+    size_t least_hold_bytes, hold_bytes_per_memory_run, hold_bytes_per_disk_run;
+} merge_sizes;
+
 typedef struct merger_options {
     const run_context *context;
     team *workers;
     run_writer *const *writers; /* One for each worker. */
+    workspace *desks;           /* The same. Others may use a worker's desk between its tasks. */
+    size_t desk_bytes;          /* At least merger_desk_bytes. */
     pruning prune;
-    size_t slice_bytes, slice_rows; /* A slice aims at the first, and stays near or below the second. */
-    size_t task_bytes;              /* Less is not worth another worker. */
-    size_t sample_limit_bytes;
+    merge_sizes sizes;
     stop_latch *stop;
 } merger_options;
 
 typedef struct merger merger;
 
-/* What a worker holds for slices of that many rows, from as many runs in memory as one merge takes. */
-size_t merger_worker_bytes(size_t slice_rows);
-size_t merger_most_runs(size_t slice_rows);
+/* What a worker needs to merge the most runs, if they are in memory. */
+size_t merger_desk_bytes(const merge_sizes *sizes);
 /* What each worker needs on top of that, from the pool, for the runs that are on disk or hold large entries.
  */
 size_t merger_extra_bytes(run *const *runs, size_t count);
@@ -31,13 +42,41 @@ status merger_create(const merger_options *options, merger **created, error *err
 void merger_destroy(merger *self);
 const merger_options *merger_settings(const merger *self);
 
+/* The sizes of a merge's runs: all that the division into tasks depends on. */
+typedef struct merge_load {
+    uint64_t weight;
+    uint64_t seek_bytes; /* The distance between fences, summed over the runs. */
+    size_t extra_bytes;
+} merge_load;
+
+typedef struct merge_demands {
+    uint64_t most_task_bytes; /* 0 if the sink does not care. */
+    size_t most_workers;      /* The same. */
+    schedule_parts parts;
+} merge_demands;
+
+/* How many of `workers` the pool's `free_bytes` can feed, and the size of their tasks. */
+task_sizes merge_divide(const merge_sizes *sizes, merge_load load, size_t workers, size_t free_bytes,
+                        uint64_t most_task_bytes);
+
+typedef struct merge_pass {
+    schedule tasks;
+    size_t workers;     /* As many as the pool can feed and the tasks keep busy. */
+    size_t extra_bytes; /* For all of them. */
+} merge_pass;
+
+status merger_prepare(const merger *self, const merge_range *range, merge_demands demands, merge_pass *pass,
+                      error *err);
+void merge_pass_free(merge_pass *self);
+#define SCOPED_PASS [[gnu::cleanup(merge_pass_free)]] merge_pass
+
 typedef struct merge_task {
-    size_t index;
+    size_t index, part;
     run_position before, size; /* Of all runs, from their start, before any pruning. */
 } merge_task;
 
 typedef struct merge_slice {
-    size_t task;
+    const merge_task *task;
     row *rows;
     const uint64_t *counts; /* If notes hold counts: each row's total. */
     size_t count;
@@ -47,26 +86,19 @@ typedef struct merge_slice {
 typedef struct merge_sink {
     void *context;
     status (*begin)(void *context, size_t worker, const merge_task *task, error *err);
+    /* Asked before that many rows are sorted: whether the sink has done with them unseen. */
+    bool (*skips)(void *context, const merge_task *task, size_t rows);
     status (*take)(void *context, size_t worker, const merge_slice *slice, error *err);
-    status (*end)(void *context, size_t worker, size_t task, error *err);
+    status (*end)(void *context, size_t worker, const merge_task *task, error *err);
+    bool consumes; /* The runs are not read again, so their temp space is given back on the way. */
 } merge_sink;
 
-typedef struct merge_pass {
-    schedule tasks;
-    size_t workers; /* As many as the pool can feed and the tasks keep busy. */
-} merge_pass;
-
-/* `most_task_bytes` is 0 if the sink does not care. */
-status merger_prepare(merger *self, const merge_range *range, uint64_t most_task_bytes, merge_pass *pass,
-                      error *err);
-/* `consumes`: the range is not read again, so its temp space is given back on the way. */
-status merger_run(merger *self, const merge_pass *pass, merge_sink sink, bool consumes, error *err);
-/* How much of all runs lies before the range, and in it. */
-status merger_measure(merger *self, const merge_range *range, run_position *before, run_position *size,
-                      error *err);
-
-/* Merges the range, which it consumes, into a new run: each worker's share on its own node or in its own
- * file. */
-status merge_to_run(merger *self, const merge_range *range, run_place place, run **merged, error *err);
+/* Runs all tasks, on the team. */
+status merger_run(merger *self, const merge_pass *pass, merge_sink sink, error *err);
+/* Runs one, for a worker that is running already. The caller has charged the pass's extra bytes. */
+status merger_run_task(merger *self, const merge_pass *pass, merge_sink sink, size_t worker, size_t task,
+                       error *err);
+/* Finds how much of all runs lies before each of the pass's parts, and last, in all of them. */
+status merger_locate_parts(merger *self, const merge_pass *pass, run_position *starts, error *err);
 
 #endif

@@ -1,141 +1,185 @@
 #include "merge/outlet.h"
 
-enum { PAGE_BYTES = 4096 };
+#include "base/order.h"
 
-static bool packs(const outlet_shared *shared)
+constexpr size_t PAGE_BYTES = 4096;
+
+static bool packs(const outlet_options *options)
 {
-    return shared->compression != CODEC_NONE || shared->encoding;
+    return options->compression != CODEC_NONE || options->encoding;
 }
 
-static size_t gathered_bytes(const outlet_shared *shared)
+size_t outlet_bytes(size_t write_bytes, codec compression, const char *encoding)
 {
-    return shared->is_placed || packs(shared) ? shared->write_bytes : shared->hold_bytes;
+    bool is_packed = packs(&(outlet_options){.compression = compression, .encoding = encoding});
+    return write_bytes + 2 * OUTLET_RECORD_BYTES +
+           (is_packed ? packer_bytes(compression, encoding) + 3 * write_bytes : 0);
 }
 
-/* Placed writes start and end on multiples of their size, and lie in memory as they will in the file, which
- * is what large pages of the page cache and direct writes both need. */
+static bool is_placed(const outlet *self)
+{
+    return !self->file || self->file->is_placed;
+}
+
+static size_t gathered_bytes(const outlet *self)
+{
+    return is_placed(self) || packs(self->options) ? self->options->write_bytes : self->options->hold_bytes;
+}
+
+/* Where the next bytes go, behind that much of the body. */
+static uint64_t offset_at(const outlet *self, uint64_t body_bytes)
+{
+    return self->file->body_offset + body_bytes - (self->has_sent ? self->options->joint_bytes : 0);
+}
+
+static bool knows_offset(const outlet *self)
+{
+    return self->file && self->file->is_placed && !packs(self->options);
+}
+
+/* Placed writes start and end on multiples of their size, and lie in memory as they will in the file. Large
+ * pages of the page cache, direct writes and the stripes of a parallel file system all need that. */
 static void restart(outlet *self)
 {
-    size_t bytes = gathered_bytes(self->shared);
-    self->start = self->end = self->memory.data + self->offset % PAGE_BYTES;
-    self->full = self->start + bytes - self->offset % bytes;
+    size_t bytes = gathered_bytes(self);
+    uint64_t offset = knows_offset(self) ? offset_at(self, self->body_bytes) : 0;
+    self->start = self->end = self->memory.data + offset % PAGE_BYTES;
+    self->full = self->start + bytes - offset % bytes;
     self->held_rows = 0;
 }
 
-status outlet_begin(outlet *self, outlet_shared *shared, size_t node, size_t task, uint64_t offset,
-                    error *err)
+status outlet_begin(outlet *self, const outlet_options *options, size_t node, outlet_task task, error *err)
 {
-    self->shared = shared;
-    self->task = task;
-    self->offset = shared->is_placed ? offset : 0;
-    if (!self->memory.data)
-        TRY(pool_take_workspace(shared->context->memory, node,
-                                PAGE_BYTES + gathered_bytes(shared) + OUTLET_RECORD_BYTES, &self->memory,
-                                err));
-    if (!self->packing && packs(shared))
-        TRY(packer_create(shared->compression, shared->encoding, &self->packing, err));
+    self->options = options;
+    self->file = task.file;
+    self->task = task.index;
+    self->has_sent = false;
+    self->body_bytes = task.earlier_bytes;
+    TRY(pool_fit_workspace(options->context->memory, node,
+                           PAGE_BYTES + gathered_bytes(self) + OUTLET_RECORD_BYTES, &self->memory, err));
+    if (!self->packing && packs(options))
+        TRY(packer_create(options->compression, options->encoding, &self->packing, err));
     restart(self);
     return STATUS_OK;
 }
 
 void outlet_free(outlet *self)
 {
-    if (self->shared)
-        pool_give_workspace(self->shared->context->memory, &self->memory);
+    if (self->options)
+        pool_give_workspace(self->options->context->memory, &self->memory);
     packer_destroy(self->packing);
     buffer_free(&self->packed);
+    *self = (outlet){};
 }
 
-static status write_at(const outlet_shared *shared, uint64_t offset, span data, error *err)
+/* `is_own`: the data lies in one of the outlet's buffers, with a page to spare behind it. */
+static status write_at(const outlet *self, uint64_t offset, span data, bool is_own, error *err)
 {
-    if (!shared->target || !data.bytes)
+    output *target = destination_output(self->file->where);
+    if (output_takes_a_lock(target)) {
+        double started = system_thread_cpu_seconds();
+        TRY(output_write(target, offset, data, err));
+        tally_cpu_since(&self->options->context->counts->serial_nanoseconds, started);
         return STATUS_OK;
-    bool is_serial = output_takes_a_lock(shared->target);
-    double started = is_serial ? system_thread_cpu_seconds() : 0;
-    TRY(output_write(shared->target, offset, data, err));
-    if (is_serial)
-        tally_cpu_since(&shared->context->counts->serial_nanoseconds, started);
-    return STATUS_OK;
-}
-
-static status write_in_turn(outlet *self, span data, bool ends_task, error *err)
-{
-    outlet_shared *shared = self->shared;
-    TRY(turn_wait(&shared->order, self->task, shared->stop, err));
-    uint64_t offset = shared->next_offset;
-    shared->next_offset += data.bytes;
-    bool passes_first = ends_task && (!shared->target || output_is_positional(shared->target));
-    if (passes_first)
-        turn_pass(&shared->order);
-    TRY(write_at(shared, offset, data, err));
-    if (ends_task && !passes_first)
-        turn_pass(&shared->order);
-    return STATUS_OK;
-}
-
-static status send(outlet *self, span data, bool ends_task, error *err)
-{
-    outlet_shared *shared = self->shared;
-    if (shared->is_placed) {
-        self->offset += data.bytes;
-        return write_at(shared, self->offset - data.bytes, data, err);
     }
-    if (!self->packing)
-        return write_in_turn(self, data, ends_task, err);
+    size_t shift = is_own ? (offset - (uintptr_t)data.data) % PAGE_BYTES : 0;
+    if (shift)
+        data.data = memmove((uint8_t *)data.data + shift, data.data, data.bytes);
+    return output_write(target, offset, data, err);
+}
 
+/* Writes stored bytes behind that much of the body. */
+static status write_body(outlet *self, uint64_t body_bytes, span data, bool is_own, error *err)
+{
+    if (!data.bytes)
+        return STATUS_OK;
+    if (self->file) {
+        uint64_t offset = offset_at(self, body_bytes);
+        span joint = self->file->joint;
+        if (!self->has_sent && body_bytes && joint.bytes)
+            TRY(write_at(self, offset - joint.bytes, joint, false, err));
+        TRY(write_at(self, offset, data, is_own, err));
+    }
+    self->has_sent = true;
+    return STATUS_OK;
+}
+
+static status send_stored(outlet *self, span data, bool is_own, bool ends_task, error *err)
+{
+    uint64_t bytes = data.bytes + (data.bytes && !self->has_sent ? self->options->joint_bytes : 0);
+    if (is_placed(self)) {
+        self->body_bytes += bytes;
+        return write_body(self, self->body_bytes - bytes, data, is_own, err);
+    }
+    filed *file = self->file;
+    TRY(turn_wait(&file->order, self->task, self->options->stop, err));
+    uint64_t earlier_bytes = filed_claim(file, bytes);
+    bool passes_first = ends_task && output_is_positional(destination_output(file->where));
+    if (passes_first)
+        turn_pass(&file->order);
+    TRY(write_body(self, earlier_bytes, data, is_own, err));
+    if (ends_task && !passes_first)
+        turn_pass(&file->order);
+    return STATUS_OK;
+}
+
+static bool must_wait(const outlet *self)
+{
+    return !is_placed(self) && !turn_has_come(&self->file->order, self->task);
+}
+
+static status send(outlet *self, span data, bool is_own, bool ends_task, error *err)
+{
+    if (!self->packing)
+        return send_stored(self, data, is_own && !is_placed(self), ends_task, err);
     if (data.bytes)
         TRY(packer_pack(self->packing, data, &self->packed, err));
-    if (!ends_task && self->packed.bytes < shared->hold_bytes / 2 &&
-        !turn_has_come(&shared->order, self->task))
+    size_t held_bytes = must_wait(self) ? self->options->hold_bytes : self->options->write_bytes;
+    if (!ends_task && self->packed.bytes < held_bytes / 2)
         return STATUS_OK;
+    if (!buffer_reserve(&self->packed, PAGE_BYTES))
+        return error_no_memory(err);
     span packed = buffer_span(&self->packed);
     self->packed.bytes = 0;
-    return write_in_turn(self, packed, ends_task, err);
+    return send_stored(self, packed, true, ends_task, err);
 }
 
 static status drain(outlet *self, error *err)
 {
-    const uint8_t *sent_end = self->shared->is_placed && self->end > self->full ? self->full : self->end;
+    const uint8_t *sent_end = knows_offset(self) && self->end > self->full ? self->full : self->end;
     size_t left_bytes = (size_t)(self->end - sent_end);
-    TRY(send(self, (span){self->start, (size_t)(sent_end - self->start)}, false, err));
+    TRY(send(self, (span){self->start, (size_t)(sent_end - self->start)}, true, false, err));
     restart(self);
     memmove(self->start, sent_end, left_bytes);
     self->end += left_bytes;
     return STATUS_OK;
 }
 
-static status drain_if_due(outlet *self, error *err)
+status outlet_advance(outlet *self, uint8_t *end, size_t rows, error *err)
 {
-    outlet_shared *shared = self->shared;
-    while (self->end >= self->full || self->held_rows >= shared->hold_rows ||
-           ((size_t)(self->end - self->start) >= shared->write_bytes &&
-            turn_has_come(&shared->order, self->task)))
+    const outlet_options *options = self->options;
+    self->end = end;
+    self->held_rows += rows;
+    while (self->end >= self->full || self->held_rows >= options->hold_rows ||
+           ((size_t)(self->end - self->start) >= options->write_bytes && !must_wait(self)))
         TRY(drain(self, err));
     return STATUS_OK;
 }
 
-status outlet_advance(outlet *self, uint8_t *end, size_t rows, error *err)
+status outlet_put(outlet *self, span data, size_t rows, error *err)
 {
-    self->end = end;
-    self->held_rows += rows;
-    return drain_if_due(self, err);
-}
-
-status outlet_put_large(outlet *self, span data, error *err)
-{
-    /* While there is room to hold it, there is no need to wait. */
-    if (data.bytes < (size_t)(self->full - self->end)) {
+    if (data.bytes <= OUTLET_RECORD_BYTES || data.bytes < (size_t)(self->full - self->end)) {
         memcpy(self->end, data.data, data.bytes);
-        return outlet_advance(self, self->end + data.bytes, 1, err);
+        return outlet_advance(self, self->end + data.bytes, rows, err);
     }
     TRY(drain(self, err));
     while (data.bytes) {
         /* Pieces bound what a packer holds. Each ends before the first byte of a UTF-8 character. */
-        size_t bytes = self->packing ? size_min(data.bytes, self->shared->write_bytes) : data.bytes;
+        size_t bytes = self->packing ? size_min(data.bytes, self->options->write_bytes) : data.bytes;
         for (size_t most = size_min(data.bytes, bytes + 3);
              bytes < most && (data.data[bytes] & 0xC0) == 0x80;)
             bytes++;
-        TRY(send(self, (span){data.data, bytes}, false, err));
+        TRY(send(self, (span){data.data, bytes}, false, false, err));
         data = (span){data.data + bytes, data.bytes - bytes};
     }
     restart(self);
@@ -165,18 +209,20 @@ status outlet_put_records(outlet *self, const row *rows, size_t count, error *er
 {
     for (size_t done = 0; done < count;) {
         if (rows[done].record_bytes > OUTLET_RECORD_BYTES) {
-            TRY(outlet_put_large(self, row_record(&rows[done++]), err));
+            TRY(outlet_put(self, row_record(&rows[done++]), 1, err));
             continue;
         }
         size_t most = size_min(count - done, outlet_room_rows(self));
-        size_t copied = copy_records_variants[self->shared->context->path](self, rows + done, most);
+        size_t copied = copy_records_variants[self->options->context->path](self, rows + done, most);
         done += copied;
         TRY(outlet_advance(self, self->end, copied, err));
     }
     return STATUS_OK;
 }
 
-status outlet_end(outlet *self, error *err)
+status outlet_end(outlet *self, uint64_t *body_bytes, error *err)
 {
-    return send(self, (span){self->start, (size_t)(self->end - self->start)}, true, err);
+    TRY(send(self, (span){self->start, (size_t)(self->end - self->start)}, true, true, err));
+    *body_bytes = self->body_bytes;
+    return STATUS_OK;
 }

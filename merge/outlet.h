@@ -1,4 +1,4 @@
-/* Gets each worker's records into the output, in order. Private to this folder.
+/* Gets one worker's records into a file, in order. Private to this folder.
  *
  * If a task's place is known beforehand, its worker writes there whenever it likes. If not, it holds its
  * bytes until the tasks before it are done; it then only claims its offset in turn, and writes in parallel if
@@ -6,54 +6,69 @@
 #ifndef MERGE_OUTLET_H
 #define MERGE_OUTLET_H
 
-#include "base/turn.h"
-#include "io/output.h"
 #include "io/packer.h"
-#include "run/run.h"
+#include "merge/filing.h"
 
 /* Records up to this size go through the buffer. */
 constexpr size_t OUTLET_RECORD_BYTES = 32 * KIB;
 
-typedef struct outlet_shared {
+/* The same for all outlets of one output. */
+typedef struct outlet_options {
     const run_context *context;
     const stop_latch *stop;
-    output *target; /* If null, bytes are only counted. */
     codec compression;
     const char *encoding;
-    bool is_placed;
+    size_t joint_bytes;
     size_t write_bytes; /* What is gathered for one write, where nothing has to wait. */
     size_t hold_bytes;  /* What a worker may hold while it waits. */
     uint64_t hold_rows;
-    turn order;
-    uint64_t next_offset; /* The holder of the turn's. */
-} outlet_shared;
+} outlet_options;
 
+/* All zero to start with. */
 typedef struct outlet {
-    outlet_shared *shared;
+    const outlet_options *options;
     workspace memory;
     uint8_t *start, *end; /* The bytes in the buffer. */
-    uint8_t *full;        /* Once `end` passes this, outlet_drain is due. */
+    uint8_t *full;        /* Once `end` passes this, they are sent on. */
     uint64_t held_rows;
-    size_t task;
-    uint64_t offset; /* Of `start`, if placed. */
     packer *packing;
     buffer packed;
+
+    filed *file;
+    size_t task;
+    bool has_sent;
+    uint64_t body_bytes; /* If the task is placed: of the file's body, before `start`. */
 } outlet;
 
-/* `offset` counts only if tasks are placed. */
-status outlet_begin(outlet *self, outlet_shared *shared, size_t node, size_t task, uint64_t offset,
-                    error *err);
+typedef struct outlet_task {
+    filed *file; /* If null, bytes are only counted. */
+    size_t index;
+    uint64_t earlier_bytes; /* If it is placed: of the file's body. */
+} outlet_task;
+
+/* What a worker holds for an output of that kind, if it holds no more than one write. */
+size_t outlet_bytes(size_t write_bytes, codec compression, const char *encoding);
+
+status outlet_begin(outlet *self, const outlet_options *options, size_t node, outlet_task task, error *err);
 status outlet_put_records(outlet *self, const row *rows, size_t count, error *err);
-/* After records were written at `end`. Before `full` there is room for one of OUTLET_RECORD_BYTES. */
-status outlet_advance(outlet *self, uint8_t *end, size_t rows, error *err);
-/* Any number of whole characters, without a copy. */
-status outlet_put_large(outlet *self, span data, error *err);
-status outlet_end(outlet *self, error *err);
-void outlet_free(outlet *self);
+
+/* Where a caller may write records itself. Before `full` there is room for one of OUTLET_RECORD_BYTES. */
+static inline splice_room outlet_room(const outlet *self)
+{
+    return (splice_room){self->end, self->full, OUTLET_RECORD_BYTES};
+}
 
 static inline uint64_t outlet_room_rows(const outlet *self)
 {
-    return self->shared->hold_rows - self->held_rows;
+    return self->options->hold_rows - self->held_rows;
 }
+
+/* After records were written there, up to `end`. */
+status outlet_advance(outlet *self, uint8_t *end, size_t rows, error *err);
+/* Any number of whole characters. */
+status outlet_put(outlet *self, span data, size_t rows, error *err);
+/* `body_bytes` is the size of the file's body up to the end of a task that is placed or counted. */
+status outlet_end(outlet *self, uint64_t *body_bytes, error *err);
+void outlet_free(outlet *self);
 
 #endif

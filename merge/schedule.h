@@ -2,62 +2,37 @@
 #ifndef MERGE_SCHEDULE_H
 #define MERGE_SCHEDULE_H
 
-#include "run/cursor.h"
-
-typedef enum cut_kind { CUT_START, CUT_KEY, CUT_END } cut_kind;
-
-/* A place in the merged order. Among equal keys it stands before row `row` of run `run`, so even one hot key
- * can be divided. The key has SLACK_BYTES behind it. */
-typedef struct merge_cut {
-    cut_kind kind;
-    span key;
-    size_t run;
-    uint64_t row;
-} merge_cut;
-
-typedef struct merge_range {
-    run *const *runs;
-    size_t run_count;
-    merge_cut first, end;
-} merge_range;
-
-static inline merge_range merge_range_whole(run *const *runs, size_t count)
-{
-    return (merge_range){runs, count, {.kind = CUT_START}, {.kind = CUT_END}};
-}
-
-static inline run_cut merge_cut_in_run(const merge_cut *self, size_t run_index)
-{
-    return (run_cut){self->key, run_index < self->run ? UINT64_MAX : run_index == self->run ? self->row : 0};
-}
-
-/* The part of one run between two cuts. No other piece's reader touches what lies strictly between its
- * fences. */
-typedef struct run_piece {
-    run_position first, end;
-    size_t first_fence, end_fence;
-} run_piece;
-
-/* Leaves the cursor at the piece's first row. */
-status merge_seek_piece(cursor *reading, size_t run_index, const merge_cut *first, const merge_cut *end,
-                        run_piece *piece, error *err);
+#include "merge/cut.h"
 
 typedef struct task_sizes {
     uint64_t least_bytes,
-        most_bytes; /* Tasks shrink from the one to the other, so that workers end together. */
+        most_bytes; /* Tasks shrink from the most to the least, so that workers end together. */
     size_t workers;
     size_t sample_limit_bytes;
     bool keeps_keys_whole;
 } task_sizes;
 
-/* The cuts borrow their keys from the range's runs. */
+/* The size of the task that starts when `left_bytes` are still to be given out. */
+uint64_t task_sizes_next(const task_sizes *self, uint64_t left_bytes);
+
+/* Cuts that no task may cross: where each part but the first starts, in order. All zero is one part. */
+typedef struct schedule_parts {
+    const merge_cut *starts;
+    size_t count;
+} schedule_parts;
+
+/* The cuts borrow their keys from the range's runs and from the parts. Every part has at least one task. */
 typedef struct schedule {
     merge_range range;
-    buffer cuts; /* One more than there are tasks. */
+    buffer cuts;        /* One more than there are tasks. */
+    buffer first_tasks; /* A size_t for each part, and last the number of tasks. */
 } schedule;
 
-status schedule_make(const merge_range *range, const task_sizes *sizes, schedule *made, error *err);
+/* It must be freed even if this fails. */
+status schedule_make(const merge_range *range, const task_sizes *sizes, schedule_parts parts, schedule *made,
+                     error *err);
 void schedule_free(schedule *self);
+size_t schedule_part_of(const schedule *self, size_t task);
 
 static inline size_t schedule_task_count(const schedule *self)
 {
@@ -69,10 +44,14 @@ static inline const merge_cut *schedule_cut(const schedule *self, size_t index)
     return &BUFFER_ITEMS(&self->cuts, const merge_cut)[index];
 }
 
-/* The work in merging rows, in bytes: their records, and something for each. */
-static inline uint64_t merge_weight(run_position rows)
+static inline size_t schedule_part_count(const schedule *self)
 {
-    return rows.record_bytes + 16 * rows.rows;
+    return BUFFER_COUNT(&self->first_tasks, size_t) - 1;
+}
+
+static inline size_t schedule_first_task(const schedule *self, size_t part)
+{
+    return BUFFER_ITEMS(&self->first_tasks, const size_t)[part];
 }
 
 typedef struct sampling {

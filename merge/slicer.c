@@ -1,37 +1,32 @@
 /* The bound comes from a pilot run: its row a little way ahead, at a distance learned from the last slice. If
- * a run gives a whole slice by itself, or reaches the end of its windows, its last row becomes the bound; if
+ * a run gives a whole slice by itself, or reaches the end of its views, its last row becomes the bound; if
  * the slice grows too large, the middle of the largest part does. The runs then give back their excess. So a
  * slice always fits, whatever the keys. */
 #include "merge/slicer.h"
 
-enum {
-    /* Rows are compared with the bound only once in this many. */
-    STRIDE_ROWS = 8,
-    /* With fewer from each run, the time goes to changing runs. */
-    LEAST_ROWS_PER_RUN = 32,
-    MOST_GROWTH = 7,
-    CACHE_LINE_BYTES = 64,
-};
+/* Rows are compared with the bound only once in this many. */
+constexpr size_t STRIDE_ROWS = 8;
+/* With fewer from each run, the time goes to changing runs. */
+constexpr size_t LEAST_ROWS_PER_RUN = 32;
+constexpr size_t MOST_GROWTH = 7;
+constexpr size_t CACHE_LINE_BYTES = 64;
 
-struct lane {
+struct strand {
     cursor reading;
     uint64_t rows_left;
     size_t first_fence, end_fence;
     size_t first, count; /* Its rows in the slice being gathered. */
-    size_t count_in_now; /* Those of them in the cursor's first window. */
+    size_t count_in_now; /* Those of them in the cursor's first view. */
 };
 
 typedef struct bound {
-    const lane *owner; /* Null if there is no bound yet. */
+    const strand *owner; /* Null if there is no bound yet. */
     span key;
 } bound;
 
-size_t slicer_lane_bytes(run *const *runs, size_t count)
+size_t slicer_strand_bytes(size_t run_count)
 {
-    size_t bytes = count * (sizeof(lane) + sizeof(lane *));
-    for (size_t i = 0; i < count; i++)
-        bytes += cursor_buffer_bytes(runs[i]);
-    return bytes;
+    return run_count * (sizeof(strand) + sizeof(strand *));
 }
 
 size_t slicer_capacity(size_t most_slice_rows, size_t run_count)
@@ -39,65 +34,92 @@ size_t slicer_capacity(size_t most_slice_rows, size_t run_count)
     return 5 * most_slice_rows / 2 + run_count;
 }
 
-void slicer_open(slicer *self, const merge_range *range, uint8_t *lane_memory)
+void slicer_open(slicer *self, const slicer_options *options, const merge_range *range,
+                 uint8_t *strand_memory)
 {
-    self->lanes = (lane *)(void *)lane_memory;
-    self->active = (lane **)(self->lanes + range->run_count);
-    self->lane_count = range->run_count;
+    *self = (slicer){.options = *options, .decoder = {.worker = options->worker}};
+    self->strands = (strand *)(void *)strand_memory;
+    self->active = (strand **)(self->strands + range->run_count);
+    self->strand_count = range->run_count;
     uint8_t *buffers = (uint8_t *)(self->active + range->run_count);
     for (size_t i = 0; i < range->run_count; i++) {
-        cursor_open(&self->lanes[i].reading, range->runs[i], buffers, &self->decoder);
+        cursor_open(&self->strands[i].reading, range->runs[i], buffers, &self->decoder);
         buffers += cursor_buffer_bytes(range->runs[i]);
     }
 }
 
 void slicer_close(slicer *self)
 {
-    for (size_t i = 0; i < self->lane_count; i++)
-        cursor_close(&self->lanes[i].reading);
-    self->lane_count = 0;
+    for (size_t i = 0; i < self->strand_count; i++)
+        cursor_close(&self->strands[i].reading);
+    self->strand_count = 0;
     segment_decoder_free(&self->decoder);
+}
+
+static void add_position(run_position *sum, run_position added)
+{
+    sum->rows += added.rows;
+    sum->record_bytes += added.record_bytes;
+}
+
+static status seek_strands(slicer *self, const merge_cut *first, const merge_cut *end, run_position *before,
+                           run_position *size, error *err)
+{
+    *before = *size = (run_position){};
+    self->active_count = 0;
+    for (size_t done = 0; done < self->strand_count; done += MOST_SOUGHT_RUNS) {
+        size_t count = size_min(self->strand_count - done, MOST_SOUGHT_RUNS);
+        cursor *cursors[MOST_SOUGHT_RUNS];
+        run_piece pieces[MOST_SOUGHT_RUNS];
+        for (size_t i = 0; i < count; i++)
+            cursors[i] = &self->strands[done + i].reading;
+        TRY(merge_seek_pieces(cursors, count, done, first, end, pieces, err));
+        for (size_t i = 0; i < count; i++) {
+            const run_piece *piece = &pieces[i];
+            add_position(before, piece->first);
+            if (!end)
+                continue;
+            strand *next = &self->strands[done + i];
+            next->first_fence = piece->first_fence;
+            next->end_fence = piece->end_fence;
+            next->rows_left = piece->end.rows - piece->first.rows;
+            if (next->rows_left)
+                self->active[self->active_count++] = next;
+            add_position(
+                size, (run_position){next->rows_left, piece->end.record_bytes - piece->first.record_bytes});
+        }
+    }
+    return STATUS_OK;
+}
+
+status slicer_locate(slicer *self, const merge_cut *cut, run_position *before, error *err)
+{
+    return seek_strands(self, cut, nullptr, before, &(run_position){}, err);
 }
 
 status slicer_seek(slicer *self, const merge_cut *first, const merge_cut *end, run_position *before,
                    run_position *size, error *err)
 {
-    *before = *size = (run_position){0, 0};
-    self->active_count = 0;
-    for (size_t i = 0; i < self->lane_count; i++) {
-        lane *next = &self->lanes[i];
-        run_piece piece;
-        TRY(merge_seek_piece(&next->reading, i, first, end, &piece, err));
-        run_position from = piece.first, to = piece.end;
-        next->first_fence = piece.first_fence;
-        next->end_fence = piece.end_fence;
-        next->rows_left = to.rows - from.rows;
-        if (next->rows_left)
-            self->active[self->active_count++] = next;
-        before->rows += from.rows;
-        before->record_bytes += from.record_bytes;
-        size->rows += next->rows_left;
-        size->record_bytes += to.record_bytes - from.record_bytes;
-    }
+    TRY(seek_strands(self, first, end, before, size, err));
     self->rows_left = size->rows;
     self->pilot = nullptr;
-    size_t cached_rows = self->slice_bytes / (merge_weight(*size) / size_max(size->rows, 1) + 1);
-    self->target_rows =
-        size_min(size_max(cached_rows, LEAST_ROWS_PER_RUN * self->active_count), self->most_slice_rows);
+    size_t cached_rows = self->options.slice_bytes / (merge_weight(*size) / size_max(size->rows, 1) + 1);
+    self->target_rows = size_min(size_max(cached_rows, LEAST_ROWS_PER_RUN * self->active_count),
+                                 self->options.most_slice_rows);
     self->pilot_rows = size_max(1, self->target_rows / size_max(self->active_count, 1));
     return STATUS_OK;
 }
 
 void slicer_release(const slicer *self)
 {
-    for (const lane *done = self->lanes; done < self->lanes + self->lane_count; done++)
+    for (const strand *done = self->strands; done < self->strands + self->strand_count; done++)
         run_release(done->reading.source, done->first_fence + 1, done->end_fence);
 }
 
-/* A row of this lane is within the bound if it compares below this. Ties go to the earlier run. */
-ALWAYS_INLINE int tie_limit(const slicer *self, const lane *own, bound limit)
+/* A row of this strand is within the bound if it compares below this. Ties go to the earlier run. */
+ALWAYS_INLINE int tie_limit(const slicer *self, const strand *own, bound limit)
 {
-    return self->keeps_keys_whole || own <= limit.owner;
+    return self->options.keeps_keys_whole || own <= limit.owner;
 }
 
 /* How many rows are within the bound, given that those before `low` are. */
@@ -113,13 +135,13 @@ ALWAYS_INLINE size_t count_within(vector_path path, const row *rows, size_t low,
     return low;
 }
 
-/* Reads a window's rows into the lane's part of the slice, up to `most` in all. True if it met the bound.
- * `ahead` is where a later lane will read: fetching it now hides the wait for memory. */
-ALWAYS_INLINE bool take_window(vector_path path, const slicer *self, lane *own, window shown, size_t most,
-                               bound limit, const uint8_t *ahead)
+/* Reads a view's rows into the strand's part of the slice, up to `most` in all. True if it met the bound.
+ * `ahead` is where a later strand will read: fetching it now hides the wait for memory. */
+ALWAYS_INLINE bool take_view(vector_path path, const slicer *self, strand *own, view shown, size_t most,
+                             bound limit, const uint8_t *ahead)
 {
-    entry_layout layout = self->context->layout;
-    row *rows = self->kernel.rows + own->first;
+    entry_layout layout = self->options.context->layout;
+    row *rows = self->options.kernel.rows + own->first;
     int ties = tie_limit(self, own, limit);
     size_t count = own->count;
     const uint8_t *at = shown.at;
@@ -142,31 +164,31 @@ ALWAYS_INLINE bool take_window(vector_path path, const slicer *self, lane *own, 
     return met;
 }
 
-/* Gathers one lane, and lowers the bound to its last row if it cannot reach it. */
-ALWAYS_INLINE status take_lane(vector_path path, const slicer *self, lane *own, size_t most, bound *limit,
-                               const uint8_t *ahead, error *err)
+/* Gathers one strand, and lowers the bound to its last row if it cannot reach it. */
+ALWAYS_INLINE status take_strand(vector_path path, const slicer *self, strand *own, size_t most, bound *limit,
+                                 const uint8_t *ahead, error *err)
 {
     cursor *reading = &own->reading;
     most = size_min(most, own->rows_left);
     own->count = 0;
-    bool met = take_window(path, self, own, reading->now, most, *limit, ahead);
+    bool met = take_view(path, self, own, reading->now, most, *limit, ahead);
     own->count_in_now = own->count;
     if (!met && own->count < most) {
         TRY(cursor_look_ahead(reading, err));
-        met = take_window(path, self, own, reading->next, most, *limit, reading->next.at);
+        met = take_view(path, self, own, reading->next, most, *limit, reading->next.at);
     }
     if (!met && own->count < own->rows_left)
-        *limit = (bound){own, row_key(&self->kernel.rows[own->first + own->count - 1])};
+        *limit = (bound){own, row_key(&self->options.kernel.rows[own->first + own->count - 1])};
     return STATUS_OK;
 }
 
-ALWAYS_INLINE lane *lowest_lane(vector_path path, const slicer *self)
+ALWAYS_INLINE strand *lowest_strand(vector_path path, const slicer *self)
 {
-    lane *lowest = nullptr;
+    strand *lowest = nullptr;
     row least = {};
     for (size_t i = 0; i < self->active_count; i++) {
         row head;
-        entry_read(self->context->layout, self->active[i]->reading.now.at, &head);
+        entry_read(self->options.context->layout, self->active[i]->reading.now.at, &head);
         if (!lowest || order_compare(path, row_key(&head), row_key(&least)) < 0) {
             lowest = self->active[i];
             least = head;
@@ -175,14 +197,14 @@ ALWAYS_INLINE lane *lowest_lane(vector_path path, const slicer *self)
     return lowest;
 }
 
-/* Moves each lane past the rows that it gave, and drops those that are spent. */
-static void advance_lanes(slicer *self)
+/* Moves each strand past the rows that it gave, and drops those that are spent. */
+static void advance_strands(slicer *self)
 {
     size_t kept = 0;
     for (size_t i = 0; i < self->active_count; i++) {
-        lane *own = self->active[i];
+        strand *own = self->active[i];
         if (own->count) {
-            const row *last = &self->kernel.rows[own->first + own->count - 1];
+            const row *last = &self->options.kernel.rows[own->first + own->count - 1];
             cursor *reading = &own->reading;
             bool reached_next = own->count > own->count_in_now;
             reading->now.at = reached_next ? reading->now.end : last->record + last->record_bytes;
@@ -196,31 +218,31 @@ static void advance_lanes(slicer *self)
     self->active_count = kept;
 }
 
-/* Makes the first `lanes` give back what lies beyond the bound, and returns the rows that are left. */
-ALWAYS_INLINE size_t trim_lanes(vector_path path, slicer *self, size_t lanes, bound limit)
+/* Makes the first `strands` give back what lies beyond the bound, and returns the rows that are left. */
+ALWAYS_INLINE size_t trim_strands(vector_path path, slicer *self, size_t strands, bound limit)
 {
     size_t used = 0;
-    for (size_t i = 0; i < lanes; i++) {
-        lane *own = self->active[i];
-        row *rows = self->kernel.rows + own->first;
+    for (size_t i = 0; i < strands; i++) {
+        strand *own = self->active[i];
+        row *rows = self->options.kernel.rows + own->first;
         own->count = own == limit.owner
                          ? own->count
                          : count_within(path, rows, 0, own->count, limit.key, tie_limit(self, own, limit));
-        memmove(self->kernel.rows + used, rows, own->count * sizeof *rows);
+        memmove(self->options.kernel.rows + used, rows, own->count * sizeof *rows);
         own->first = used;
         used += own->count;
     }
     return used;
 }
 
-/* Halves the largest of the first `lanes`, and returns its new last row as the bound. */
-static bound halve_largest(slicer *self, size_t lanes)
+/* Halves the largest of the first `strands`, and returns its new last row as the bound. */
+static bound halve_largest(slicer *self, size_t strands)
 {
-    lane *largest = self->active[0];
-    for (size_t i = 1; i < lanes; i++)
+    strand *largest = self->active[0];
+    for (size_t i = 1; i < strands; i++)
         largest = self->active[i]->count > largest->count ? self->active[i] : largest;
     largest->count = (largest->count + 1) / 2;
-    return (bound){largest, row_key(&self->kernel.rows[largest->first + largest->count - 1])};
+    return (bound){largest, row_key(&self->options.kernel.rows[largest->first + largest->count - 1])};
 }
 
 /* Leaves the slice's rows in the kernel, in run order. */
@@ -229,35 +251,35 @@ ALWAYS_INLINE status gather(vector_path path, slicer *self, size_t *count, size_
     bound limit = {};
     if (self->rows_left > self->target_rows && self->active_count > 1) {
         if (!self->pilot || !self->pilot->rows_left)
-            self->pilot = lowest_lane(path, self);
+            self->pilot = lowest_strand(path, self);
         self->pilot->first = 0;
-        TRY(take_lane(path, self, self->pilot, self->pilot_rows, &limit, self->pilot->reading.now.at, err));
-        limit = (bound){self->pilot, row_key(&self->kernel.rows[self->pilot->count - 1])};
+        TRY(take_strand(path, self, self->pilot, self->pilot_rows, &limit, self->pilot->reading.now.at, err));
+        limit = (bound){self->pilot, row_key(&self->options.kernel.rows[self->pilot->count - 1])};
         self->pilot_rows = self->pilot->count;
     }
 
-    size_t used = 0, most_used = self->kernel.capacity - self->target_rows;
+    size_t used = 0, most_used = self->options.kernel.capacity - self->target_rows;
     bool is_trimmed = true;
     for (size_t i = 0; i < self->active_count; i++) {
-        lane *own = self->active[i];
+        strand *own = self->active[i];
         const uint8_t *earlier_key = limit.key.data;
         own->first = used;
-        TRY(take_lane(path, self, own, own == limit.owner ? self->pilot_rows : self->target_rows, &limit,
-                      self->active[size_min(i + 2, self->active_count - 1)]->reading.now.at, err));
+        TRY(take_strand(path, self, own, own == limit.owner ? self->pilot_rows : self->target_rows, &limit,
+                        self->active[size_min(i + 2, self->active_count - 1)]->reading.now.at, err));
         is_trimmed &= limit.key.data == earlier_key;
         for (used += own->count; used > most_used; is_trimmed = true) {
             if (is_trimmed)
                 limit = halve_largest(self, i + 1);
-            used = trim_lanes(path, self, i + 1, limit);
+            used = trim_strands(path, self, i + 1, limit);
         }
     }
-    *count = is_trimmed ? used : trim_lanes(path, self, self->active_count, limit);
+    *count = is_trimmed ? used : trim_strands(path, self, self->active_count, limit);
 
     *contributors = 0;
     for (size_t i = 0; i < self->active_count; i++)
         *contributors += self->active[i]->count != 0;
     if (limit.owner) {
-        self->pilot = self->lanes + (limit.owner - self->lanes);
+        self->pilot = self->strands + (limit.owner - self->strands);
         /* One slice is a noisy sample, so go only part of the way. */
         size_t given = self->pilot->count,
                scaled = size_min(given * self->target_rows / *count, MOST_GROWTH * given);
@@ -268,7 +290,7 @@ ALWAYS_INLINE status gather(vector_path path, slicer *self, size_t *count, size_
 VECTOR_VARIANTS(status, return, gather, (slicer * self, size_t *count, size_t *contributors, error *err),
                 self, count, contributors, err);
 
-status slicer_next(slicer *self, row **rows, size_t *count, error *err)
+status slicer_gather(slicer *self, size_t *count, error *err)
 {
     *count = 0;
     if (!self->rows_left)
@@ -278,10 +300,14 @@ status slicer_next(slicer *self, row **rows, size_t *count, error *err)
         if (reading->now.at == reading->now.end)
             TRY(cursor_fill(reading, err));
     }
-    size_t contributors = 0;
-    TRY(gather_variants[self->context->path](self, count, &contributors, err));
-    advance_lanes(self);
+
+    TRY(gather_variants[self->options.context->path](self, count, &self->contributors, err));
+    advance_strands(self);
     self->rows_left -= *count;
-    *rows = contributors > 1 ? sorter_sort(&self->kernel, *count) : self->kernel.rows;
     return STATUS_OK;
+}
+
+row *slicer_sort(slicer *self, size_t count)
+{
+    return self->contributors > 1 ? sorter_sort(&self->options.kernel, count) : self->options.kernel.rows;
 }

@@ -6,40 +6,51 @@
 #ifndef MERGE_SLICER_H
 #define MERGE_SLICER_H
 
-#include "merge/schedule.h"
+#include "merge/cut.h"
 #include "run/sort.h"
 
-typedef struct lane lane;
+typedef struct strand strand;
 
-typedef struct slicer {
+typedef struct slicer_options {
     const run_context *context;
+    size_t worker;
     bool keeps_keys_whole;
     size_t slice_bytes, most_slice_rows;
-
     sorter kernel;
+} slicer_options;
+
+typedef struct slicer {
+    slicer_options options;
     segment_decoder decoder;
-    lane *lanes;
-    lane **active; /* Those with rows left, in run order. */
-    size_t lane_count, active_count;
+
+    strand *strands; /* One for each run. */
+    strand **active; /* Those with rows left, in run order. */
+    size_t strand_count, active_count;
     uint64_t rows_left;
     size_t target_rows;
-    lane *pilot; /* Its row `pilot_rows` is the next bound. */
+    strand *pilot; /* Its row `pilot_rows` is the next bound. */
     size_t pilot_rows;
+    size_t contributors; /* The runs that have rows in the last slice. */
 } slicer;
 
-/* The memory that slicer_open needs for these runs, and for slices of `most_slice_rows`. */
-size_t slicer_lane_bytes(run *const *runs, size_t count);
+/* The memory that slicer_open needs, before the cursors' buffers. */
+size_t slicer_strand_bytes(size_t run_count);
+/* The rows that its kernel must take. */
 size_t slicer_capacity(size_t most_slice_rows, size_t run_count);
 
-/* The caller sets the first four members and the kernel. */
-void slicer_open(slicer *self, const merge_range *range, uint8_t *lane_memory);
+void slicer_open(slicer *self, const slicer_options *options, const merge_range *range,
+                 uint8_t *strand_memory);
 void slicer_close(slicer *self);
 
+/* Tells how much of all runs lies before a cut. */
+status slicer_locate(slicer *self, const merge_cut *cut, run_position *before, error *err);
 /* Moves to a task, and tells how much of all runs lies before it and in it. */
 status slicer_seek(slicer *self, const merge_cut *first, const merge_cut *end, run_position *before,
                    run_position *size, error *err);
-/* The task's next rows, in order, valid until the next call; `count` is 0 at its end. */
-status slicer_next(slicer *self, row **rows, size_t *count, error *err);
+/* Takes the task's next rows; `count` is 0 at its end. */
+status slicer_gather(slicer *self, size_t *count, error *err);
+/* Those rows in order, valid until the next are gathered. */
+row *slicer_sort(slicer *self, size_t count);
 /* Gives back the temp space that only this task reads. */
 void slicer_release(const slicer *self);
 

@@ -6,35 +6,48 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* An allotment of more than this part of a region would waste too much of it, and gets one of its own. */
+constexpr size_t OWN_REGION_DIVISOR = 4;
+
 struct region {
     workspace memory;
     size_t filled_bytes;
-    size_t holders; /* Its shares, and the node while it is still being filled. */
+    size_t holders; /* Its allotments, and its shelf while it is still being filled. */
+    size_t shelf;
     region *next_spare;
 };
 
 typedef struct node_regions {
-    region *filling;
+    pthread_mutex_t lock;
+    region **filling; /* For each shelf. */
     region *spares;
+    uint8_t padding[64]; /* Keeps the nodes off each other's cache lines. */
 } node_regions;
 
 struct pool {
     pool_options options;
-    size_t page_bytes;
-    pthread_mutex_t lock;
-    atomic_size_t used_bytes;
-    size_t spare_bytes;
+    size_t page_bytes, node_count;
+    atomic_size_t used_bytes, spare_bytes;
+    region **filling;
     node_regions nodes[];
 };
 
 status pool_create(const pool_options *options, pool **created, error *err)
 {
-    pool *self = calloc(1, sizeof *self + team_node_count(options->workers) * sizeof *self->nodes);
-    if (!self)
+    size_t nodes = team_node_count(options->workers), shelves = size_max(options->shelves, 1);
+    pool *self = calloc(1, sizeof *self + nodes * sizeof *self->nodes);
+    region **filling = calloc(nodes * shelves, sizeof *filling);
+    if (!self || !filling) {
+        free(self);
+        free(filling);
         return error_no_memory(err);
+    }
     self->options = *options;
     self->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    pthread_mutex_init(&self->lock, nullptr);
+    self->node_count = nodes;
+    self->filling = filling;
+    for (size_t i = 0; i < nodes; i++)
+        self->nodes[i] = (node_regions){.lock = PTHREAD_MUTEX_INITIALIZER, .filling = filling + i * shelves};
     *created = self;
     return STATUS_OK;
 }
@@ -57,34 +70,43 @@ static size_t whole_bytes(const pool *self, size_t usable_bytes)
     return size_round_up(usable_bytes + SLACK_BYTES, self->page_bytes);
 }
 
-status pool_take_workspace(pool *self, size_t node, size_t bytes, workspace *taken, error *err)
+status pool_fit_workspace(pool *self, size_t node, size_t bytes, workspace *held, error *err)
 {
+    if (held->data && held->bytes >= bytes)
+        return STATUS_OK;
+    pool_give_workspace(self, held);
     const page_source *pages = &self->options.pages;
     size_t whole = whole_bytes(self, bytes);
-    bool huge = self->options.huge_pages && whole >= HUGE_PAGE_BYTES;
-    size_t alignment = huge ? HUGE_PAGE_BYTES : self->page_bytes;
-
+    size_t huge_bytes = self->options.huge_pages ? whole / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES : 0;
+    size_t alignment = huge_bytes ? HUGE_PAGE_BYTES : self->page_bytes;
     uint8_t *data = pages->allocate ? pages->allocate(pages->context, whole, alignment, (unsigned)node)
                                     : map_aligned(whole, alignment);
     if (!data)
         return error_no_memory(err);
-    if (huge)
-        madvise(data, whole / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    if (huge_bytes)
+        madvise(data, huge_bytes, MADV_HUGEPAGE);
+    /* Where huge pages are the default, one could reach past the end and count against the limit. */
+    if (whole > huge_bytes)
+        madvise(data + huge_bytes, whole - huge_bytes, MADV_NOHUGEPAGE);
     team_place_memory(self->options.workers, data, whole, node);
-    *taken = (workspace){data, bytes, node};
+    *held = (workspace){data, bytes, node};
     return STATUS_OK;
 }
 
-void pool_give_workspace(pool *self, workspace *taken)
+void pool_give_workspace(pool *self, workspace *held)
 {
-    if (!taken->data)
+    if (!held->data)
         return;
     const page_source *pages = &self->options.pages;
-    if (pages->release)
-        pages->release(pages->context, taken->data, whole_bytes(self, taken->bytes), (unsigned)taken->node);
-    else
-        munmap(taken->data, whole_bytes(self, taken->bytes));
-    *taken = (workspace){};
+    size_t whole = whole_bytes(self, held->bytes);
+    if (pages->release) {
+        pages->release(pages->context, held->data, whole, (unsigned)held->node);
+    } else {
+        /* Threads can free pages side by side, but unmap only one at a time. */
+        madvise(held->data, whole, MADV_DONTNEED);
+        munmap(held->data, whole);
+    }
+    *held = (workspace){};
 }
 
 static size_t region_bytes(const region *held)
@@ -100,110 +122,136 @@ static void region_destroy(pool *self, region *held)
 
 static region *take_spare(pool *self, size_t node)
 {
-    region *spare = self->nodes[node].spares;
+    node_regions *own = &self->nodes[node];
+    pthread_mutex_lock(&own->lock);
+    region *spare = own->spares;
     if (spare) {
-        self->nodes[node].spares = spare->next_spare;
+        own->spares = spare->next_spare;
         self->spare_bytes -= region_bytes(spare);
     }
+    pthread_mutex_unlock(&own->lock);
     return spare;
 }
 
 static void drop_spares_over(pool *self, size_t limit_bytes)
 {
-    for (size_t node = 0; node < team_node_count(self->options.workers); node++)
-        while (self->nodes[node].spares && self->used_bytes + self->spare_bytes > limit_bytes)
-            region_destroy(self, take_spare(self, node));
+    for (size_t node = 0; node < self->node_count; node++)
+        for (region *spare; self->spare_bytes && self->used_bytes + self->spare_bytes > limit_bytes &&
+                            (spare = take_spare(self, node));)
+            region_destroy(self, spare);
 }
 
-static void let_go(pool *self, region *held)
+/* Takes back a region that nothing holds. Accepts null. */
+static void retire(pool *self, region *empty)
 {
-    if (!held || --held->holders)
+    if (!empty)
         return;
-    self->used_bytes -= region_bytes(held);
-    if (region_bytes(held) != self->options.region_bytes) {
-        region_destroy(self, held);
-        return;
+    size_t bytes = region_bytes(empty);
+    if (bytes == self->options.region_bytes && self->used_bytes <= self->options.limit_bytes) {
+        node_regions *own = &self->nodes[empty->memory.node];
+        pthread_mutex_lock(&own->lock);
+        empty->next_spare = own->spares;
+        own->spares = empty;
+        self->spare_bytes += bytes;
+        pthread_mutex_unlock(&own->lock);
+    } else {
+        region_destroy(self, empty);
     }
-    node_regions *node = &self->nodes[held->memory.node];
-    held->next_spare = node->spares;
-    node->spares = held;
-    self->spare_bytes += region_bytes(held);
-    drop_spares_over(self, self->options.limit_bytes);
+    self->used_bytes -= bytes;
+}
+
+static bool reserve(pool *self, size_t bytes)
+{
+    for (size_t used = self->used_bytes; used + bytes <= self->options.limit_bytes;)
+        if (atomic_compare_exchange_weak(&self->used_bytes, &used, used + bytes))
+            return true;
+    return false;
 }
 
 /* Leaves `opened` null if the limit does not allow it. */
 static status open_region(pool *self, size_t node, size_t bytes, region **opened, error *err)
 {
-    if (self->used_bytes + bytes > self->options.limit_bytes)
+    if (!reserve(self, bytes))
         return STATUS_OK;
     region *fresh = bytes == self->options.region_bytes ? take_spare(self, node) : nullptr;
     if (!fresh) {
-        drop_spares_over(self, self->options.limit_bytes - bytes);
+        drop_spares_over(self, self->options.limit_bytes);
         fresh = calloc(1, sizeof *fresh);
-        if (!fresh ||
-            pool_take_workspace(self, node, bytes - SLACK_BYTES, &fresh->memory, err) != STATUS_OK) {
+        if (!fresh || pool_fit_workspace(self, node, bytes - SLACK_BYTES, &fresh->memory, err) != STATUS_OK) {
             free(fresh);
+            self->used_bytes -= bytes;
             return error_no_memory(err);
         }
     }
-    fresh->filled_bytes = 0;
-    self->used_bytes += bytes;
+    *fresh = (region){.memory = fresh->memory};
     *opened = fresh;
     return STATUS_OK;
 }
 
-static status take_locked(pool *self, size_t node, size_t least, size_t most, pool_share *share, error *err)
+static bool carve(region *from, pool_request request, allotment *taken)
 {
-    region *from = self->nodes[node].filling;
-    if (!from || from->filled_bytes + least > from->memory.bytes) {
-        /* A share that would waste much of a region gets one of its own. */
-        bool shared = least <= self->options.region_bytes / 4;
-        from = nullptr;
-        TRY(open_region(self, node, shared ? self->options.region_bytes : whole_bytes(self, most), &from,
-                        err));
-        if (!from)
-            return STATUS_OK;
-        if (shared) {
-            let_go(self, self->nodes[node].filling);
-            self->nodes[node].filling = from;
-            from->holders++;
-        }
-    }
-    size_t bytes = size_min(most, from->memory.bytes - from->filled_bytes);
-    *share = (pool_share){from->memory.data + from->filled_bytes, bytes, from};
+    if (!from || from->filled_bytes + request.least_bytes > from->memory.bytes)
+        return false;
+    size_t bytes = size_min(request.most_bytes, from->memory.bytes - from->filled_bytes);
+    *taken = (allotment){from->memory.data + from->filled_bytes, bytes, from};
     from->filled_bytes += bytes + SLACK_BYTES;
     from->holders++;
-    return STATUS_OK;
+    return true;
 }
 
-status pool_take(pool *self, size_t node, size_t least, size_t most, pool_share *share, error *err)
+/* Carves from the shelf's region or, if that is full, puts `fresh` in its place, if there is one. */
+static bool carve_from_shelf(pool *self, pool_request request, region *fresh, allotment *taken)
 {
-    *share = (pool_share){};
-    pthread_mutex_lock(&self->lock);
-    status result = take_locked(self, node, least, most, share, err);
-    pthread_mutex_unlock(&self->lock);
-    return result;
+    node_regions *own = &self->nodes[request.node];
+    pthread_mutex_lock(&own->lock);
+    region *full = own->filling[request.shelf], *unused = fresh;
+    bool is_carved = carve(full, request, taken);
+    if (!is_carved && fresh) {
+        unused = full && !--full->holders ? full : nullptr;
+        fresh->shelf = request.shelf;
+        fresh->holders = 1;
+        own->filling[request.shelf] = fresh;
+        is_carved = carve(fresh, request, taken);
+    }
+    pthread_mutex_unlock(&own->lock);
+    retire(self, unused);
+    return is_carved;
+}
+
+status pool_take(pool *self, pool_request request, allotment *taken, error *err)
+{
+    *taken = (allotment){};
+    if (carve_from_shelf(self, request, nullptr, taken))
+        return STATUS_OK;
+    size_t usual_bytes = self->options.region_bytes;
+    bool is_own = request.least_bytes > usual_bytes / OWN_REGION_DIVISOR;
+    region *fresh = nullptr;
+    TRY(open_region(self, request.node, is_own ? whole_bytes(self, request.most_bytes) : usual_bytes, &fresh,
+                    err));
+    if (is_own)
+        carve(fresh, request, taken);
+    else
+        carve_from_shelf(self, request, fresh, taken);
+    return STATUS_OK;
 }
 
 void pool_give(pool *self, region *owner)
 {
-    pthread_mutex_lock(&self->lock);
-    node_regions *node = &self->nodes[owner->memory.node];
-    bool leaves_it_empty = node->filling == owner && owner->holders == 2;
-    if (leaves_it_empty) {
-        node->filling = nullptr;
+    node_regions *own = &self->nodes[owner->memory.node];
+    pthread_mutex_lock(&own->lock);
+    if (--owner->holders == 1 && own->filling[owner->shelf] == owner) {
+        own->filling[owner->shelf] = nullptr;
         owner->holders--;
     }
-    let_go(self, owner);
-    pthread_mutex_unlock(&self->lock);
+    bool is_empty = !owner->holders;
+    pthread_mutex_unlock(&own->lock);
+    retire(self, is_empty ? owner : nullptr);
 }
 
 void pool_charge(pool *self, size_t bytes)
 {
-    pthread_mutex_lock(&self->lock);
     self->used_bytes += bytes;
     drop_spares_over(self, self->options.limit_bytes);
-    pthread_mutex_unlock(&self->lock);
 }
 
 void pool_refund(pool *self, size_t bytes)
@@ -213,9 +261,7 @@ void pool_refund(pool *self, size_t bytes)
 
 void pool_trim(pool *self)
 {
-    pthread_mutex_lock(&self->lock);
     drop_spares_over(self, 0);
-    pthread_mutex_unlock(&self->lock);
 }
 
 size_t pool_limit_bytes(const pool *self)
@@ -228,11 +274,18 @@ size_t pool_used_bytes(const pool *self)
     return self->used_bytes;
 }
 
+size_t pool_free_bytes(const pool *self)
+{
+    return self->options.limit_bytes - size_min(self->used_bytes, self->options.limit_bytes);
+}
+
 void pool_destroy(pool *self)
 {
     if (!self)
         return;
     pool_trim(self);
-    pthread_mutex_destroy(&self->lock);
+    for (size_t i = 0; i < self->node_count; i++)
+        pthread_mutex_destroy(&self->nodes[i].lock);
+    free(self->filling);
     free(self);
 }

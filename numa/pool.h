@@ -1,8 +1,8 @@
 /* Node-local memory, and the budget for whatever grows with the input.
  *
- * Runs live in large regions that each node fills from one end and gets back whole, since runs are spilled in
- * the order they were made. Freed regions are kept for reuse: fresh pages cost more than the copy into them.
- * All calls but create and destroy may come from several threads at once. */
+ * Runs live in large regions that are filled from one end and come back whole. Freed regions are kept for
+ * reuse: fresh pages cost more than the copy into them. Each node has a lock of its own, and no system call
+ * is made under it. All calls but create and destroy may come from several threads at once. */
 #ifndef NUMA_POOL_H
 #define NUMA_POOL_H
 
@@ -22,6 +22,7 @@ typedef struct pool_options {
     page_source pages;
     size_t limit_bytes;
     size_t region_bytes;
+    size_t shelves;  /* Data on different shelves is freed at different times, and so shares no region. */
     bool huge_pages; /* Worth it only if most of each block will be touched. */
 } pool_options;
 
@@ -40,27 +41,35 @@ typedef struct workspace {
     size_t node;
 } workspace;
 
-status pool_take_workspace(pool *self, size_t node, size_t bytes, workspace *taken, error *err);
-void pool_give_workspace(pool *self, workspace *taken);
+/* Makes it at least that large. Its contents are lost if it has to grow. */
+status pool_fit_workspace(pool *self, size_t node, size_t bytes, workspace *held, error *err);
+void pool_give_workspace(pool *self, workspace *held);
 
-typedef struct pool_share {
+typedef struct pool_request {
+    size_t node, shelf;
+    size_t least_bytes, most_bytes;
+} pool_request;
+
+typedef struct allotment {
     uint8_t *data; /* With SLACK_BYTES of its own behind `bytes`. */
     size_t bytes;
     region *owner;
-} pool_share;
+} allotment;
 
-/* Takes between `least` and `most` bytes. If the limit does not allow that, `share->data` is null. */
-status pool_take(pool *self, size_t node, size_t least, size_t most, pool_share *share, error *err);
+/* If the limit does not allow it, `taken->data` is null. */
+status pool_take(pool *self, pool_request request, allotment *taken, error *err);
 void pool_give(pool *self, region *owner);
 
 /* Counts memory that is held elsewhere against the limit, which it may overdraw. */
 void pool_charge(pool *self, size_t bytes);
 void pool_refund(pool *self, size_t bytes);
-/* Returns the regions that are kept for reuse to the system. */
+/* Returns the regions that are kept for reuse to the system. Threads that call it together divide the work.
+ */
 void pool_trim(pool *self);
 
 size_t pool_limit_bytes(const pool *self);
 /* In use or charged; not what is kept for reuse. */
 size_t pool_used_bytes(const pool *self);
+size_t pool_free_bytes(const pool *self);
 
 #endif

@@ -1,35 +1,46 @@
 #include "partition/feed.h"
 
-#include "base/turn.h"
-
-#include <stdlib.h>
-
-/* An oversize record is held once, copied while it grows, and may become a key as well. */
-enum { OVERSIZE_COPIES = 3 };
+#include "partition/track.h"
 
 typedef struct input_slot {
     format_input opened;
-    input_share share;
-    uint64_t last_block;
+    input_stretch stretch;
 } input_slot;
+
+typedef struct track_plan {
+    size_t input;
+    track_extent extent;
+} track_plan;
+
+typedef enum seat_state {
+    SEAT_EMPTY,
+    SEAT_TAKEN, /* Its track is being opened or claimed from. */
+    SEAT_READY,
+    SEAT_SPENT, /* The track's end has been claimed. */
+} seat_state;
+
+/* The place of one open track. */
+typedef struct seat {
+    seat_state state;
+    size_t number; /* Of the track. */
+    size_t node;   /* Whose workers read it, unless others have nothing else to do. */
+    size_t completing;
+    track open;
+} seat;
 
 struct feed {
     feed_options options;
-    pool *memory;
-    size_t block_bytes;
-    atomic_bool ended;
+    feed_sizes sizes;
+    track_context context;
+    buffer splits, tracks; /* Of track_plan. A split has only its input and its start. */
+    seat *seats;
+    atomic_bool was_split_wrongly;
 
-    pthread_mutex_t claim_lock;
-    size_t current;
-    bool current_is_started;
-    uint64_t next_block, stored_position;
-    size_t held_bytes;
-
-    turn chain;
-    cutter position;
-    buffer carry; /* The start of a record that ends in a later block. */
-    size_t carry_charged_bytes;
-    bool is_broken;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    size_t next_track, end_track;
+    bool is_opening; /* Heads are read one at a time, in order. */
+    uint64_t next_block;
 
     input_slot inputs[];
 };
@@ -43,9 +54,10 @@ status feed_create(const feed_options *options, feed **created, error *err)
     }
     self->options = *options;
     for (size_t i = 0; i < options->path_count; i++)
-        self->inputs[i].share = WHOLE_INPUT;
-    pthread_mutex_init(&self->claim_lock, nullptr);
-    turn_init(&self->chain);
+        self->inputs[i].stretch = WHOLE_INPUT;
+    pthread_mutex_init(&self->lock, nullptr);
+    pthread_cond_init(&self->changed, nullptr);
+    waiting_room_init(&self->context.room);
     *created = self;
     return STATUS_OK;
 }
@@ -60,14 +72,19 @@ void feed_destroy(feed *self)
 {
     if (!self)
         return;
+    for (size_t i = 0; self->seats && i < self->sizes.most_open_tracks; i++)
+        track_close(&self->seats[i].open);
     for (size_t i = 0; i < self->options.path_count; i++)
         close_input(&self->inputs[i]);
     source_destroy(self->options.given);
-    if (self->memory)
-        pool_refund(self->memory, self->held_bytes + self->carry_charged_bytes);
-    buffer_free(&self->carry);
-    pthread_mutex_destroy(&self->claim_lock);
-    turn_destroy(&self->chain);
+    if (self->context.memory)
+        pool_refund(self->context.memory, self->sizes.held_bytes);
+    buffer_free(&self->splits);
+    buffer_free(&self->tracks);
+    free(self->seats);
+    pthread_mutex_destroy(&self->lock);
+    pthread_cond_destroy(&self->changed);
+    waiting_room_destroy(&self->context.room);
     free(self);
 }
 
@@ -89,177 +106,199 @@ void feed_put_aside(feed *self, size_t index)
         close_input(slot);
 }
 
-void feed_set_share(feed *self, size_t index, input_share share)
+void feed_set_stretch(feed *self, size_t index, input_stretch stretch)
 {
-    self->inputs[index].share = share;
+    self->inputs[index].stretch = stretch;
 }
 
-void feed_start(feed *self, pool *memory, size_t block_bytes, size_t held_bytes)
+status feed_split(feed *self, size_t index, uint64_t offset, error *err)
 {
-    self->memory = memory;
-    self->block_bytes = block_bytes;
-    self->held_bytes = held_bytes;
-    pool_charge(memory, held_bytes);
+    buffer_append(&self->splits, &(track_plan){.input = index, .extent.stretch.start = offset},
+                  sizeof(track_plan));
+    return buffer_status(&self->splits, err);
 }
 
-/* A page at least, so that reads land on one. */
-static size_t carry_room_bytes(size_t block_bytes)
+status feed_start(feed *self, pool *memory, const feed_sizes *sizes, error *err)
 {
-    return block_bytes < 16 * KIB ? block_bytes : size_round_up(block_bytes / 2, 4 * KIB);
-}
-
-size_t feed_buffer_bytes(size_t block_bytes)
-{
-    return carry_room_bytes(block_bytes) + block_bytes + sizeof((format_input){}.line_end);
-}
-
-/* Opens the current input at its share. An input that is left out still has its head read. */
-static status start_input(feed *self, block *next, error *err)
-{
-    input_slot *slot = &self->inputs[self->current];
-    if (self->current >= self->options.most_open_inputs) {
-        const input_slot *earlier = slot - self->options.most_open_inputs;
-        TRY(turn_wait(&self->chain, earlier->last_block + 1, self->options.stop, err));
+    self->sizes = *sizes;
+    self->context.options = &self->options;
+    self->context.memory = memory;
+    self->context.block_bytes = sizes->block_bytes;
+    pool_charge(memory, sizes->held_bytes);
+    const track_plan *splits = BUFFER_ITEMS(&self->splits, track_plan);
+    for (size_t input = 0, split = 0; input < self->options.path_count; input++) {
+        track_plan rest = {input, {self->inputs[input].stretch, self->options.stored_bytes[input], false}};
+        for (; split < BUFFER_COUNT(&self->splits, track_plan) && splits[split].input == input; split++) {
+            track_plan piece = rest;
+            piece.extent.stretch.end = rest.extent.stretch.start = splits[split].extent.stretch.start;
+            piece.extent.ends_at_split = true;
+            buffer_append(&self->tracks, &piece, sizeof piece);
+        }
+        buffer_append(&self->tracks, &rest, sizeof rest);
     }
+    self->end_track = feed_track_count(self);
+    self->seats = calloc(sizes->most_open_tracks, sizeof *self->seats);
+    return self->seats ? buffer_status(&self->tracks, err) : error_no_memory(err);
+}
+
+size_t feed_track_count(const feed *self)
+{
+    return BUFFER_COUNT(&self->tracks, track_plan);
+}
+
+static const track_plan *plan_of(const feed *self, size_t number)
+{
+    return &BUFFER_ITEMS(&self->tracks, const track_plan)[number];
+}
+
+/* A node keeps to its own tracks, so that its runs adjoin. Then the decoder with the most left to do goes
+ * first, since no number of workers can hurry it at the end. */
+static bool is_better(const seat *one, const seat *other, size_t node)
+{
+    if ((one->node == node) != (other->node == node))
+        return one->node == node;
+    if (track_is_positional(&one->open) != track_is_positional(&other->open))
+        return track_is_positional(&other->open);
+    return track_left_bytes(&one->open) > track_left_bytes(&other->open);
+}
+
+/* The seat to claim from, or an empty one for the next track; else null. `has_ended`: there is none to wait
+ * for. */
+static seat *choose_seat(feed *self, size_t node, bool *has_ended)
+{
+    seat *best = nullptr, *empty = nullptr;
+    size_t being_read = 0;
+    for (seat *next = self->seats; next < self->seats + self->sizes.most_open_tracks; next++) {
+        if (next->state == SEAT_EMPTY && !empty)
+            empty = next;
+        if (next->state == SEAT_EMPTY || next->state == SEAT_SPENT || next->number >= self->end_track)
+            continue;
+        being_read++;
+        if (next->state == SEAT_READY && (!best || is_better(next, best, node)))
+            best = next;
+    }
+    *has_ended = !being_read && self->next_track >= self->end_track;
+    if (!empty || self->is_opening || self->next_track >= self->end_track ||
+        being_read >= self->sizes.most_read_tracks)
+        return best;
+    /* A pipe's writer may be waiting for the earlier inputs to be read. */
+    uint64_t next_bytes = plan_of(self, self->next_track)->extent.stored_bytes;
+    if (being_read && next_bytes == SOURCE_SIZE_UNKNOWN)
+        return best;
+    bool is_enough = best && best->node == node &&
+                     (track_is_positional(&best->open) || track_left_bytes(&best->open) >= next_bytes);
+    return is_enough ? best : empty;
+}
+
+/* An input that is left out still has its head read. */
+static status open_track(feed *self, seat *place, error *err)
+{
+    const track_plan *planned = plan_of(self, place->number);
     const format_input *input = nullptr;
-    TRY(feed_open(self, self->current, &input, err));
-    uint64_t first_record = source_position(input->source), size = source_size(input->source);
-    uint64_t start = size_max(slot->share.start, first_record);
-    if (size != SOURCE_SIZE_UNKNOWN && (slot->share.start || slot->share.end != UINT64_MAX))
-        source_narrow(input->source, size_min(start, size),
-                      size_clamp(slot->share.end, size_min(start, size), size));
-    else if (slot->share.end)
-        TRY(source_skip(input->source, start - first_record, err));
-    next->lines_above = slot->share.start || !slot->share.end ? 0 : input->lines_above;
-    self->stored_position = slot->share.start ? source_stored_position(input->source) : 0;
-    self->current_is_started = true;
+    TRY(feed_open(self, planned->input, &input, err));
+    format_input opened = *input;
+    self->inputs[planned->input].opened.source = nullptr;
+    source_limit_decoder(opened.source, self->sizes.decoder_bytes);
+    return track_open(&place->open, &self->context, opened, planned->extent, err);
+}
+
+/* These two expect the lock, and let go of it for what takes time. */
+
+static status seat_next_track(feed *self, seat *place, size_t node, error *err)
+{
+    *place = (seat){.state = SEAT_TAKEN, .number = self->next_track++, .node = node};
+    self->is_opening = true;
+    pthread_mutex_unlock(&self->lock);
+    double started = system_thread_cpu_seconds();
+    status result = open_track(self, place, err);
+    tally_cpu_since(&self->options.counts->serial_nanoseconds, started);
+    pthread_mutex_lock(&self->lock);
+    self->is_opening = result != STATUS_OK;
+    pthread_cond_signal(&self->changed);
+    return result;
+}
+
+static status claim_block(feed *self, seat *place, const feed_reader *reader, block *next, uint64_t *claim,
+                          error *err)
+{
+    bool is_slow = !track_is_positional(&place->open);
+    place->state = SEAT_TAKEN;
+    if (is_slow)
+        pthread_mutex_unlock(&self->lock);
+    double started = is_slow ? system_thread_cpu_seconds() : 0;
+    status result = track_claim(&place->open, reader, next, claim, err);
+    if (is_slow && (self->sizes.most_read_tracks == 1 || feed_track_count(self) == 1))
+        tally_cpu_since(&self->options.counts->serial_nanoseconds, started);
+    if (is_slow)
+        pthread_mutex_lock(&self->lock);
+    TRY(result);
+    place->state = next->place.ends_track ? SEAT_SPENT : SEAT_READY;
+    place->completing++;
+    next->seat = (size_t)(place - self->seats);
+    next->place.number = self->next_block++;
+    next->place.track = place->number;
+    next->place.input = plan_of(self, place->number)->input;
+    if (self->sizes.held_bytes && self->next_block * self->sizes.block_bytes > 2 * self->sizes.held_bytes) {
+        pool_refund(self->context.memory, self->sizes.held_bytes);
+        self->sizes.held_bytes = 0;
+    }
     return STATUS_OK;
 }
 
-/* The end of each input is a block of its own, with no bytes read. */
-static status claim(feed *self, source_reader *reader, uint8_t *data, block *next, error *err)
+/* Leaves `place` null at the end. */
+static status claim_any(feed *self, const feed_reader *reader, seat **place, block *next, uint64_t *claim,
+                        error *err)
 {
-    if (!self->current_is_started)
-        TRY(start_input(self, next, err));
-    input_slot *slot = &self->inputs[self->current];
-    source *from = slot->opened.source;
-    next->data = (span){data, 0};
-    if (slot->share.end) {
-        TRY(source_claim(from, reader, data, self->block_bytes, &next->data.bytes, err));
-        self->options.counts->bytes_read += source_stored_position(from) - self->stored_position;
-        self->stored_position = source_stored_position(from);
-    }
-    next->input = self->current;
-    next->number = slot->last_block = self->next_block++;
-    next->end_offset = source_position(from);
-    next->ends_input = !next->data.bytes;
-
-    if (self->held_bytes && self->next_block * self->block_bytes > 2 * self->held_bytes) {
-        pool_refund(self->memory, self->held_bytes);
-        self->held_bytes = 0;
-    }
-    if (next->ends_input) {
-        self->current_is_started = false;
-        if (++self->current == self->options.path_count)
-            self->ended = true;
-    }
-    return STATUS_OK;
-}
-
-static void charge_carry(feed *self)
-{
-    size_t bytes =
-        self->carry.bytes > carry_room_bytes(self->block_bytes) ? OVERSIZE_COPIES * self->carry.bytes : 0;
-    if (bytes > self->carry_charged_bytes) {
-        pool_charge(self->memory, bytes - self->carry_charged_bytes);
-        self->carry_charged_bytes = bytes;
-    }
-}
-
-/* Makes the block of the carry and the first `whole_bytes` that were read, and carries the rest. */
-static void join_carry(feed *self, block *next, uint8_t *data, size_t whole_bytes)
-{
-    span rest = {data + whole_bytes, next->data.bytes - whole_bytes};
-    next->data = (span){data, 0};
-    if (whole_bytes || next->ends_input) {
-        if (self->carry.bytes <= carry_room_bytes(self->block_bytes)) {
-            next->data = (span){data - self->carry.bytes, self->carry.bytes + whole_bytes};
-            if (self->carry.bytes)
-                memcpy(data - self->carry.bytes, self->carry.data, self->carry.bytes);
-            self->carry.bytes = 0;
-        } else {
-            buffer_append(&self->carry, data, whole_bytes);
-            charge_carry(self);
-            next->oversize = self->carry;
-            next->data = buffer_span(&self->carry);
-            next->charged_bytes = self->carry_charged_bytes;
-            self->carry = (buffer){.failed = self->carry.failed};
-            self->carry_charged_bytes = 0;
-        }
-    }
-    buffer_append(&self->carry, rest.data, rest.bytes);
-    charge_carry(self);
-    next->end_offset -= size_min(next->end_offset, self->carry.bytes);
-}
-
-static status cut_in_turn(feed *self, block *next, uint8_t *data, const cut_survey *survey, error *err)
-{
-    input_slot *slot = &self->inputs[next->input];
-    if (self->is_broken) {
-        next->data.bytes = 0;
-    } else if (next->ends_input) {
-        next->data.bytes = self->carry.bytes ? slot->opened.line_end_bytes : 0;
-        memcpy(data, slot->opened.line_end, next->data.bytes);
-        join_carry(self, next, data, next->data.bytes);
-        self->position = (cutter){};
-        close_input(slot);
-    } else {
-        size_t whole_bytes = format_cut(self->options.records, &self->position, survey, next->data);
-        /* The scanner has the last word on records near the limit. */
-        if (!whole_bytes && self->carry.bytes > self->options.record_limit_bytes + 64 * KIB) {
-            (void)format_refuse_long_record(self->options.records, &self->position, err);
-            self->is_broken = next->is_too_long = true;
-            next->data.bytes = 0;
+    for (bool has_ended = false; !(*place = choose_seat(self, reader->node, &has_ended));) {
+        if (has_ended)
             return STATUS_OK;
-        }
-        join_carry(self, next, data, whole_bytes);
+        if (stop_is_set(self->options.stop))
+            return error_stopped(err);
+        system_wait(&self->changed, &self->lock);
     }
-    return buffer_status(&self->carry, err);
+    if ((*place)->state == SEAT_EMPTY)
+        TRY(seat_next_track(self, *place, reader->node, err));
+    return claim_block(self, *place, reader, next, claim, err);
 }
 
-static status complete(feed *self, source_reader *reader, uint8_t *data, block *next, error *err)
+static void leave_seat(feed *self, seat *place)
 {
-    cut_survey survey = {};
-    if (!next->ends_input) {
-        TRY(source_fill(reader, err));
-        survey = format_survey(self->options.records, next->data);
-    }
-    TRY(turn_wait(&self->chain, next->number, self->options.stop, err));
-    double started = system_thread_cpu_seconds();
-    TRY(cut_in_turn(self, next, data, &survey, err));
-    tally_cpu_since(&self->options.counts->serial_nanoseconds, started);
-    turn_pass(&self->chain);
-    return STATUS_OK;
+    pthread_mutex_lock(&self->lock);
+    bool closes = !--place->completing && place->state == SEAT_SPENT;
+    pthread_mutex_unlock(&self->lock);
+    if (!closes)
+        return;
+    track_close(&place->open);
+    pthread_mutex_lock(&self->lock);
+    place->state = SEAT_EMPTY;
+    pthread_mutex_unlock(&self->lock);
+    pthread_cond_signal(&self->changed);
 }
 
-status feed_next(feed *self, source_reader *reader, uint8_t *worker_buffer, block *next, bool *found,
-                 error *err)
+status feed_next(feed *self, const feed_reader *reader, block *next, bool *found, error *err)
 {
-    uint8_t *data = worker_buffer + carry_room_bytes(self->block_bytes);
     *next = (block){};
-    status result = STATUS_OK;
-    pthread_mutex_lock(&self->claim_lock);
-    double started = system_thread_cpu_seconds();
-    *found = !self->ended;
-    if (*found)
-        result = claim(self, reader, data, next, err);
-    if (result != STATUS_OK)
-        self->ended = true;
-    tally_cpu_since(&self->options.counts->serial_nanoseconds, started);
-    pthread_mutex_unlock(&self->claim_lock);
+    seat *place = nullptr;
+    uint64_t claim = 0;
+    pthread_mutex_lock(&self->lock);
+    status result = claim_any(self, reader, &place, next, &claim, err);
+    pthread_mutex_unlock(&self->lock);
+    /* Each worker that leaves wakes the next, so a decoder is never left idle while one waits. */
+    pthread_cond_signal(&self->changed);
+    *found = result == STATUS_OK && place;
+    if (!*found)
+        return result;
 
-    if (*found && result == STATUS_OK)
-        result = complete(self, reader, data, next, err);
+    bool is_split_wrongly = false;
+    result = track_complete(&place->open, reader, claim, next, &is_split_wrongly, err);
+    leave_seat(self, place);
+    if (is_split_wrongly) {
+        /* The track never ends, so no fault in a later one is believed. */
+        self->was_split_wrongly = true;
+        next->place.ends_track = false;
+        next->data.bytes = 0;
+        feed_halt_from(self, 0);
+    }
     if (result != STATUS_OK)
         feed_give_back(self, next);
     return result;
@@ -268,16 +307,19 @@ status feed_next(feed *self, source_reader *reader, uint8_t *worker_buffer, bloc
 void feed_give_back(feed *self, block *done)
 {
     buffer_free(&done->oversize);
-    pool_refund(self->memory, done->charged_bytes);
+    pool_refund(self->context.memory, done->charged_bytes);
     done->charged_bytes = 0;
 }
 
-void feed_halt(feed *self)
+void feed_halt_from(feed *self, size_t number)
 {
-    self->ended = true;
+    pthread_mutex_lock(&self->lock);
+    self->end_track = size_min(self->end_track, number);
+    pthread_mutex_unlock(&self->lock);
+    pthread_cond_broadcast(&self->changed);
 }
 
-bool feed_has_ended(const feed *self)
+bool feed_was_split_wrongly(const feed *self)
 {
-    return self->ended;
+    return self->was_split_wrongly;
 }

@@ -3,72 +3,53 @@
 #ifndef PARTITION_LEDGER_H
 #define PARTITION_LEDGER_H
 
-#include "base/show.h"
-#include "partition/feed.h"
-#include "run/run.h"
+#include "partition/report.h"
+#include "run/queue.h"
 
-typedef enum order_check {
-    CHECK_NONE,
-    CHECK_EACH_INPUT, /* -m */
-    CHECK_WHOLE,      /* -c: no runs are kept. */
-} order_check;
-
-typedef struct block_report {
-    uint64_t number;
-    size_t input;
-    uint64_t lines_above, lines, end_offset;
-    bool ends_input;
-    run_list runs;
-    uint64_t records, rejected_records;
-    buffer rejected;
-
-    error *fault;        /* On the heap. */
-    uint64_t fault_line; /* Lines in the block before it. */
-
-    bool has_keys; /* If order is checked: the first row and the last key. */
-    buffer first_key, last_key;
-    uint64_t first_line;
-    shown first_record;
-} block_report;
+/* How far the input had been read, at the end of some block. */
+typedef struct input_mark {
+    uint64_t input, offset; /* Reading goes on there. An offset of 0 is the input's start. */
+    uint64_t lines;         /* Of that input, before the offset. */
+    uint64_t blocks;
+    uint64_t records, rejected_records; /* The first includes the second. */
+    size_t reject_pieces;
+    size_t finding_count;
+    uint64_t findings[];
+} input_mark;
 
 typedef struct ledger_options {
-    size_t input_count, workers;
+    size_t track_count, workers, finding_count;
     order_check check;
     bool is_strict; /* Equal keys are out of order too. */
-    run_list *runs; /* Receives them; its owner may change it between phases. */
-    void *reject_context;
-    status (*reject)(void *context, span records, error *err); /* If null, a bad record is a fault. */
+    run_queue *runs;
+    bool marks_runs; /* With input marks, for a checkpoint. Each input is then one track, and they are read in
+                        turn. */
+    rejects *refused; /* If null, a bad record is a fault. */
+    uint64_t most_rejects;
     tally *counts;
     const stop_latch *stop;
 } ledger_options;
-
-/* How far the input has been entered. Only for when no worker runs. */
-typedef struct ledger_state {
-    size_t input;
-    uint64_t offset; /* In that input; 0 at its start. */
-    uint64_t *lines; /* For each input, those entered. */
-    uint64_t blocks;
-    error *fault;  /* Worded but for its place, which is the next line of `input`. */
-    bool has_keys; /* If order is checked: the last key of `input`, or with CHECK_WHOLE of all. */
-    buffer last_key;
-} ledger_state;
 
 typedef struct ledger ledger;
 
 status ledger_create(const ledger_options *options, ledger **created, error *err);
 void ledger_destroy(ledger *self);
-const ledger_options *ledger_settings(const ledger *self);
-ledger_state *ledger_position(ledger *self);
+/* Before the first block: an earlier process has read that far. */
+void ledger_resume(ledger *self, const input_mark *reached);
 
-/* Takes over what the report holds, also on failure. */
+/* Takes over what the report holds, also on failure. Once the first fault is known, it stops the job. */
 status ledger_submit(ledger *self, block_report *report, error *err);
-/* Enters the runs and counts of a block that is not finished. Only where one worker reads. */
-status ledger_enter_early(ledger *self, block_report *report, error *err);
+/* Waits for all earlier blocks, and enters the rejects of one that is not finished; with `runs_too`, its
+ * runs. */
+status ledger_enter_early(ledger *self, block_report *report, bool runs_too, error *err);
 
-void block_report_free(block_report *self);
-/* Keeps a copy of `fault`, unless the report has one. */
-status block_report_fault(block_report *self, const error *fault, uint64_t line, error *err);
-status block_report_disorder(block_report *self, const ledger_options *options, const shown *record,
-                             uint64_t line, error *err);
+/* The rest is for when no worker runs. */
+
+/* The first fault, worded but for its place, or null. It is on the line after those of `input` that were
+ * read. */
+const error *ledger_fault(const ledger *self, size_t *input);
+/* Adds the lines read, up to any fault, to each input's count. */
+void ledger_add_lines(const ledger *self, uint64_t *lines);
+const uint64_t *ledger_findings(const ledger *self);
 
 #endif

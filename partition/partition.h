@@ -1,16 +1,11 @@
-/* Input blocks to sorted runs. Each worker scans a block, keys and sorts it while it is in cache, and writes
- * it once, in order, to its own node's memory. */
+/* Input blocks to keyed rows. A worker scans a block and keys it while it is in cache, and hands the rows to
+ * the sinks, of which the last as a rule sorts them into a run on the worker's own node. */
 #ifndef PARTITION_PARTITION_H
 #define PARTITION_PARTITION_H
 
-#include "extract/prune.h"
 #include "key/computed.h"
 #include "partition/ledger.h"
-#include "run/writer.h"
-
-/* How records are dealt to parts, by a number that leads their key. */
-typedef enum dealing { DEAL_NONE, DEAL_HASH, DEAL_ROUND_ROBIN } dealing;
-enum { PART_PREFIX_BYTES = 4 };
+#include "partition/sinks.h"
 
 typedef struct partition_sizes {
     size_t block_bytes;
@@ -20,58 +15,45 @@ typedef struct partition_sizes {
     size_t key_limit_bytes; /* Of one record. */
 } partition_sizes;
 
-/* What one worker has read. */
-typedef struct worker_totals {
-    uint64_t bytes;
-    uint64_t checksum_high, checksum_low; /* The sum of the records' CRC-32, if they are only scanned. */
-} worker_totals;
-
+/* The same for all workers. */
 typedef struct partition_options {
-    const run_context *context;
-    team *workers;
-    run_writer *const *writers;
+    pool *memory;
+    vector_path path;
+    const team *workers;
+    workspace *desks;  /* One for each worker. Others may use a worker's desk between its blocks. */
+    size_t desk_bytes; /* At least partition_desk_bytes. */
     feed *inputs;
+    size_t input_count;
     const format *records;
+    size_t field_count;
     ledger *entries;
+    const rejects *refused; /* If null, a bad record is a fault. */
+    block_sink *sinks;
     partition_sizes sizes;
-    run_place place;
-    uint64_t spill_rows; /* If not 0, a run this long goes straight to disk. */
-    stop_latch *stop;
+    pthread_mutex_t *large_key_lock; /* The budget has room for one key at a time that does not fit a desk. */
 
     const key_list *keys;
     key_style style;
     bool key_is_line;      /* The key is the line itself, and needs no encoding. */
     key_function function; /* If set, it makes the keys. */
-    pruning prune;
-
-    dealing deal;
-    size_t parts;
-    const key_list *hashed_keys; /* Their cells follow those of `keys`. If null, the keys are hashed. */
-    /* What comes before these inputs, in a job that is resumed or shared among ranks. */
-    uint64_t earlier_records, earlier_blocks; /* The second may be too high, up to 2^37. */
-
-    bool is_small;         /* One worker reads. */
-    bool only_scans;       /* Records are summed, and no runs are made. */
-    worker_totals *totals; /* One for each worker. */
-
-    void *observer;
-    /* Asked before each block: whether to end the phase. */
-    bool (*is_full)(void *observer, size_t worker);
-    /* If not 0, one worker reads, and calls `end_window` after each so many records. */
-    uint64_t window_rows;
-    status (*end_window)(void *observer, error *err);
+    const pruning *prune;
 } partition_options;
 
-typedef struct partitioner partitioner;
-
-/* What a worker holds, apart from its run writer and its decoders. */
+size_t partition_desk_bytes(const partition_sizes *sizes);
+/* What a worker holds apart from its desk, its run writer and its decoders. */
 size_t partition_worker_bytes(const partition_sizes *sizes);
 
-status partitioner_create(const partition_options *options, partitioner **created, error *err);
-void partitioner_destroy(partitioner *self);
-/* Reads at least one block, and on until the input ends or `is_full` says so. Every block read is then in the
- * ledger. A fault in a record ends it with STATUS_STOPPED, and is found there. */
-status partitioner_run(partitioner *self, error *err);
-void partitioner_mark_seen(const partitioner *self, bool *seen);
+typedef struct partition_worker partition_worker;
+
+/* On the worker's own thread, so that its memory is on its node. It must be destroyed even if this fails. */
+status partition_worker_create(const partition_options *options, size_t index, partition_worker **created,
+                               error *err);
+void partition_worker_destroy(partition_worker *self);
+
+/* Takes the next block through the sinks and into the ledger. If the sinks run out of room it pauses, with
+ * all that they have made entered, and the next call goes on from there; the desk is in use meanwhile.
+ * `found` is false once there are no more blocks. A fault in a record is left in the ledger. */
+status partition_worker_step(partition_worker *self, bool *found, error *err);
+uint64_t partition_worker_bytes_read(const partition_worker *self);
 
 #endif

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-enum { BATCH_ROWS = 128, BATCH_CELLS = 2048, CACHE_SHARE = 2 };
+constexpr size_t BATCH_ROWS = 128;
+constexpr size_t BATCH_CELLS = 2048;
 
 typedef struct rekey_worker {
     scanner *scanning;
@@ -30,7 +31,7 @@ status rekeyer_create(const format *records, const key_list *keys, const key_sty
     if (!*created)
         return error_no_memory(err);
     **created = (rekeyer){records, keys, *style, workers};
-    (*created)->style.cache_bytes /= CACHE_SHARE;
+
     return STATUS_OK;
 }
 

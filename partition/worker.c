@@ -1,136 +1,144 @@
-#include "partition/worker.h"
+#include "partition/partition.h"
 
-#include <stdlib.h>
+#include "extract/sieve.h"
 
-/* A row's serial number is its block's number, then its place in the block. */
-enum { SERIAL_BLOCK_SHIFT = 27 };
+/* A batch of rows and cells stays in the first-level cache between scanning and keying. */
+constexpr size_t MOST_BATCH_ROWS = 256;
+constexpr size_t BATCH_CELLS = 2 * KEY_LIMIT + 1;
+constexpr size_t ALIGNMENT_BYTES = 64;
+/* The reasons for rejects can be far longer than their records, so they are not held for a whole block. */
+constexpr size_t MOST_REASON_BYTES = 64 * KIB;
 
-static span without_line_end(const partition_worker *self, const row *whole)
+struct partition_worker {
+    const partition_options *options;
+    size_t index;
+    uint64_t bytes_read;
+
+    /* On the desk. */
+    feed_reader reader;
+    uint8_t *key_room, *key_end;
+    sorter kernel;
+    uint64_t *counts;
+
+    span *cells;
+    size_t cell_count, batch_rows;
+    scanner *scanning;
+    key_encoder *encoder;
+    sieve *filter;
+
+    block input;
+    bool is_paused;
+    block_report report;
+    size_t held_rows; /* Keyed, in the kernel, and not yet handed on. */
+    uint8_t *key_at;
+    uint64_t serial;
+};
+
+static size_t padded(size_t bytes)
 {
-    span record = row_record(whole);
-    while (self->shared->options.style.line_ends && record.bytes &&
-           (record.data[record.bytes - 1] == '\n' || record.data[record.bytes - 1] == '\r'))
-        record.bytes--;
-    return record;
+    return size_round_up(bytes + SLACK_BYTES, ALIGNMENT_BYTES);
 }
 
-/* A record that a key has moved lies in the key room, where the scanner cannot place it. */
-static uint64_t line_of_held(partition_worker *self, size_t index)
+size_t partition_desk_bytes(const partition_sizes *sizes)
 {
-    const partition_options *options = &self->shared->options;
-    if (options->style.tail != TAIL_LINE || options->key_is_line)
-        return scanner_lines_before(self->scanning, self->kernel.rows[index].record);
-    return self->report.records - self->held_rows + index;
+    /* One row more, for a record at fault. */
+    return padded(feed_room_bytes(sizes->block_bytes)) + padded(sizes->key_bytes) +
+           padded(sorter_bytes(sizes->run_rows + 1)) + sizes->run_rows * sizeof(uint64_t);
 }
 
-static void shift_keys(row *rows, size_t count, int bytes)
+size_t partition_worker_bytes(const partition_sizes *sizes)
 {
-    for (size_t i = 0; bytes && i < count; i++) {
-        rows[i].key += bytes;
-        rows[i].key_bytes -= (uint32_t)bytes;
-    }
+    return BATCH_CELLS * sizeof(span) + SCANNER_BYTES + MOST_REASON_BYTES + sizes->sieve_bytes;
 }
 
-static status check_order(partition_worker *self, const ledger_options *rule, error *err)
+status partition_worker_create(const partition_options *options, size_t index, partition_worker **created,
+                               error *err)
 {
-    block_report *report = &self->report;
-    const row *rows = self->kernel.rows;
-    size_t count = self->held_rows, misplaced = 0;
-    if (!report->has_keys) {
-        buffer_append(&report->first_key, rows->key, rows->key_bytes);
-        report->first_line = line_of_held(self, 0);
-        report->first_record = show_value(without_line_end(self, rows));
-    }
-    if (!report->has_keys ||
-        order_compare(VECTOR_PORTABLE, buffer_span(&report->last_key), row_key(rows)) < (int)!rule->is_strict)
-        misplaced = sort_find_disorder(self->kernel.path, rows, count, rule->is_strict);
-
-    report->last_key.bytes = 0;
-    buffer_append(&report->last_key, rows[count - 1].key, rows[count - 1].key_bytes);
-    if (report->first_key.failed || report->last_key.failed)
+    partition_worker *self = *created = malloc(padded(sizeof *self));
+    if (!self)
         return error_no_memory(err);
-    report->has_keys = true;
-    if (misplaced == count)
-        return STATUS_OK;
-    shown record = show_value(without_line_end(self, &rows[misplaced]));
-    return block_report_disorder(report, rule, &record, line_of_held(self, misplaced), err);
+    *self = (partition_worker){.options = options,
+                               .index = index,
+                               .reader.node = team_node_of(options->workers, index),
+                               .cell_count = format_cell_count(options->records)};
+    self->batch_rows = size_clamp(BATCH_CELLS / size_max(self->cell_count, 1), 1, MOST_BATCH_ROWS);
+    self->cells = malloc(((self->batch_rows + 1) * self->cell_count + 1) * sizeof *self->cells);
+    if (!self->cells)
+        return error_no_memory(err);
+    TRY(source_reader_create(&self->reader.claims, err));
+    TRY(scanner_create(options->records, &self->scanning, err));
+    TRY(key_encoder_create(options->keys, &options->style, &self->encoder, err));
+    return options->sizes.sieve_bytes
+               ? sieve_create(options->prune, options->sizes.sieve_bytes, &self->filter, err)
+               : STATUS_OK;
 }
 
-/* Blocks take their numbers in order; a block that makes several runs holds the turn until its last. */
-static status deal_round_robin(partition_worker *self, bool ends_block, error *err)
+void partition_worker_destroy(partition_worker *self)
 {
-    partition_shared *shared = self->shared;
-    TRY(turn_wait(&shared->dealing_order, self->report.number, shared->options.stop, err));
-    size_t part = shared->dealt_records % shared->options.parts;
-    shared->dealt_records += self->held_rows;
-    if (ends_block)
-        turn_pass(&shared->dealing_order);
-    for (size_t i = 0; i < self->held_rows; i++) {
-        store32_big((uint8_t *)self->kernel.rows[i].key, (uint32_t)part);
-        part = part + 1 == shared->options.parts ? 0 : part + 1;
-    }
+    if (!self)
+        return;
+    feed_give_back(self->options->inputs, &self->input);
+    block_report_free(&self->report);
+    sieve_destroy(self->filter);
+    key_encoder_destroy(self->encoder);
+    scanner_destroy(self->scanning);
+    source_reader_destroy(self->reader.claims);
+    free(self->cells);
+    free(self);
+}
+
+uint64_t partition_worker_bytes_read(const partition_worker *self)
+{
+    return self->bytes_read;
+}
+
+static status lay_out_desk(partition_worker *self, error *err)
+{
+    const partition_options *options = self->options;
+    const partition_sizes *sizes = &options->sizes;
+    workspace *desk = &options->desks[self->index];
+    TRY(pool_fit_workspace(options->memory, self->reader.node, options->desk_bytes, desk, err));
+    self->reader.room = desk->data;
+    self->key_at = self->key_room = desk->data + padded(feed_room_bytes(sizes->block_bytes));
+    self->key_end = self->key_room + sizes->key_bytes;
+    uint8_t *sorting = self->key_room + padded(sizes->key_bytes);
+    self->kernel = sorter_at(sorting, sizes->run_rows + 1, options->path);
+    self->counts = (uint64_t *)(void *)(sorting + padded(sorter_bytes(sizes->run_rows + 1)));
     return STATUS_OK;
 }
 
-static status write_run(partition_worker *self, bool is_sorted, error *err)
+static status hand_on(partition_worker *self, bool ends_block, error *err)
 {
-    const partition_options *options = &self->shared->options;
-    run_writer *writer = options->writers[self->index];
-    row *rows = is_sorted ? self->kernel.rows : sorter_sort(&self->kernel, self->held_rows);
-    size_t count = prune_rows(&options->prune, rows, self->held_rows, self->counts);
-    TRY(prune_store_counts(&options->prune, rows, count, self->counts, nullptr, err));
-    run *made = nullptr;
-    run_place place = options->spill_rows && count >= options->spill_rows ? PLACE_DISK : options->place;
-    TRY(run_writer_add(writer, rows, count, place, err));
-    TRY(run_writer_finish(writer, &made, err));
-    if (made && made->disk_bytes)
-        options->context->counts->runs_spilled++;
-    return run_list_add(&self->report.runs, made, err);
-}
-
-/* Turns the held rows into a run. */
-static status flush(partition_worker *self, bool ends_block, error *err)
-{
-    partition_shared *shared = self->shared;
-    const partition_options *options = &shared->options;
-    const ledger_options *rule = ledger_settings(options->entries);
-    if (options->deal == DEAL_ROUND_ROBIN)
-        TRY(deal_round_robin(self, ends_block, err));
-    if (self->held_rows && rule->check != CHECK_NONE) {
-        int part_bytes = options->deal == DEAL_NONE ? 0 : PART_PREFIX_BYTES;
-        shift_keys(self->kernel.rows, self->held_rows, part_bytes);
-        TRY(check_order(self, rule, err));
-        shift_keys(self->kernel.rows, self->held_rows, -part_bytes);
-    }
-    if (self->held_rows && rule->check != CHECK_WHOLE && !options->only_scans && !self->report.fault)
-        TRY(write_run(self, rule->check == CHECK_EACH_INPUT && options->deal == DEAL_NONE, err));
-
-    size_t flushed_rows = self->held_rows;
+    held_rows held = {.worker = self->index,
+                      .seat = self->input.seat,
+                      .kernel = &self->kernel,
+                      .counts = self->counts,
+                      .count = self->held_rows,
+                      .ends_block = ends_block,
+                      .report = &self->report,
+                      .scanning = self->scanning};
     self->held_rows = 0;
     self->key_at = self->key_room;
-    if (!options->window_rows || (shared->window_left_rows -= flushed_rows))
-        return STATUS_OK;
-    shared->window_left_rows = options->window_rows;
-    TRY(ledger_enter_early(options->entries, &self->report, err));
-    return options->end_window(options->observer, err);
+    return sink_take(self->options->sinks, &held, err);
 }
 
 /* Sets a bad record aside, or makes it the block's fault. Other failures are passed on. */
 static status refuse(partition_worker *self, const row *culprit, status cause, error *err)
 {
-    if (cause == STATUS_BAD_RECORD && ledger_settings(self->shared->options.entries)->reject) {
-        self->report.rejected_records++;
-        buffer_append(&self->report.rejected, culprit->record, culprit->record_bytes);
-        return buffer_status(&self->report.rejected, err);
-    }
+    const partition_options *options = self->options;
     if (cause != STATUS_BAD_RECORD && cause != STATUS_BAD_INPUT && cause != STATUS_USAGE)
         return cause;
-    return block_report_fault(&self->report, err, scanner_lines_before(self->scanning, culprit->record), err);
+    uint64_t line = scanner_lines_before(self->scanning, culprit->record);
+    if (cause == STATUS_BAD_RECORD && options->refused &&
+        format_check_reject(options->records, row_record(culprit), err) == STATUS_OK)
+        return rejected_add(&self->report.bad, row_record(culprit), line, err->message,
+                            rejects_are_logged(options->refused), err);
+    return block_report_fault(&self->report, err, line, err);
 }
 
 static status encode(partition_worker *self, key_batch *batch, error *err)
 {
-    const partition_options *options = &self->shared->options;
+    const partition_options *options = self->options;
     if (options->function.compute)
         return key_compute(&options->function, options->style.prefix_bytes, batch, err);
     if (!options->key_is_line)
@@ -143,27 +151,16 @@ static status encode(partition_worker *self, key_batch *batch, error *err)
     return STATUS_OK;
 }
 
-/* Fills in what leads the keys. If a row cannot be hashed, the batch is cut short there. */
-static status fill_prefixes(partition_worker *self, key_batch *batch, size_t *fillers, error *err)
+/* Puts each row's scope in front of its key, and returns how many of the rows are not records. */
+static size_t lead_with_scopes(const partition_worker *self, const key_batch *batch)
 {
-    const partition_options *options = &self->shared->options;
-    for (size_t i = 0; format_has_scopes(options->records) && i < batch->done; i++) {
+    size_t fillers = 0;
+    for (size_t i = 0; self->options->prune->groups.has_fillers && i < batch->done; i++) {
         const uint8_t *scope = batch->cells[(i + 1) * self->cell_count - 1].data;
         memcpy((uint8_t *)batch->rows[i].key, scope, SCOPE_BYTES);
-        *fillers += !scope[SCOPE_BYTES - 1];
+        fillers += !scope[SCOPE_BYTES - 1];
     }
-    size_t first_cell = self->hasher ? key_list_count(options->keys) : 0;
-    for (size_t i = 0; options->deal == DEAL_HASH && i < batch->done; i++) {
-        uint64_t hash = 0;
-        status result = key_hash(self->hasher ? self->hasher : self->encoder,
-                                 batch->cells + i * self->cell_count + first_cell, &hash, err);
-        if (result != STATUS_OK) {
-            batch->done = i;
-            return result;
-        }
-        store32_big((uint8_t *)batch->rows[i].key, (uint32_t)(hash % options->parts));
-    }
-    return STATUS_OK;
+    return fillers;
 }
 
 /* Keys as much of the batch as it can, holds those rows, and leaves the rest in the batch. */
@@ -171,17 +168,15 @@ static status hold_rows(partition_worker *self, key_batch *batch, bool *lacks_ro
 {
     const row *first = batch->rows;
     uint8_t *room = batch->room;
-    size_t fillers = 0;
     batch->serial = self->serial;
     status keyed = encode(self, batch, err);
-    status prefixed = fill_prefixes(self, batch, &fillers, err);
-    keyed = prefixed != STATUS_OK ? prefixed : keyed;
-
+    status led = sink_lead(self->options->sinks, self->index, self->encoder, batch, err);
+    keyed = led != STATUS_OK ? led : keyed;
+    self->report.records += batch->done - lead_with_scopes(self, batch);
     size_t kept = self->filter ? sieve_rows(self->filter, batch->rows, batch->done) : batch->done;
     if (first != self->kernel.rows + self->held_rows)
         memmove(self->kernel.rows + self->held_rows, first, kept * sizeof *first);
     self->held_rows += kept;
-    self->report.records += batch->done - fillers;
     if (!kept)
         batch->room = room;
 
@@ -194,41 +189,47 @@ static status hold_rows(partition_worker *self, key_batch *batch, bool *lacks_ro
     return keyed == STATUS_OK ? STATUS_OK : refuse(self, batch->rows - 1, keyed, err);
 }
 
-/* A key too large for the worker's own room makes a run by itself. */
+/* A key too large for the desk goes to the sinks by itself. */
 static status hold_large_row(partition_worker *self, key_batch *batch, error *err)
 {
-    const partition_options *options = &self->shared->options;
-    size_t later_rows = batch->count - 1;
-    status result = STATUS_OK;
-    batch->count = 1;
-    pthread_mutex_lock(&self->shared->large_key_lock);
-    for (bool lacks_room = true; result == STATUS_OK && lacks_room && !self->report.fault;) {
+    size_t limit_bytes = self->options->sizes.key_limit_bytes;
+    for (bool lacks_room = true; lacks_room && !self->report.fault;) {
         size_t bytes = batch->wanted_bytes;
-        if (bytes > options->sizes.key_limit_bytes) {
-            result = refuse(
+        if (bytes > limit_bytes)
+            return refuse(
                 self, batch->rows,
                 error_set(err, STATUS_BAD_INPUT,
                           "this record's key takes %s, past the limit of %s; raise -S, or use shorter keys",
-                          show_size(bytes).text, show_size(options->sizes.key_limit_bytes).text),
+                          show_size(bytes).text, show_size(limit_bytes).text),
                 err);
-            break;
-        }
-        uint8_t *room = malloc(bytes + SLACK_BYTES);
+        SCOPED_HEAP uint8_t *room = malloc(bytes + SLACK_BYTES);
+        if (!room)
+            return error_no_memory(err);
         batch->room = room;
-        batch->room_end = room ? room + bytes : nullptr;
-        result = room ? hold_rows(self, batch, &lacks_room, err) : error_no_memory(err);
-        if (result == STATUS_OK && self->held_rows)
-            result = flush(self, false, err);
-        free(room);
+        batch->room_end = room + bytes;
+        TRY(hold_rows(self, batch, &lacks_room, err));
+        if (self->held_rows)
+            TRY(hand_on(self, false, err));
     }
-    pthread_mutex_unlock(&self->shared->large_key_lock);
+    return STATUS_OK;
+}
+
+static status hold_first_alone(partition_worker *self, key_batch *batch, error *err)
+{
+    const partition_options *options = self->options;
+    /* A sink's turn comes before the lock, or the turn's holder could wait for the lock for ever. */
+    TRY(sink_await(options->sinks, &self->report, err));
+    size_t later_rows = batch->count - 1;
+    batch->count = 1;
+    pthread_mutex_lock(options->large_key_lock);
+    status result = hold_large_row(self, batch, err);
+    pthread_mutex_unlock(options->large_key_lock);
     batch->count = later_rows;
     return result;
 }
 
 static status hold_batch(partition_worker *self, size_t count, error *err)
 {
-    partition_shared *shared = self->shared;
     key_batch batch = {.rows = self->kernel.rows + self->held_rows,
                        .cells = self->cells,
                        .cell_stride = self->cell_count,
@@ -239,58 +240,105 @@ static status hold_batch(partition_worker *self, size_t count, error *err)
         batch.room_end = self->key_end;
         TRY(hold_rows(self, &batch, &lacks_room, err));
         self->key_at = batch.room;
-        if (lacks_room && self->key_at != self->key_room) {
-            TRY(flush(self, false, err));
-        } else if (lacks_room) {
-            /* The turn comes before the lock, or the turn's holder could wait for the lock for ever. */
-            if (shared->options.deal == DEAL_ROUND_ROBIN)
-                TRY(turn_wait(&shared->dealing_order, self->report.number, shared->options.stop, err));
-            TRY(hold_large_row(self, &batch, err));
-        }
+        if (lacks_room)
+            TRY(self->key_at != self->key_room ? hand_on(self, false, err)
+                                               : hold_first_alone(self, &batch, err));
     }
     return STATUS_OK;
 }
 
-static void add_checksums(worker_totals *totals, const row *rows, size_t count)
+static status scan_batch(partition_worker *self, size_t most_rows, bool *has_more, error *err)
 {
-    uint64_t sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += codec_crc32(row_record(&rows[i]));
-    totals->checksum_high += __builtin_add_overflow(totals->checksum_low, sum, &totals->checksum_low);
+    error scan_fault;
+    size_t count = 0;
+    row *rows = self->kernel.rows + self->held_rows;
+    status scanned = scanner_next(self->scanning, rows, self->cells, most_rows, &count, &scan_fault);
+    row culprit = scanned == STATUS_OK ? (row){} : rows[count];
+    *has_more = count || scanned != STATUS_OK;
+    TRY(hold_batch(self, count, err));
+    if (scanned == STATUS_OK || self->report.fault)
+        return STATUS_OK;
+    *err = scan_fault;
+    return refuse(self, &culprit, scanned, err);
 }
 
-status partition_worker_sort(partition_worker *self, const block *input, error *err)
+static status scan_block(partition_worker *self, error *err)
 {
-    const partition_shared *shared = self->shared;
-    self->held_rows = 0;
-    self->key_at = self->key_room;
-    self->serial = (shared->options.earlier_blocks + input->number) << SERIAL_BLOCK_SHIFT;
-    shared->options.totals[self->index].bytes += input->data.bytes;
-    scanner_start(self->scanning, input->data);
-
-    for (bool has_more = input->data.bytes; has_more && !self->report.fault;) {
+    const partition_options *options = self->options;
+    self->is_paused = false;
+    for (bool has_more = self->input.data.bytes; has_more && !self->report.fault;) {
+        if (self->report.bad.reasons.bytes > MOST_REASON_BYTES)
+            TRY(ledger_enter_early(options->entries, &self->report, false, err));
         size_t room_rows =
-            size_min(shared->options.sizes.run_rows, shared->window_left_rows) - self->held_rows;
-        if (!room_rows) {
-            TRY(flush(self, false, err));
-            continue;
-        }
-        error scan_fault;
-        size_t count = 0;
-        row *rows = self->kernel.rows + self->held_rows;
-        status scanned = scanner_next(self->scanning, rows, self->cells,
-                                      size_min(room_rows, self->batch_rows), &count, &scan_fault);
-        row culprit = scanned == STATUS_OK ? (row){} : rows[count];
-        has_more = count || scanned != STATUS_OK;
-        if (shared->options.only_scans)
-            add_checksums(&shared->options.totals[self->index], rows, count);
-        TRY(hold_batch(self, count, err));
-        if (scanned != STATUS_OK && !self->report.fault) {
-            *err = scan_fault;
-            TRY(refuse(self, &culprit, scanned, err));
+            size_min(options->sizes.run_rows, sink_room_rows(options->sinks)) - self->held_rows;
+        if (room_rows) {
+            TRY(scan_batch(self, size_min(room_rows, self->batch_rows), &has_more, err));
+        } else if (self->held_rows) {
+            TRY(hand_on(self, false, err));
+        } else {
+            self->is_paused = true;
+            return ledger_enter_early(options->entries, &self->report, true, err);
         }
     }
-    if (!self->report.fault && input->data.bytes)
+    if (!self->report.fault && self->input.data.bytes)
         self->report.lines = scanner_lines(self->scanning);
-    return flush(self, true, err);
+    return hand_on(self, true, err);
+}
+
+static status report_findings(partition_worker *self, error *err)
+{
+    const partition_options *options = self->options;
+    size_t count = options->field_count + key_list_finding_count(options->keys);
+    if (!count || !self->input.data.bytes)
+        return STATUS_OK;
+    uint64_t *findings = (uint64_t *)(void *)buffer_reserve(&self->report.findings, count * sizeof *findings);
+    if (!findings)
+        return error_no_memory(err);
+    self->report.findings.bytes = count * sizeof *findings;
+    bool seen[2 * KEY_LIMIT] = {};
+    scanner_mark_seen(self->scanning, seen);
+    for (size_t i = 0; i < count; i++)
+        findings[i] = i < options->field_count && seen[i];
+    key_encoder_take_findings(self->encoder, findings + options->field_count);
+    return STATUS_OK;
+}
+
+/* Serial numbers grow with the input's number and the place in it, as no record is shorter than a byte. The
+ * top bit puts them behind those in checkpoints of format 1, which counted blocks. */
+static uint64_t first_serial(const block_place *place, size_t input_count)
+{
+    unsigned offset_bits = 63 - __builtin_stdc_bit_width(input_count);
+    return (uint64_t)1 << 63 | (uint64_t)place->input << offset_bits | place->start_offset;
+}
+
+static status start_block(partition_worker *self, bool *found, error *err)
+{
+    const partition_options *options = self->options;
+    TRY(lay_out_desk(self, err));
+    TRY(feed_next(options->inputs, &self->reader, &self->input, found, err));
+    if (!*found)
+        return STATUS_OK;
+    self->report = (block_report){.place = self->input.place};
+    self->serial = first_serial(&self->input.place, options->input_count);
+    self->bytes_read += self->input.data.bytes;
+    scanner_start(self->scanning, self->input.data);
+    return self->input.is_too_long ? block_report_fault(&self->report, err, 0, err) : STATUS_OK;
+}
+
+status partition_worker_step(partition_worker *self, bool *found, error *err)
+{
+    const partition_options *options = self->options;
+    *found = true;
+    if (!self->is_paused)
+        TRY(start_block(self, found, err));
+    if (!*found)
+        return STATUS_OK;
+    TRY(scan_block(self, err));
+    if (self->is_paused)
+        return STATUS_OK;
+    TRY(report_findings(self, err));
+    feed_give_back(options->inputs, &self->input);
+    if (self->report.fault)
+        feed_halt_from(options->inputs, self->report.place.track);
+    return ledger_submit(options->entries, &self->report, err);
 }

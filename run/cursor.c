@@ -7,6 +7,9 @@
 /* Segments are small enough for the cache; reading ahead keeps the disk's own reads large. */
 constexpr size_t PREFETCH_BYTES = 2 * MIB;
 
+/* How far the first step of a search goes, if its answer should be near. */
+constexpr size_t NEAR_FENCES = 4;
+
 void segment_decoder_free(segment_decoder *self)
 {
     block_coder_destroy(self->coder);
@@ -26,16 +29,16 @@ void cursor_open(cursor *self, const run *source, uint8_t *buffers, segment_deco
     self->next.buffer = buffers + cursor_buffer_bytes(source) / 2;
 }
 
-static void window_clear(window *self)
+static void view_clear(view *self)
 {
     free(self->oversize);
-    *self = (window){.buffer = self->buffer};
+    *self = (view){.buffer = self->buffer};
 }
 
 void cursor_close(cursor *self)
 {
-    window_clear(&self->now);
-    window_clear(&self->next);
+    view_clear(&self->now);
+    view_clear(&self->next);
 }
 
 static bool checksum_holds(const segment_header *header, const uint8_t *stored)
@@ -93,8 +96,7 @@ static void prefetch(cursor *self, scratch_extent whole)
                      (scratch_extent){whole.offset + start, self->prefetched_offset - start, whole.file});
 }
 
-static status load_segment(cursor *self, scratch_extent whole, window *into, bool oversize_allowed,
-                           error *err)
+static status load_segment(cursor *self, scratch_extent whole, view *into, bool oversize_allowed, error *err)
 {
     const run *source = self->source;
     segment_header header;
@@ -124,7 +126,7 @@ static status load_segment(cursor *self, scratch_extent whole, window *into, boo
     return STATUS_OK;
 }
 
-static status load_window(cursor *self, window *into, bool oversize_allowed, error *err)
+static status load_view(cursor *self, view *into, bool oversize_allowed, error *err)
 {
     if (self->stretch == run_stretch_count(self->source))
         return run_refuse_damage(err);
@@ -143,10 +145,10 @@ static status load_window(cursor *self, window *into, bool oversize_allowed, err
     return STATUS_OK;
 }
 
-static void shift_windows(cursor *self)
+static void shift_views(cursor *self)
 {
-    window left = self->now;
-    window_clear(&left);
+    view left = self->now;
+    view_clear(&left);
     self->now = self->next;
     self->next = left;
 }
@@ -154,16 +156,30 @@ static void shift_windows(cursor *self)
 status cursor_fill(cursor *self, error *err)
 {
     if (self->now.at == self->now.end)
-        shift_windows(self);
+        shift_views(self);
     if (self->now.at != self->now.end)
         return STATUS_OK;
-    window_clear(&self->now);
-    return load_window(self, &self->now, true, err);
+    view_clear(&self->now);
+    return load_view(self, &self->now, true, err);
+}
+
+span cursor_take(cursor *self, size_t bytes, uint64_t *left_rows)
+{
+    const uint8_t *start = self->now.at, *at = start;
+    for (row passed; *left_rows && at < self->now.end; --*left_rows) {
+        __builtin_prefetch(at + KIB);
+        const uint8_t *after = entry_read(self->source->context->layout, at, &passed);
+        if (at > start && (size_t)(after - start) > bytes)
+            break;
+        at = after;
+    }
+    self->now.at = at;
+    return (span){start, (size_t)(at - start)};
 }
 
 status cursor_look_ahead(cursor *self, error *err)
 {
-    return self->next.at == self->next.end ? load_window(self, &self->next, !self->now.oversize, err)
+    return self->next.at == self->next.end ? load_view(self, &self->next, !self->now.oversize, err)
                                            : STATUS_OK;
 }
 
@@ -186,24 +202,58 @@ static bool is_undecided(const run *source, const fence *at, run_cut cut)
            memcmp(run_fence_key(source, at).data, cut.key.data, FENCE_KEY_BYTES) == 0;
 }
 
-size_t run_fences_before(const run *source, run_cut cut)
+static size_t probed_fence(const fence_search *search, size_t reach)
 {
-    size_t low = 0, high = run_fence_count(source);
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const fence *at = run_fence(source, middle);
-        if (!is_undecided(source, at, cut) && is_before(run_fence_key(source, at), at->before.rows, cut))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return search->low + size_min((search->high - search->low) / 2, reach);
 }
 
-status cursor_seek(cursor *self, run_cut cut, run_position *position, size_t *fence_index, error *err)
+static void fetch_entries(const run *source, const fence *at, size_t bytes)
+{
+    constexpr size_t CACHE_LINE_BYTES = 64;
+    const stretch *holder = run_stretch(source, at->stretch);
+    bytes = holder->data ? size_min(bytes, holder->extent.bytes - at->offset) : 0;
+    for (size_t line = 0; line < bytes; line += CACHE_LINE_BYTES)
+        __builtin_prefetch(holder->data + at->offset + line);
+}
+
+void fence_search_all(fence_search *searches, size_t count, bool is_near)
+{
+
+    fence_search *end = searches + count;
+    size_t reach = is_near ? NEAR_FENCES : SIZE_MAX / 2;
+    for (bool goes_on = true; goes_on; reach = size_min(2 * reach, SIZE_MAX / 2)) {
+        for (const fence_search *next = searches; next < end; next++)
+            if (next->low < next->high)
+                __builtin_prefetch(run_fence(next->source, probed_fence(next, reach)));
+        for (const fence_search *next = searches; next < end; next++)
+            if (next->low < next->high)
+                fetch_entries(next->source, run_fence(next->source, probed_fence(next, reach)), 1);
+        goes_on = false;
+        for (fence_search *next = searches; next < end; next++) {
+            if (next->low == next->high)
+                continue;
+            size_t probed = probed_fence(next, reach);
+            const fence *at = run_fence(next->source, probed);
+            bool is_above = !is_undecided(next->source, at, next->cut) &&
+                            is_before(run_fence_key(next->source, at), at->before.rows, next->cut);
+            next->low = is_above ? probed + 1 : next->low;
+            next->high = is_above ? next->high : probed;
+            goes_on |= next->low < next->high;
+        }
+    }
+    /* The seeks that follow walk half the way to the next fence, on average. */
+    for (const fence_search *next = searches; next < end; next++)
+        if (next->low)
+            fetch_entries(next->source, run_fence(next->source, next->low - 1),
+                          next->source->context->memory_fence_bytes / 2);
+}
+
+status cursor_seek(cursor *self, const fence_search *found, run_position *position, size_t *fence_index,
+                   error *err)
 {
     const run *source = self->source;
-    size_t low = run_fences_before(source, cut), high = low;
+    run_cut cut = found->cut;
+    size_t low = found->low, high = low;
     while (high < run_fence_count(source) && is_undecided(source, run_fence(source, high), cut))
         high++;
     uint64_t most_rows =
@@ -227,82 +277,4 @@ status cursor_seek(cursor *self, run_cut cut, run_position *position, size_t *fe
         position->record_bytes += next.record_bytes;
     }
     return STATUS_OK;
-}
-
-/* Counts a window's entries into the run, having checked that each lies inside it. */
-static status recover_window(run *self, window shown, error *err)
-{
-    entry_layout layout = self->context->layout;
-    for (const uint8_t *at = shown.at; at < shown.end;) {
-        row next;
-        entry_read((entry_layout){}, at, &next);
-        if (next.record > shown.end)
-            return run_refuse_damage(err);
-        const uint8_t *after = entry_read(layout, at, &next);
-        if (after > shown.end || !next.record_bytes)
-            return run_refuse_damage(err);
-        if ((size_t)(after - at) > self->context->segment_bytes)
-            self->largest_entry_bytes = size_max(self->largest_entry_bytes, (size_t)(after - at));
-        self->size.rows++;
-        self->size.record_bytes += next.record_bytes;
-        at = after;
-    }
-    return STATUS_OK;
-}
-
-static status recover_segments(run *self, cursor *reading, error *err)
-{
-    size_t unfenced_bytes = SIZE_MAX, largest_bytes = 0;
-    while (reading->stretch < run_stretch_count(self)) {
-        size_t stretch_index = reading->stretch, offset = reading->offset, fences = run_fence_count(self);
-        TRY(cursor_fill(reading, err));
-        run_position before = self->size;
-        TRY(recover_window(self, reading->now, err));
-        if (unfenced_bytes >= self->context->disk_fence_bytes) {
-            row first;
-            entry_read(self->context->layout, reading->now.at, &first);
-            span key = row_key(&first);
-            run_add_fence(self, stretch_index, offset, &key);
-            TRY(buffer_status(&self->fences, err));
-            BUFFER_ITEMS(&self->fences, fence)[fences].before = before;
-            unfenced_bytes = 0;
-        }
-        size_t bytes = (size_t)(reading->now.end - reading->now.at);
-        unfenced_bytes += bytes;
-        largest_bytes = size_max(largest_bytes, bytes);
-        reading->now.at = reading->now.end;
-    }
-    self->largest_segment_bytes = largest_bytes > self->context->segment_bytes ? largest_bytes : 0;
-    return run_seal(self, err);
-}
-
-status run_recover(const run_context *context, const scratch_extent *extents, size_t count, run **recovered,
-                   error *err)
-{
-    run *self = nullptr;
-    TRY(run_create(context, &self, err));
-    for (size_t i = 0; i < count; i++) {
-        buffer_append(&self->stretches, &(stretch){.extent = extents[i]}, sizeof(stretch));
-        self->disk_bytes += extents[i].bytes;
-    }
-    /* Until its segments are known, allow the largest that could be merged. */
-    self->largest_segment_bytes = pool_limit_bytes(context->memory) / 2;
-
-    uint8_t *buffers = malloc(cursor_buffer_bytes(self) + 1);
-    status result = buffers ? buffer_status(&self->stretches, err) : error_no_memory(err);
-    if (result == STATUS_OK) {
-        segment_decoder decoder = {};
-        cursor reading;
-        cursor_open(&reading, self, buffers, &decoder);
-        cursor_read_ahead_to(&reading, SIZE_MAX);
-        result = recover_segments(self, &reading, err);
-        cursor_close(&reading);
-        segment_decoder_free(&decoder);
-    }
-    free(buffers);
-    if (result == STATUS_OK)
-        *recovered = self;
-    else
-        run_destroy(self);
-    return result;
 }

@@ -1,16 +1,16 @@
-/* Reads a run from any key on. A cursor shows two windows of whole entries, so that the rows of one slice
- * stay valid while it moves from one to the next. In memory a window is a stretch; on disk, a checked
+/* Reads a run from any key on. A cursor shows two views of whole entries, so that the rows of one slice
+ * stay valid while it moves from one to the next. In memory a view is a stretch; on disk, a checked
  * segment. */
 #ifndef RUN_CURSOR_H
 #define RUN_CURSOR_H
 
 #include "run/run.h"
 
-typedef struct window {
+typedef struct view {
     const uint8_t *at, *end;
     uint8_t *buffer;   /* Of segment_bytes. */
-    uint8_t *oversize; /* On the heap, while the window shows a larger segment. */
-} window;
+    uint8_t *oversize; /* On the heap, while the view shows a larger segment. */
+} view;
 
 /* What one worker's cursors share. All zero to start with. */
 typedef struct segment_decoder {
@@ -22,8 +22,8 @@ typedef struct segment_decoder {
 typedef struct cursor {
     const run *source;
     segment_decoder *decoder;
-    window now, next;
-    size_t stretch; /* Where the window after those two starts. */
+    view now, next;
+    size_t stretch; /* Where the view after those two starts. */
     uint64_t offset, prefetched_offset;
     fence prefetch_limit;
 } cursor;
@@ -35,8 +35,17 @@ typedef struct run_cut {
     uint64_t tied_rows;
 } run_cut;
 
-/* The fences that are before the cut for certain. It reads nothing from disk. */
-size_t run_fences_before(const run *source, run_cut cut);
+/* A search for the number of a run's fences that are before a cut for certain. That lies from `low` to
+ * `high`. */
+typedef struct fence_search {
+    const run *source;
+    run_cut cut;
+    size_t low, high;
+} fence_search;
+
+/* Narrows the searches down, side by side, and reads nothing from disk. `is_near`: the answers are likely to
+ * be just above `low`. */
+void fence_search_all(fence_search *searches, size_t count, bool is_near);
 
 void segment_decoder_free(segment_decoder *self);
 
@@ -46,18 +55,17 @@ size_t cursor_buffer_bytes(const run *source);
 void cursor_open(cursor *self, const run *source, uint8_t *buffers, segment_decoder *decoder);
 void cursor_close(cursor *self);
 
-/* Moves to the cut. It reads nothing before the fence `fence_index`, nor past the first fence that follows
- * the cut for certain. */
-status cursor_seek(cursor *self, run_cut cut, run_position *position, size_t *fence_index, error *err);
+/* Moves to the cut of a finished search. It reads nothing before the fence `fence_index`, nor past the first
+ * fence that follows the cut for certain. */
+status cursor_seek(cursor *self, const fence_search *found, run_position *position, size_t *fence_index,
+                   error *err);
 /* Until the next seek, lets the disk read ahead as far as that fence. */
 void cursor_read_ahead_to(cursor *self, size_t fence_index);
 /* Makes `now` show entries. The run must have more. */
 status cursor_fill(cursor *self, error *err);
+/* Takes the entries off `now` that fit in `bytes`, but at least one, and counts them off `*left_rows`. */
+span cursor_take(cursor *self, size_t bytes, uint64_t *left_rows);
 /* Makes `next` show entries, unless that would hold two oversize segments. The run must have more. */
 status cursor_look_ahead(cursor *self, error *err);
-
-/* Rebuilds a run, and checks it, from the extents that its segments were written to. */
-status run_recover(const run_context *context, const scratch_extent *extents, size_t count, run **recovered,
-                   error *err);
 
 #endif

@@ -9,7 +9,9 @@
 
 #include "base/order.h"
 
-enum { ENTRY_HEADER_BYTES = 4, ENTRY_LONG_HEADER_BYTES = 12, ENTRY_LONG = 0xFFFF };
+constexpr size_t ENTRY_HEADER_BYTES = 4;
+constexpr size_t ENTRY_LONG_HEADER_BYTES = 12;
+constexpr uint32_t ENTRY_LONG = 0xFFFF;
 
 typedef struct entry_layout {
     uint32_t overlap_mask; /* All ones if the key ends with the record less its last byte, else 0. */

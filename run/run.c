@@ -40,13 +40,18 @@ void run_add_fence(run *self, size_t stretch_index, size_t offset, const span *k
     buffer_append(&self->fences, &added, sizeof added);
 }
 
-status run_seal(run *self, error *err)
+static void charge_index(run *self)
 {
     size_t index_bytes = sizeof *self + self->stretches.capacity + self->fences.capacity +
                          self->fence_keys.capacity + 3 * (size_t)SLACK_BYTES;
     pool_refund(self->context->memory, self->index_bytes);
     pool_charge(self->context->memory, index_bytes);
     self->index_bytes = index_bytes;
+}
+
+status run_seal(run *self, error *err)
+{
+    charge_index(self);
     return self->stretches.failed || self->fences.failed || self->fence_keys.failed ? error_no_memory(err)
                                                                                     : STATUS_OK;
 }
@@ -66,6 +71,7 @@ status run_append(run *self, run *later, error *err)
     if (!self->stretches.failed)
         later->stretches.bytes = 0;
 
+    self->node = self->size.rows ? self->node : later->node;
     self->size.rows += later->size.rows;
     self->size.record_bytes += later->size.record_bytes;
     self->memory_bytes += later->memory_bytes;
@@ -94,8 +100,7 @@ void run_thin(run *self)
     self->fence_keys.bytes = key_bytes;
     buffer_shrink(&self->fences);
     buffer_shrink(&self->fence_keys);
-    error cannot_fail;
-    (void)run_seal(self, &cannot_fail);
+    charge_index(self);
 }
 
 void run_release(const run *self, size_t first_fence, size_t end_fence)
@@ -123,25 +128,28 @@ status run_list_add(run_list *self, run *added, error *err)
     return buffer_status(&self->items, err);
 }
 
-status run_list_take(run_list *self, run_list *later, error *err)
+status run_list_insert(run_list *self, size_t place, run_list *added, error *err)
 {
-    buffer_append(&self->items, later->items.data, later->items.bytes);
-    if (!self->items.failed)
-        later->items.bytes = 0;
-    return buffer_status(&self->items, err);
+    size_t count = run_list_count(added);
+    if (!count)
+        return STATUS_OK;
+    if (!buffer_reserve(&self->items, added->items.bytes))
+        return error_no_memory(err);
+    run **at = run_list_runs(self) + place;
+    memmove(at + count, at, (run_list_count(self) - place) * sizeof *at);
+    memcpy(at, run_list_runs(added), count * sizeof *at);
+    self->items.bytes += added->items.bytes;
+    added->items.bytes = 0;
+    return STATUS_OK;
 }
 
 void run_list_replace(run_list *self, size_t first, size_t count, run *merged)
 {
     run **runs = run_list_runs(self);
     size_t later = run_list_count(self) - first - count;
-    for (size_t i = first; i < first + count; i++)
-        run_destroy(runs[i]);
     size_t end = first;
-    if (merged && merged->size.rows)
+    if (merged)
         runs[end++] = merged;
-    else
-        run_destroy(merged);
     memmove(runs + end, runs + first + count, later * sizeof *runs);
     self->items.bytes = (end + later) * sizeof *runs;
 }

@@ -5,6 +5,7 @@
 #ifndef RUN_RUN_H
 #define RUN_RUN_H
 
+#include "base/scoped.h"
 #include "base/tally.h"
 #include "io/codec.h"
 #include "io/scratch.h"
@@ -20,19 +21,20 @@ typedef struct run_rekeying {
                       size_t bytes, error *err);
 } run_rekeying;
 
-/* What all runs of a job share. It changes only between phases. */
+/* What all runs of a job share. What is atomic may change while runs are written. */
 typedef struct run_context {
     entry_layout layout;
     vector_path path;
     pool *memory;
     scratch *temp;
     tally *counts;
-    codec compression;
+    _Atomic codec compression;
     run_rekeying rekeying;
-    bool drops_keys;      /* Segments that are not compressed go to disk as bare records. */
-    size_t segment_bytes; /* The unit of checksums, compression and reads. */
-    size_t write_bytes;   /* Segments are gathered into writes of this size. */
-    size_t memory_fence_bytes, disk_fence_bytes; /* Between fences. */
+    atomic_bool drops_keys;    /* Segments that are not compressed go to disk as bare records. */
+    size_t segment_bytes;      /* The unit of checksums, compression and reads. */
+    size_t write_bytes;        /* Segments are gathered into writes of this size. */
+    size_t memory_fence_bytes; /* Between fences. */
+    atomic_size_t disk_fence_bytes;
 } run_context;
 
 /* In memory a stretch is whole entries; on disk, whole segments. */
@@ -43,7 +45,7 @@ typedef struct stretch {
 } stretch;
 
 /* A fence on disk keeps a copy of at most this much of its key. */
-enum { FENCE_KEY_BYTES = 1024 };
+constexpr size_t FENCE_KEY_BYTES = 1024;
 
 typedef struct run_position {
     uint64_t rows;
@@ -60,6 +62,7 @@ typedef struct run {
     const run_context *context;
     buffer stretches, fences, fence_keys;
     run_position size;
+    size_t node; /* Where it starts. */
     uint64_t memory_bytes, disk_bytes;
     size_t largest_entry_bytes;   /* Of those larger than a segment; else 0. */
     size_t largest_segment_bytes; /* Of those on disk that are larger than the context's; else 0. */
@@ -79,9 +82,11 @@ size_t entries_strip(const run_context *context, span entries, uint8_t *to);
 status run_create(const run_context *context, run **created, error *err);
 /* Gives back its memory and its temp space. */
 void run_destroy(run *self);
+DEFINE_SCOPED(run)
 
 /* Adds a fence at the run's present end. `key` is copied if the fence is on disk. */
 void run_add_fence(run *self, size_t stretch_index, size_t offset, const span *key);
+
 /* Moves all of `later` to the end of `self`, and destroys it, also on failure. */
 status run_append(run *self, run *later, error *err);
 /* Reports an allocation that failed while the run grew, and charges its index to the pool. */
@@ -146,9 +151,10 @@ static inline run **run_list_runs(const run_list *self)
 
 /* Takes over the run, also on failure. An empty one is dropped. */
 status run_list_add(run_list *self, run *added, error *err);
-/* Moves all of `later` to the end. On failure they stay where they are. */
-status run_list_take(run_list *self, run_list *later, error *err);
-/* Destroys `count` runs, at least one, and puts `merged` in their place. */
+/* Moves all of `added` to that place. On failure they stay where they are. */
+status run_list_insert(run_list *self, size_t place, run_list *added, error *err);
+/* Puts `merged`, unless it is null, in the place of `count` runs, at least one, which are then the caller's.
+ */
 void run_list_replace(run_list *self, size_t first, size_t count, run *merged);
 void run_list_clear(run_list *self);
 

@@ -14,11 +14,13 @@ typedef struct segment_header {
     uint64_t checksum;
 } segment_header;
 
+static_assert(sizeof(segment_header) == 24 && offsetof(segment_header, checksum) == 16);
+
 /* In place of a codec: the entries' records alone. Checkpoints never hold these. */
-enum { SEGMENT_BARE_RECORDS = 0x100 };
+constexpr uint16_t SEGMENT_BARE_RECORDS = 0x100;
 
 /* The bytes of a lone entry that are written with the header. */
-enum { SEGMENT_LONE_START_BYTES = 12 };
+constexpr size_t SEGMENT_LONE_START_BYTES = 12;
 
 /* Covers the header's other fields and the stored bytes, which come in up to three parts. */
 static inline uint64_t segment_checksum(const segment_header *header, const span *parts, size_t part_count)

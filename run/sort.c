@@ -1,6 +1,6 @@
 /* Each row becomes one 64-bit item: key bits above, its index below. Items are distinct, so any way of
- * sorting them is stable. A round takes a 16-byte window of the keys, packs only the bits that differ among
- * them, sorts the items, and leaves each group of ties to a further round behind that window.
+ * sorting them is stable. A round takes a 16-byte excerpt of the keys, packs only the bits that differ among
+ * them, sorts the items, and leaves each group of ties to a further round behind that excerpt.
  *
  * Items are sorted by an MSD radix over the range that they really span, down to small buckets. One
  * branch-free pass then finishes all of those, since no item is further than a bucket from its place. */
@@ -10,13 +10,13 @@
 #include "base/order.h"
 
 enum {
-    WINDOW_BYTES = 16,
+    EXCERPT_BYTES = 16,
     /* Each item is compared with this many neighbours on both sides, so buckets of one more need no radix. */
     REACH = 11,
     PAD_ITEMS = 24,
     /* More buckets than this no longer keep their counts in cache. */
     MOST_DIGIT_BITS = 15,
-    /* A shorter shared prefix leaves enough of the window, and is not worth a pass of its own. */
+    /* A shorter shared prefix leaves enough of the excerpt, and is not worth a pass of its own. */
     LEAST_SKIP_BYTES = 6,
     TIE_SAMPLES = 32,
     LEAST_REPEATS = 2,
@@ -26,7 +26,7 @@ enum {
 
 typedef struct sort_state {
     const row *rows;
-    words2 *windows;
+    words2 *excerpts;
     uint64_t *spare;
     uint32_t *counts;
     unsigned index_bits;
@@ -167,10 +167,10 @@ ALWAYS_INLINE bool has_many_ties(const sort_state *self, const uint64_t *items, 
 ALWAYS_INLINE bool sort_by_values(vector_path path, const sort_state *self, uint64_t *items, size_t count,
                                   extremes range)
 {
-    /* The windows have served, and their place has room for all of this. */
+    /* The excerpts have served, and their place has room for all of this. */
     size_t most_values = size_min(count / 3, MOST_VALUES);
     unsigned table_bits = bit_length(most_values) + 1;
-    uint64_t *values = (uint64_t *)self->windows;
+    uint64_t *values = (uint64_t *)self->excerpts;
     uint32_t *places = (uint32_t *)(values + most_values + PAD_ITEMS);
     uint16_t *numbers = (uint16_t *)(places + most_values + 1), *table = numbers + count;
     memset(table, 0, sizeof *table << table_bits);
@@ -230,17 +230,17 @@ ALWAYS_INLINE size_t skip_shared_prefix(vector_path path, const sort_state *self
     return shared >= LEAST_SKIP_BYTES ? depth + shared : depth;
 }
 
-/* Stores each key's window, padded with zeros, and returns the bits that differ among them. */
-ALWAYS_INLINE words2 load_windows(const sort_state *self, const uint64_t *items, size_t count, size_t depth,
-                                  extremes *lengths)
+/* Stores each key's excerpt, padded with zeros, and returns the bits that differ among them. */
+ALWAYS_INLINE words2 load_excerpts(const sort_state *self, const uint64_t *items, size_t count, size_t depth,
+                                   extremes *lengths)
 {
     words2 any = {0, 0}, all = ~any;
     for (size_t i = 0; i < count; i++) {
         const row *owner = &self->rows[items[i] & self->index_mask];
-        words2 window = lanes_first_bytes(key_from(self, items[i], depth));
-        self->windows[i] = window;
-        any |= window;
-        all &= window;
+        words2 excerpt = lanes_first_bytes(key_from(self, items[i], depth));
+        self->excerpts[i] = excerpt;
+        any |= excerpt;
+        all &= excerpt;
         extremes_add(lengths, owner->key_bytes);
     }
     return any ^ all;
@@ -262,9 +262,9 @@ ALWAYS_INLINE size_t fit_mask(vector_path path, uint64_t *mask, unsigned *room)
     return (size_t)__builtin_clzll(first_dropped) / 8;
 }
 
-/* Sorts by the windows, and returns how many of their bytes tied items now share. */
-ALWAYS_INLINE size_t sort_by_windows(vector_path path, const sort_state *self, uint64_t *items, size_t count,
-                                     words2 differing)
+/* Sorts by the excerpts, and returns how many of their bytes tied items now share. */
+ALWAYS_INLINE size_t sort_by_excerpts(vector_path path, const sort_state *self, uint64_t *items, size_t count,
+                                      words2 differing)
 {
     uint64_t high_mask = __builtin_bswap64(differing[0]), low_mask = __builtin_bswap64(differing[1]);
     unsigned room = 63 - self->index_bits;
@@ -275,9 +275,9 @@ ALWAYS_INLINE size_t sort_by_windows(vector_path path, const sort_state *self, u
     uint64_t *packed = packing_place(self, items, count);
     extremes range = {UINT64_MAX, 0};
     for (size_t i = 0; i < count; i++) {
-        const uint8_t *window = (const uint8_t *)&self->windows[i];
-        uint64_t bits = bits_extract(path, load64_big(window), high_mask) << low_bits |
-                        bits_extract(path, load64_big(window + 8), low_mask);
+        const uint8_t *excerpt = (const uint8_t *)&self->excerpts[i];
+        uint64_t bits = bits_extract(path, load64_big(excerpt), high_mask) << low_bits |
+                        bits_extract(path, load64_big(excerpt + 8), low_mask);
         packed[i] = bits << self->index_bits | (items[i] & self->index_mask);
         extremes_add(&range, packed[i]);
     }
@@ -320,16 +320,16 @@ ALWAYS_INLINE void sort_group(vector_path path, const sort_state *shared, uint64
     while (count) {
         depth = skip_shared_prefix(path, self, items, count, depth);
         extremes lengths = {UINT64_MAX, 0};
-        words2 differing = load_windows(self, items, count, depth, &lengths);
+        words2 differing = load_excerpts(self, items, count, depth, &lengths);
         if (!(differing[0] | differing[1])) {
-            depth += WINDOW_BYTES;
+            depth += EXCERPT_BYTES;
             if (depth < lengths.most)
                 continue;
             if (lengths.least != lengths.most)
                 sort_by_length(shared, items, count);
             return;
         }
-        depth += sort_by_windows(path, self, items, count, differing);
+        depth += sort_by_excerpts(path, self, items, count, differing);
         if (depth >= lengths.most && lengths.least == lengths.most)
             return;
 
@@ -403,7 +403,7 @@ row *sorter_sort(const sorter *self, size_t count)
         return self->rows;
 
     unsigned index_bits = bit_length(count - 1);
-    /* The windows borrow the result's place until it is written. */
+    /* The excerpts borrow the result's place until it is written. */
     sort_state first = {self->rows, (words2 *)self->sorted,         self->spare, self->counts,
                         index_bits, ((uint64_t)1 << index_bits) - 1};
     for (size_t i = 0; i < count; i++)

@@ -4,11 +4,9 @@
 
 #include <stdlib.h>
 
-enum {
-    /* Writes that end on a disk block follow each other in the file, and so join into one stretch. */
-    BLOCK_ALIGNMENT = 4096,
-    LEAST_PADDED_BYTES = 16 * BLOCK_ALIGNMENT,
-};
+/* Writes that end on a disk block follow each other in the file, and so join into one stretch. */
+constexpr size_t BLOCK_ALIGNMENT = 4096;
+constexpr size_t LEAST_PADDED_BYTES = 16 * BLOCK_ALIGNMENT;
 constexpr size_t MOST_STRETCH_BYTES = GIB;
 
 struct run_writer {
@@ -16,7 +14,8 @@ struct run_writer {
     size_t worker, node;
     run *current;
     size_t unfenced_bytes; /* Written since the last fence. */
-    double disk_seconds;
+    run_place place;
+    atomic_uint_fast64_t disk_nanoseconds;
 
     workspace staging;    /* Closed segments, the open one, and at its end room to compress one. */
     size_t closed_bytes;  /* Where the open segment's header goes. */
@@ -56,26 +55,26 @@ void run_writer_destroy(run_writer *self)
     free(self);
 }
 
-/* Fills one share of the pool, a fence at a time. */
-static size_t fill_share(run_writer *self, const row *rows, size_t count, pool_share share,
-                         size_t *used_bytes)
+/* Fills one allotment, a fence at a time. */
+static size_t fill_allotment(run_writer *self, const row *rows, size_t count, allotment taken,
+                             size_t *used_bytes)
 {
     const run_context *context = self->context;
     run *current = self->current;
     size_t done = 0, used = 0;
     while (done < count) {
         size_t first_bytes = entry_bytes(context->layout, &rows[done]);
-        if (first_bytes > share.bytes - used)
+        if (first_bytes > taken.bytes - used)
             break;
         if (first_bytes > context->segment_bytes)
             current->largest_entry_bytes = size_max(current->largest_entry_bytes, first_bytes);
         run_add_fence(current, run_stretch_count(current), used, nullptr);
-        size_t bytes = size_clamp(context->memory_fence_bytes, first_bytes, share.bytes - used);
-        done += entries_write(context, rows + done, count - done, share.data + used, &bytes,
+        size_t bytes = size_clamp(context->memory_fence_bytes, first_bytes, taken.bytes - used);
+        done += entries_write(context, rows + done, count - done, taken.data + used, &bytes,
                               &self->current->size);
         used += bytes;
     }
-    stretch filled = {share.data, share.owner, {.bytes = used}};
+    stretch filled = {taken.data, taken.owner, {.bytes = used}};
     buffer_append(&current->stretches, &filled, sizeof filled);
     current->memory_bytes += used;
     self->unfenced_bytes = SIZE_MAX / 2;
@@ -94,15 +93,16 @@ static status add_to_memory(run_writer *self, const row *rows, size_t count, siz
 
     while (*done < count) {
         size_t least = entry_bytes(context->layout, &rows[*done]);
-        pool_share share;
+        allotment taken;
         if (!buffer_reserve(&self->current->stretches, sizeof(stretch)))
             return error_no_memory(err);
-        TRY(pool_take(context->memory, self->node, least,
-                      size_max(least, size_min(left_bytes, MOST_STRETCH_BYTES)), &share, err));
-        if (!share.data)
+        pool_request wanted = {self->node, self->place.shelf, least,
+                               size_max(least, size_min(left_bytes, MOST_STRETCH_BYTES))};
+        TRY(pool_take(context->memory, wanted, &taken, err));
+        if (!taken.data)
             break;
         size_t used_bytes = 0;
-        *done += fill_share(self, rows + *done, count - *done, share, &used_bytes);
+        *done += fill_allotment(self, rows + *done, count - *done, taken, &used_bytes);
         left_bytes -= used_bytes;
     }
     return STATUS_OK;
@@ -116,8 +116,9 @@ static status write_segments(run_writer *self, const span *parts, size_t part_co
         return error_no_memory(err);
     stretch written = {};
     double started = system_seconds();
-    TRY(scratch_append(self->context->temp, self->worker, parts, part_count, &written.extent, err));
-    self->disk_seconds += system_seconds() - started;
+    auto append = self->place.medium == MEDIUM_KEPT ? scratch_append_kept : scratch_append;
+    TRY(append(self->context->temp, self->worker, parts, part_count, &written.extent, err));
+    self->disk_nanoseconds += (uint64_t)((system_seconds() - started) * 1e9);
     current->disk_bytes += written.extent.bytes;
     self->context->counts->bytes_spilled += written.extent.bytes;
 
@@ -156,18 +157,18 @@ static status shrink_segment(run_writer *self, segment_header *header, error *er
     uint8_t *shrunk = self->staging.data + self->staging.bytes - context->segment_bytes;
     span plain = {body, self->open_bytes};
     size_t bytes = 0;
-    if (context->compression != CODEC_NONE) {
+    codec compression = context->compression;
+    if (compression != CODEC_NONE) {
         if (!self->coder)
             TRY(block_coder_create(&self->coder, err));
-        TRY(block_compress(self->coder, context->compression, plain, shrunk, plain.bytes - 1, &bytes, err));
+        TRY(block_compress(self->coder, compression, plain, shrunk, plain.bytes - 1, &bytes, err));
     } else if (context->drops_keys) {
         bytes = entries_strip(context, plain, shrunk);
     }
     if (bytes) {
         memcpy(body, shrunk, bytes);
         header->stored_bytes = (uint32_t)bytes;
-        header->codec =
-            context->compression != CODEC_NONE ? (uint16_t)context->compression : SEGMENT_BARE_RECORDS;
+        header->codec = compression != CODEC_NONE ? (uint16_t)compression : SEGMENT_BARE_RECORDS;
     }
     return STATUS_OK;
 }
@@ -237,10 +238,8 @@ static status write_lone_entry(run_writer *self, const row *lone, error *err)
 static status add_to_disk(run_writer *self, const row *rows, size_t count, error *err)
 {
     const run_context *context = self->context;
-    if (!self->staging.data)
-        TRY(pool_take_workspace(context->memory, self->node,
-                                staging_bytes(context->segment_bytes, context->write_bytes), &self->staging,
-                                err));
+    TRY(pool_fit_workspace(context->memory, self->node,
+                           staging_bytes(context->segment_bytes, context->write_bytes), &self->staging, err));
     for (size_t done = 0; done < count;) {
         size_t next_bytes = entry_bytes(context->layout, &rows[done]);
         if (next_bytes > context->segment_bytes) {
@@ -266,13 +265,15 @@ status run_writer_add(run_writer *self, const row *rows, size_t count, run_place
         return STATUS_OK;
     if (!self->current)
         TRY(run_create(self->context, &self->current, err));
+    self->current->node = self->node;
     size_t done = 0;
     bool on_disk = self->current->disk_bytes || self->closed_bytes || self->open_bytes;
-    if (place != PLACE_DISK && !on_disk)
+    self->place = place;
+    if ((place.medium == MEDIUM_MEMORY || place.medium == MEDIUM_MEMORY_ONLY) && !on_disk)
         TRY(add_to_memory(self, rows, count, &done, err));
     if (done == count)
         return STATUS_OK;
-    if (place == PLACE_MEMORY_ONLY)
+    if (place.medium == MEDIUM_MEMORY_ONLY)
         return error_set(
             err, STATUS_NO_MEMORY,
             "the input does not fit in the memory limit, and --spill is never; raise -S or allow "
@@ -293,7 +294,5 @@ status run_writer_finish(run_writer *self, run **finished, error *err)
 
 double run_writer_take_disk_seconds(run_writer *self)
 {
-    double seconds = self->disk_seconds;
-    self->disk_seconds = 0;
-    return seconds;
+    return (double)atomic_exchange(&self->disk_nanoseconds, 0) * 1e-9;
 }

@@ -4,10 +4,16 @@
 
 #include "run/run.h"
 
-typedef enum run_place {
-    PLACE_MEMORY, /* As far as the pool allows; the rest goes to disk. */
-    PLACE_DISK,
-    PLACE_MEMORY_ONLY, /* It is an error if the pool is full. */
+typedef enum run_medium {
+    MEDIUM_MEMORY,      /* As far as the pool allows; the rest goes to disk. */
+    MEDIUM_MEMORY_ONLY, /* It is an error if the pool is full. */
+    MEDIUM_DISK,
+    MEDIUM_KEPT, /* Scratch's kept files. */
+} run_medium;
+
+typedef struct run_place {
+    run_medium medium;
+    size_t shelf; /* Of the pool. */
 } run_place;
 
 typedef struct run_writer run_writer;
@@ -22,7 +28,7 @@ void run_writer_destroy(run_writer *self);
 status run_writer_add(run_writer *self, const row *rows, size_t count, run_place place, error *err);
 /* Hands over that run, or null if it has no rows, and starts the next. */
 status run_writer_finish(run_writer *self, run **finished, error *err);
-/* The time spent in writes to disk since the last call. */
+/* The time spent in writes to disk since the last call, from any thread. */
 double run_writer_take_disk_seconds(run_writer *self);
 
 #endif

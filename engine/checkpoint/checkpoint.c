@@ -1,326 +1,278 @@
 #include "engine/checkpoint/checkpoint.h"
 
 #include "base/hash.h"
+#include "engine/checkpoint/identity.h"
+#include "engine/checkpoint/lock.h"
 #include "engine/checkpoint/manifest.h"
+#include "engine/checkpoint/saved_rejects.h"
+#include "run/recover.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-/* Not a name that a user would give to --reject, in the same directory. */
-#define REJECTS_NAME "runs-rejected"
-/* A kill loses at most one batch: a part of the input, up to what a worker sorts in a few seconds. */
-constexpr size_t MOST_BATCH_BYTES_PER_WORKER = GIB;
-enum {
-    BATCHES = 8,
-    LEAST_BATCH_BLOCKS = 4,
-    FORCED_BATCH_BLOCKS = 64,
-    PRIVATE_FILE = 0600,
-    PRIVATE_DIRECTORY = 0700
-};
+/* The present rule of hashing. A manifest with no such line follows the first. */
+#define HASH_RULE "2"
 
 struct checkpoint {
-    session *owner;
+    const plan *wanted;
+    buffer *notices;
     const char *directory;
-    int lock_fd, manifest_fd, rejects_fd;
-    buffer found;      /* The manifest as it was, until resuming. */
-    buffer job, state; /* The lines that it must have: to be this job's, and to be of use. */
-    buffer unwritten;  /* The manifest's next lines. */
-    uint64_t manifest_bytes, rejected_bytes, rejected_checksum;
-    size_t batches, committed_runs;
-    bool seen[2 * KEY_LIMIT];
+    checkpoint_lock *lock;
+    uint64_t token;
+    checkpoint_means means;
+
+    buffer found;      /* The manifest as it was, until resuming has ended. */
+    buffer job, files; /* The lines that it must have: to be this job's, and to be of use. */
+    manifest_owner owner;
+    span unread; /* Of `found`. */
+
+    growing_file manifest;
+    buffer unwritten; /* Its next lines. */
+    saved_rejects rejected;
+    size_t batches;
+    uint32_t first_file; /* Of the batch being written, as scratch numbers it. */
+    input_mark *reached;
+    bool lacks_findings, hashes_as_declared;
 };
 
-typedef struct file_path {
-    char text[PATH_MAX + 32];
-} file_path;
-
-static file_path path_of(const checkpoint *self, const char *name)
+static status refuse_foreign_files(const checkpoint *self, error *err)
 {
-    file_path path;
-    snprintf(path.text, sizeof path.text, "%s/%s", self->directory, name);
-    return path;
+    SCOPED_BUFFER names = {};
+    TRY(self->found.bytes ? STATUS_OK : checkpoint_list_files(self->directory, 0, &names, err));
+    return names.bytes
+               ? error_set(err, STATUS_USAGE,
+                           "%s/%s is not part of a checkpoint, and would be overwritten; remove it, or give "
+                           "--checkpoint a directory of its own",
+                           self->directory, buffer_text(&names))
+               : STATUS_OK;
 }
 
-static file_path path_of_batch(const checkpoint *self, size_t batch)
+status checkpoint_open(const plan *wanted, buffer *notices, checkpoint **opened, error *err)
 {
-    char name[32];
-    snprintf(name, sizeof name, "runs-%zu", batch);
-    return path_of(self, name);
-}
-
-static status make_directories(const char *directory, error *err)
-{
-    file_path path;
-    snprintf(path.text, sizeof path.text, "%s/", directory);
-    for (char *slash = path.text; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        if (access(path.text, F_OK) != 0 && mkdir(path.text, slash[1] ? 0777 : PRIVATE_DIRECTORY) != 0 &&
-            errno != EEXIST)
-            return error_system(err, errno, "cannot make the checkpoint directory %s", path.text);
-    }
-    return STATUS_OK;
-}
-
-static status lock_directory(checkpoint *self, error *err)
-{
-    TRY(make_directories(self->directory, err));
-    self->lock_fd = system_open(self->directory, O_RDONLY | O_DIRECTORY, 0, nullptr);
-    if (self->lock_fd < 0 || access(self->directory, W_OK) != 0)
-        return error_system(err, errno, "cannot use the checkpoint directory %s", self->directory);
-    /* A file system without locks is used without one. */
-    if (flock(self->lock_fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return error_set(err, STATUS_USAGE, "another job is using the checkpoint %s", self->directory);
-    return STATUS_OK;
-}
-
-/* Writes at `*end`, cutting off whatever a killed job left behind it when it first opens the file. */
-static status append_to(const checkpoint *self, const char *name, int *fd, uint64_t *end, span data,
-                        error *err)
-{
-    file_path path = path_of(self, name);
-    if (*fd < 0) {
-        *fd = system_open(path.text, O_WRONLY | O_CREAT | O_NOFOLLOW, PRIVATE_FILE, nullptr);
-        while (*fd < 0 || ftruncate(*fd, (off_t)*end) != 0)
-            if (*fd < 0 || errno != EINTR)
-                return error_system(err, errno, "cannot write %s", path.text);
-    }
-    TRY(system_write_at(*fd, path.text, data.data, data.bytes, *end, err));
-    *end += data.bytes;
-    return STATUS_OK;
-}
-
-/* The last first, so that a kill on the way leaves no gap. */
-static void remove_batches_from(const checkpoint *self, size_t first)
-{
-    size_t end = first;
-    while (end < self->batches || access(path_of_batch(self, end).text, F_OK) == 0)
-        end++;
-    while (end > first)
-        unlink(path_of_batch(self, --end).text);
-}
-
-/* Rejects are stored in pieces, each behind its length as a u64. */
-static status replay_rejects(checkpoint *self, const manifest_batch *batch, bool writes, error *err)
-{
-    file_path path = path_of(self, REJECTS_NAME);
-    int fd = system_open(path.text, O_RDONLY | O_NOFOLLOW, 0, nullptr);
-    status result = fd < 0 ? error_system(err, errno, "cannot read %s", path.text) : STATUS_OK;
-    uint64_t checksum = self->rejected_checksum;
-    buffer piece = {};
-    for (uint64_t at = self->rejected_bytes, bytes = 0; result == STATUS_OK && at < batch->rejected_bytes;
-         at += sizeof bytes + bytes) {
-        size_t got = 0;
-        result = system_read_at(fd, path.text, &bytes, sizeof bytes, at, &got, err);
-        if (result != STATUS_OK || got < sizeof bytes ||
-            bytes > size_min(batch->rejected_bytes - at, self->owner->wanted.limits.memory_bytes / 4))
-            break;
-        result = buffer_reserve(&piece, bytes)
-                     ? system_read_at(fd, path.text, piece.data, bytes, at + sizeof bytes, &got, err)
-                     : error_no_memory(err);
-        if (result == STATUS_OK)
-            checksum = hash_bytes((span){piece.data, got}, checksum);
-        if (result == STATUS_OK && writes)
-            result = session_write_rejects(self->owner, (span){piece.data, got}, err);
-    }
-    if (fd >= 0)
-        close(fd);
-    buffer_free(&piece);
-    if (result == STATUS_OK && checksum != batch->rejected_checksum)
-        return error_set(err, STATUS_BAD_INPUT, "%s is damaged", path.text);
-    return result;
-}
-
-static status recover_runs(checkpoint *self, const manifest_batch *batch, run_list *recovered, error *err)
-{
-    uint32_t file = 0;
-    TRY(scratch_adopt(self->owner->temp, path_of_batch(self, self->batches).text, &file, err));
-    const uint64_t *numbers = BUFFER_ITEMS(&batch->extents, uint64_t);
-    buffer extents = {};
-    status result = STATUS_OK;
-    for (size_t i = 0; result == STATUS_OK && i < BUFFER_COUNT(&batch->extents, uint64_t); i += 2) {
-        if (numbers[i + 1]) {
-            buffer_append(&extents, &(scratch_extent){numbers[i], numbers[i + 1], file},
-                          sizeof(scratch_extent));
-            continue;
-        }
-        run *next = nullptr;
-        result = extents.failed
-                     ? error_no_memory(err)
-                     : run_recover(&self->owner->runs.context, BUFFER_ITEMS(&extents, scratch_extent),
-                                   BUFFER_COUNT(&extents, scratch_extent), &next, err);
-        if (result == STATUS_OK)
-            result = run_list_add(recovered, next, err);
-        extents.bytes = 0;
-    }
-    buffer_free(&extents);
-    return result;
-}
-
-static void move_past(checkpoint *self, const manifest_batch *batch)
-{
-    session *owner = self->owner;
-    ledger_state *state = ledger_position(owner->entries);
-    for (; state->input < batch->input; state->input++)
-        feed_set_share(owner->inputs, state->input, (input_share){0, 0});
-    feed_set_share(owner->inputs, batch->input, (input_share){batch->offset, UINT64_MAX});
-    state->offset = batch->offset;
-    state->lines[batch->input] = batch->lines;
-    state->blocks = batch->blocks;
-
-    tally *counts = &owner->job->counts;
-    counts->records_in = counts->records_resumed = owner->runs.spilled_records = batch->records;
-    counts->records_rejected = batch->rejected_records;
-    for (size_t i = 0; i < size_min(batch->seen.bytes, COUNT_OF(self->seen)); i++)
-        self->seen[i] = batch->seen.data[i] == '1';
-    self->rejected_bytes = batch->rejected_bytes;
-    self->rejected_checksum = batch->rejected_checksum;
-    self->batches++;
-}
-
-/* A batch that cannot be read back whole is no error: its input is read again. */
-static status resume_batch(checkpoint *self, const manifest_batch *batch, bool *is_good, error *err)
-{
-    store *runs = &self->owner->runs;
-    bool has_rejects = batch->rejected_bytes > self->rejected_bytes;
-    run_list recovered = {};
-    status result = batch->seen.failed || batch->extents.failed ? error_no_memory(err)
-                                                                : recover_runs(self, batch, &recovered, err);
-    if (result == STATUS_OK && has_rejects)
-        result = replay_rejects(self, batch, false, err);
-    *is_good = result == STATUS_OK;
-    if (*is_good)
-        result = run_list_take(&runs->runs, &recovered, err);
-    run_list_clear(&recovered);
-    if (result == STATUS_NO_MEMORY || !*is_good)
-        return result == STATUS_NO_MEMORY ? result : STATUS_OK;
-    if (has_rejects)
-        TRY(replay_rejects(self, batch, true, err));
-    move_past(self, batch);
-    return store_tidy(runs, err);
-}
-
-static status resume_batches(checkpoint *self, span whole, span rest, error *err)
-{
-    status result = STATUS_OK;
-    bool is_good = true;
-    for (span value; result == STATUS_OK && is_good;) {
-        self->manifest_bytes = whole.bytes - rest.bytes;
-        manifest_batch batch = {};
-        is_good = manifest_take_line(&rest, "batch", &value) && manifest_parse_batch(value, &batch) &&
-                  batch.input < plan_input_count(&self->owner->wanted) &&
-                  batch.input >= ledger_position(self->owner->entries)->input;
-        if (is_good)
-            result = stop_is_set(&self->owner->job->stop) ? error_stopped(err)
-                                                          : resume_batch(self, &batch, &is_good, err);
-        manifest_batch_free(&batch);
-    }
-    span unused = {whole.data + self->manifest_bytes, whole.bytes - self->manifest_bytes};
-    if (unused.bytes && !manifest_take_line(&unused, "output", &rest))
-        buffer_printf(
-            &self->owner->job->notices,
-            "the end of the checkpoint %s is cut short or damaged, so that part of the input is read again\n",
-            self->directory);
-    self->committed_runs = run_list_count(&self->owner->runs.runs);
-    return result;
-}
-
-static status resume(checkpoint *self, error *err)
-{
-    span whole = buffer_span(&self->found), rest = whole, version;
-    const buffer *job = &self->job, *state = &self->state;
-    if (manifest_take_line(&rest, MANIFEST_NAME, &version) && manifest_take_text(&rest, job) &&
-        manifest_take_text(&rest, state))
-        return resume_batches(self, whole, rest, err);
-
-    if (whole.bytes)
-        buffer_printf(&self->owner->job->notices,
-                      "the inputs or the keys' encoding have changed since the checkpoint %s, or it is "
-                      "damaged, so the sort starts afresh\n",
-                      self->directory);
-    unlink(path_of(self, "manifest").text);
-    manifest_add_line(&self->unwritten, MANIFEST_NAME, span_of_text(MANIFEST_VERSION));
-    buffer_append(&self->unwritten, job->data, job->bytes);
-    buffer_append(&self->unwritten, state->data, state->bytes);
-    return STATUS_OK;
-}
-
-static uint64_t batch_bytes(const session *owner)
-{
-    size_t block_bytes = owner->sizes.partition.block_bytes, workers = owner->sizes.workers;
-    uint64_t most_bytes = owner->wanted.limits.forced_block_bytes ? FORCED_BATCH_BLOCKS * block_bytes
-                                                                  : workers * MOST_BATCH_BYTES_PER_WORKER;
-    return size_min(size_max(owner->input_bytes / BATCHES, LEAST_BATCH_BLOCKS * workers * block_bytes),
-                    most_bytes);
-}
-
-status checkpoint_open(session *owner, checkpoint **opened, error *err)
-{
+    const char *directory = settings_value(wanted->given, OPTION_CHECKPOINT);
     checkpoint *self = *opened = malloc(sizeof *self);
     if (!self)
         return error_no_memory(err);
-    *self = (checkpoint){.owner = owner,
-                         .directory = settings_value(owner->wanted.given, OPTION_CHECKPOINT),
-                         .lock_fd = -1,
-                         .manifest_fd = -1,
-                         .rejects_fd = -1};
-    TRY(checkpoint_describe_job(&owner->wanted, &self->job, &self->state, err));
-    TRY(lock_directory(self, err));
-    status result = system_read_file(path_of(self, "manifest").text, &self->found, err);
+    *self = (checkpoint){.wanted = wanted,
+                         .notices = notices,
+                         .directory = directory,
+                         .manifest = {.path = checkpoint_path_of(directory, MANIFEST_FILE), .fd = -1},
+                         .rejected.file = {.path = checkpoint_path_of(directory, REJECTS_FILE), .fd = -1}};
+    TRY(identity_of_job(wanted, &self->job, &self->files, err));
+    TRY(checkpoint_lock_take(directory, &self->lock, err));
+    char whole_path[PATH_MAX];
+    if (!realpath(directory, whole_path))
+        return error_system(err, errno, "cannot use the checkpoint directory %s", directory);
+    self->token = hash_bytes(span_of_text(whole_path), 0) | 1;
+
+    status result = system_read_file(self->manifest.path.text, &self->found, err);
     TRY(result == STATUS_SYSTEM && err->system_code == ENOENT ? STATUS_OK : result);
-    return checkpoint_check_owner(owner, buffer_span(&self->found), &self->job, err);
+    TRY(identity_check(wanted, buffer_span(&self->found), &self->job, &self->owner, err));
+    if (self->owner.was_done)
+        buffer_printf(
+            notices,
+            "the job of the checkpoint %s had already replaced its input, so nothing is left to do\n",
+            directory);
+    return refuse_foreign_files(self, err);
 }
 
-status checkpoint_resume(checkpoint *self, error *err)
+bool checkpoint_was_done(const checkpoint *self)
 {
-    session *owner = self->owner;
-    owner->runs.batch_bytes = batch_bytes(owner);
-    owner->runs.compaction_bytes = SIZE_MAX;
-    TRY(checkpoint_describe_keys(owner, &self->state, err));
-    TRY(resume(self, err));
-    remove_batches_from(self, self->batches);
-    buffer_free(&self->found);
+    return self->owner.was_done;
+}
+
+uint64_t checkpoint_token(const checkpoint *self)
+{
+    return self->token;
+}
+
+/* What follows the lines of the files, if those are unchanged; else nothing. */
+static span behind_files(const checkpoint *self)
+{
+    span rest = self->owner.rest;
+    return self->owner.version && manifest_take_text(&rest, &self->files) ? rest : (span){};
+}
+
+void checkpoint_saved_types(const checkpoint *self, buffer *types)
+{
+    span rest = behind_files(self), value;
+    if (manifest_take_line(&rest, "types", &value))
+        buffer_append(types, value.data, value.bytes);
+}
+
+/* By the first rule, plain lines all went to one part and groups were split, so such runs are of no use. */
+static bool follows_first_hash_rule(const checkpoint *self)
+{
+    const plan *wanted = self->wanted;
+    span rest = behind_files(self), value;
+    return wanted->deal == DEAL_HASH && manifest_take_line(&rest, "types", &value) &&
+           manifest_take_line(&rest, "keys", &value) && manifest_take_line(&rest, "layout", &value) &&
+           !manifest_take_line(&rest, "hash", &value) &&
+           (wanted->hashed_keys || (key_list_count(wanted->keys) && !wanted->style.hashed_levels));
+}
+
+bool checkpoint_hashes_as_declared(const checkpoint *self)
+{
+    return self->hashes_as_declared;
+}
+
+status checkpoint_resume(checkpoint *self, const checkpoint_means *means, error *err)
+{
+    self->means = *means;
+    SCOPED_BUFFER keys = {};
+    TRY(identity_of_keys(self->wanted, means->context->layout, &keys, err));
+    span rest = behind_files(self);
+    self->hashes_as_declared =
+        follows_first_hash_rule(self) && manifest_take_text(&(span){rest.data, rest.bytes}, &keys);
+    if (self->wanted->deal == DEAL_HASH && !self->hashes_as_declared)
+        manifest_add_line(&keys, "hash", span_of_text(HASH_RULE));
+    TRY(buffer_status(&keys, err));
+    if (manifest_take_text(&rest, &keys)) {
+        self->unread = rest;
+        self->manifest.bytes = self->found.bytes - rest.bytes;
+        return STATUS_OK;
+    }
+    if (self->found.bytes)
+        buffer_printf(
+            self->notices,
+            "the inputs or the keys' encoding have changed since the checkpoint %s, or it is damaged, so "
+            "the sort starts afresh\n",
+            self->directory);
+    self->owner.version = 0;
+    manifest_add_heading(&self->unwritten);
+    buffer_append(&self->unwritten, self->job.data, self->job.bytes);
+    buffer_append(&self->unwritten, self->files.data, self->files.bytes);
+    buffer_append(&self->unwritten, keys.data, keys.bytes);
+    return buffer_status(&self->unwritten, err);
+}
+
+static status recover_runs(const checkpoint *self, const manifest_batch *batch, run_list *recovered,
+                           error *err)
+{
+    const run_context *context = self->means.context;
+    uint32_t files[MOST_KEPT_SET_FILES];
+    size_t adopted = 0;
+    SCOPED_BUFFER extents = {};
+    for (size_t i = 0; i < BUFFER_COUNT(&batch->extents, scratch_extent); i++) {
+        scratch_extent next = BUFFER_ITEMS(&batch->extents, scratch_extent)[i];
+        for (; adopted <= next.file; adopted++)
+            TRY(scratch_adopt(context->temp,
+                              checkpoint_path_of_runs(self->directory, self->batches, adopted).text,
+                              &files[adopted], err));
+        if (next.bytes) {
+            next.file = files[next.file];
+            buffer_append(&extents, &next, sizeof next);
+            continue;
+        }
+        run *whole = nullptr;
+        TRY(buffer_status(&extents, err));
+        TRY(run_recover(context, BUFFER_ITEMS(&extents, scratch_extent),
+                        BUFFER_COUNT(&extents, scratch_extent), &whole, err));
+        TRY(run_list_add(recovered, whole, err));
+        extents.bytes = 0;
+    }
     return STATUS_OK;
 }
 
-status checkpoint_add_rejects(checkpoint *self, span records, error *err)
+static status move_past(checkpoint *self, const manifest_batch *batch, error *err)
 {
-    uint64_t bytes = records.bytes;
-    self->rejected_checksum = hash_bytes(records, self->rejected_checksum);
-    TRY(append_to(self, REJECTS_NAME, &self->rejects_fd, &self->rejected_bytes,
-                  (span){(const uint8_t *)&bytes, sizeof bytes}, err));
-    return append_to(self, REJECTS_NAME, &self->rejects_fd, &self->rejected_bytes, records, err);
+    size_t count = self->means.finding_count, fields = self->wanted->reading.field_count;
+    if (!self->reached)
+        self->reached = malloc(sizeof *self->reached + count * sizeof(uint64_t));
+    if (!self->reached)
+        return error_no_memory(err);
+    *self->reached = (input_mark){.input = batch->input,
+                                  .offset = batch->offset,
+                                  .lines = batch->lines,
+                                  .blocks = batch->blocks,
+                                  .records = batch->records,
+                                  .rejected_records = batch->rejected_records,
+                                  .finding_count = count};
+    self->lacks_findings = BUFFER_COUNT(&batch->findings, uint64_t) != count - fields;
+    for (size_t i = 0; i < count; i++)
+        self->reached->findings[i] = i < fields ? i < batch->seen.bytes && batch->seen.data[i] == '1'
+                                     : self->lacks_findings
+                                         ? 0
+                                         : BUFFER_ITEMS(&batch->findings, uint64_t)[i - fields];
+    self->batches++;
+    return STATUS_OK;
 }
 
-static void describe_batch(checkpoint *self, manifest_batch *batch)
+/* In format 1, nothing had checked the order of -m across the end of the last batch. */
+static bool is_unchecked(const checkpoint *self, const manifest_batch *batch, span later)
 {
-    const session *owner = self->owner;
-    const ledger_state *state = ledger_position(owner->entries);
-    const tally *counts = &owner->job->counts;
-    *batch = (manifest_batch){.input = state->input,
-                              .offset = state->offset,
-                              .lines = state->lines[state->input],
-                              .blocks = state->blocks,
-                              .records = counts->records_in,
-                              .rejected_records = counts->records_rejected,
-                              .rejected_bytes = self->rejected_bytes,
-                              .rejected_checksum = self->rejected_checksum};
-    partitioner_mark_seen(owner->reading, self->seen);
-    for (size_t i = 0; i < owner->wanted.reading.field_count; i++)
-        buffer_append_byte(&batch->seen, self->seen[i] ? '1' : '0');
-    for (size_t i = self->committed_runs; i < run_list_count(&owner->runs.runs); i++) {
-        const run *kept = run_list_runs(&owner->runs.runs)[i];
-        for (size_t k = 0; k <= run_stretch_count(kept); k++) {
-            scratch_extent extent =
-                k < run_stretch_count(kept) ? run_stretch(kept, k)->extent : (scratch_extent){};
-            buffer_append(&batch->extents, (uint64_t[]){extent.offset, extent.bytes}, 2 * sizeof(uint64_t));
-        }
+    span value;
+    return self->owner.version == 1 && self->wanted->check != CHECK_NONE && batch->offset &&
+           !manifest_take_line(&later, "batch", &value) && !manifest_take_line(&later, "output", &value);
+}
+
+/* A batch that cannot be read back whole is no error: its input is read again. */
+static status take_batch(checkpoint *self, run_list *runs, bool *found, error *err)
+{
+    [[gnu::cleanup(manifest_batch_free)]] manifest_batch batch = {};
+    span rest = self->unread, value;
+    *found = manifest_take_line(&rest, "batch", &value) && manifest_parse_batch(value, &batch) &&
+             batch.input < plan_input_count(self->wanted) &&
+             (!self->reached || batch.input >= self->reached->input);
+    TRY(manifest_batch_status(&batch, err));
+    if (*found && is_unchecked(self, &batch, rest)) {
+        self->unread.bytes = 0;
+        *found = false;
     }
+    if (!*found)
+        return STATUS_OK;
+    status result = recover_runs(self, &batch, runs, err);
+    *found = result == STATUS_OK;
+    if (!*found)
+        return result == STATUS_NO_MEMORY ? result : STATUS_OK;
+    TRY(saved_rejects_replay(&self->rejected,
+                             (saved_rejects_end){batch.rejected_bytes, batch.rejected_checksum},
+                             self->wanted->limits.memory_bytes / 4, self->means.refused, found, err));
+    if (!*found)
+        return STATUS_OK;
+    self->manifest.bytes += self->unread.bytes - rest.bytes;
+    self->unread = rest;
+    return move_past(self, &batch, err);
+}
+
+/* The rest of a manifest of format 1 is valid in the present one, and its heading has the same length. */
+static status migrate(checkpoint *self, error *err)
+{
+    SCOPED_BUFFER heading = {};
+    manifest_add_heading(&heading);
+    TRY(buffer_status(&heading, err));
+    TRY(growing_file_append(&self->manifest, span_of_text(""), err));
+    return system_write_at(self->manifest.fd, self->manifest.path.text, heading.data, heading.bytes, 0, err);
+}
+
+status checkpoint_next_batch(checkpoint *self, run_list *runs, bool *found, error *err)
+{
+    TRY(take_batch(self, runs, found, err));
+    if (*found)
+        return STATUS_OK;
+    run_list_clear(runs);
+    span value;
+    if (self->unread.bytes && !manifest_take_line(&self->unread, "output", &value))
+        buffer_printf(
+            self->notices,
+            "the end of the checkpoint %s is cut short or damaged, so that part of the input is read again\n",
+            self->directory);
+    self->unread = self->owner.rest = (span){};
+    buffer_free(&self->found);
+    TRY(checkpoint_remove_files(self->directory, self->batches, nullptr, err));
+    if (!self->owner.version)
+        unlink(self->manifest.path.text);
+    return self->owner.version == 1 ? migrate(self, err) : STATUS_OK;
+}
+
+const input_mark *checkpoint_reached(const checkpoint *self)
+{
+    return self->reached;
+}
+
+bool checkpoint_has_findings(const checkpoint *self)
+{
+    return !self->lacks_findings;
 }
 
 static status write_manifest(checkpoint *self, error *err)
@@ -328,50 +280,80 @@ static status write_manifest(checkpoint *self, error *err)
     TRY(buffer_status(&self->unwritten, err));
     span lines = buffer_span(&self->unwritten);
     self->unwritten.bytes = 0;
-    return append_to(self, "manifest", &self->manifest_fd, &self->manifest_bytes, lines, err);
+    return growing_file_append(&self->manifest, lines, err);
+}
+
+status checkpoint_begin_batch(checkpoint *self, size_t writers, error *err)
+{
+    /* Files of runs are known for ours only by the manifest beside them. */
+    TRY(write_manifest(self, err));
+    for (size_t i = 0; i < size_min(writers, MOST_KEPT_SET_FILES); i++) {
+        uint32_t file = 0;
+        TRY(scratch_keep_add(self->means.context->temp,
+                             checkpoint_path_of_runs(self->directory, self->batches, i).text, &file, err));
+        self->first_file = file - (uint32_t)i;
+    }
+    return STATUS_OK;
+}
+
+status checkpoint_end_batch(checkpoint *self, const run *merged, const input_mark *reached, error *err)
+{
+    scratch *temp = self->means.context->temp;
+    TRY(scratch_keep_end(temp, err));
+    TRY(saved_rejects_copy(&self->rejected, self->means.refused, temp, reached->reject_pieces, err));
+    [[gnu::cleanup(manifest_batch_free)]] manifest_batch batch = {
+        .input = reached->input,
+        .offset = reached->offset,
+        .lines = reached->lines,
+        .blocks = reached->blocks,
+        .records = reached->records,
+        .rejected_records = reached->rejected_records,
+        .rejected_bytes = self->rejected.file.bytes,
+        .rejected_checksum = self->rejected.checksum};
+    size_t fields = self->wanted->reading.field_count;
+    for (size_t i = 0; i < fields; i++)
+        buffer_append_byte(&batch.seen, reached->findings[i] ? '1' : '0');
+    if (!self->lacks_findings)
+        buffer_append(&batch.findings, reached->findings + fields,
+                      (reached->finding_count - fields) * sizeof(uint64_t));
+    for (size_t i = 0; i < run_stretch_count(merged); i++) {
+        scratch_extent extent = run_stretch(merged, i)->extent;
+        extent.file -= self->first_file;
+        buffer_append(&batch.extents, &extent, sizeof extent);
+    }
+    buffer_append(&batch.extents, &(scratch_extent){}, sizeof(scratch_extent));
+    TRY(manifest_batch_status(&batch, err));
+    manifest_add_batch(&self->unwritten, &batch);
+    self->batches++;
+    return write_manifest(self, err);
 }
 
 status checkpoint_note_output(checkpoint *self, output *last, error *err)
 {
-    if (!self->manifest_bytes && !self->unwritten.bytes) /* The inputs are empty. */
+    if (!self->manifest.bytes && !self->unwritten.bytes) /* The inputs are empty. */
         return STATUS_OK;
-    TRY(checkpoint_describe_output(last, &self->unwritten, err));
+    TRY(identity_of_output(last, &self->unwritten, err));
     return write_manifest(self, err);
 }
 
-status checkpoint_commit(checkpoint *self, error *err)
+static void let_go(checkpoint *self)
 {
-    session *owner = self->owner;
-    TRY(scratch_keep_begin(owner->temp, path_of_batch(self, self->batches).text, err));
-    TRY(store_spill_from(&owner->runs, self->committed_runs, err));
-    TRY(scratch_keep_end(owner->temp, err));
-
-    manifest_batch batch;
-    describe_batch(self, &batch);
-    manifest_add_batch(&self->unwritten, &batch);
-    manifest_batch_free(&batch);
-    TRY(write_manifest(self, err));
-    self->batches++;
-
-    TRY(store_tidy(&owner->runs, err));
-    self->committed_runs = run_list_count(&owner->runs.runs);
-    return STATUS_OK;
+    growing_file_close(&self->manifest);
+    growing_file_close(&self->rejected.file);
+    checkpoint_lock_release(self->lock);
+    self->lock = nullptr;
 }
 
-void checkpoint_mark_seen(const checkpoint *self, bool *seen)
+void checkpoint_remove(checkpoint *self, team *workers)
 {
-    for (size_t i = 0; self && i < COUNT_OF(self->seen); i++)
-        seen[i] |= self->seen[i];
-}
-
-void checkpoint_remove(checkpoint *self)
-{
-    if (!self)
-        return;
-    remove_batches_from(self, 0);
-    unlink(path_of(self, REJECTS_NAME).text);
-    /* Last, for it tells a job that follows a kill that the work is done. */
-    unlink(path_of(self, "manifest").text);
+    if (self->means.context)
+        scratch_close_kept(self->means.context->temp);
+    /* The job is done, whatever happens here. The manifest goes last, for it tells that to a job that follows
+     * a kill. */
+    error ignored;
+    if (checkpoint_remove_files(self->directory, 0, workers, &ignored) == STATUS_OK)
+        unlink(self->manifest.path.text);
+    let_go(self);
     rmdir(self->directory);
 }
 
@@ -379,13 +361,11 @@ void checkpoint_destroy(checkpoint *self)
 {
     if (!self)
         return;
-    const int descriptors[] = {self->manifest_fd, self->rejects_fd, self->lock_fd};
-    for (size_t i = 0; i < COUNT_OF(descriptors); i++)
-        if (descriptors[i] >= 0)
-            close(descriptors[i]);
+    let_go(self);
     buffer_free(&self->found);
     buffer_free(&self->job);
-    buffer_free(&self->state);
+    buffer_free(&self->files);
     buffer_free(&self->unwritten);
+    free(self->reached);
     free(self);
 }

@@ -5,30 +5,49 @@
 #ifndef ENGINE_CHECKPOINT_CHECKPOINT_H
 #define ENGINE_CHECKPOINT_CHECKPOINT_H
 
-#include "engine/job/session.h"
+#include "engine/plan/plan.h"
 
-/* Before any input is read: takes the directory, refuses another job's, and sets the session's `was_done`. */
-status checkpoint_open(session *owner, checkpoint **opened, error *err);
-/* Resumes what the directory holds: its runs go to the store, and the feed and the ledger move past them. */
-status checkpoint_resume(checkpoint *self, error *err);
-/* These three accept null. Destroying leaves the directory for the next run. */
+typedef struct checkpoint checkpoint;
+
+/* Before any input is read: takes the directory, and refuses another job's. It must be destroyed even if this
+ * fails. `wanted` and `notices` are borrowed. */
+status checkpoint_open(const plan *wanted, buffer *notices, checkpoint **opened, error *err);
+/* Leaves the files for the next try. Accepts null. */
 void checkpoint_destroy(checkpoint *self);
-void checkpoint_remove(checkpoint *self);
-void checkpoint_mark_seen(const checkpoint *self, bool *seen);
+/* Removes them, and the directory if it is then empty. `workers` may be null. */
+void checkpoint_remove(checkpoint *self, team *workers);
 
-status checkpoint_add_rejects(checkpoint *self, span records, error *err);
-/* Between phases: spills all that was read since the last commit, and records it. */
-status checkpoint_commit(checkpoint *self, error *err);
+/* Whether only its own removal is left to do. */
+bool checkpoint_was_done(const checkpoint *self);
+/* A number that every try of this job has, and no other running job. */
+uint64_t checkpoint_token(const checkpoint *self);
+/* Appends the types that an earlier try inferred from these same inputs, if there was one. */
+void checkpoint_saved_types(const checkpoint *self, buffer *types);
+/* Once it has been resumed: whether its records were dealt by a hash of their inferred types, as they were in
+ * format 1, and the rest must be too. */
+bool checkpoint_hashes_as_declared(const checkpoint *self);
+
+typedef struct checkpoint_means {
+    const run_context *context;
+    rejects *refused; /* Or null. */
+    size_t finding_count;
+} checkpoint_means;
+
+/* Resuming: call the first once, and then the second until it finds no more. The rejects are replayed. */
+status checkpoint_resume(checkpoint *self, const checkpoint_means *means, error *err);
+status checkpoint_next_batch(checkpoint *self, run_list *runs, bool *found, error *err);
+/* How far the batches found reach, or null if there were none. */
+const input_mark *checkpoint_reached(const checkpoint *self);
+/* Whether the keys' findings cover all the input. Format 1 did not keep them. */
+bool checkpoint_has_findings(const checkpoint *self);
+
+/* One batch at a time, from any thread. Between these calls, up to `writers` write one run to scratch's kept
+ * files. */
+status checkpoint_begin_batch(checkpoint *self, size_t writers, error *err);
+status checkpoint_end_batch(checkpoint *self, const run *merged, const input_mark *reached, error *err);
+
 /* Just before the outputs appear. If the last of them replaces an input, the same command must not sort that
- * again: it would lose the rejects, and extract from what was extracted. */
+ * again: it would extract from what was extracted. */
 status checkpoint_note_output(checkpoint *self, output *last, error *err);
-
-/* identity.c: the manifest's first lines, which say whose it is. */
-status checkpoint_describe_job(const plan *wanted, buffer *job, buffer *state, error *err);
-status checkpoint_describe_keys(const session *owner, buffer *state, error *err);
-/* Adds the manifest's last line, if the output is a file. */
-status checkpoint_describe_output(output *finished, buffer *manifest, error *err);
-/* Refuses another job's manifest, and sets `was_done`. */
-status checkpoint_check_owner(session *owner, span whole, const buffer *job, error *err);
 
 #endif

@@ -1,19 +1,9 @@
-/* What a checkpoint must have in common with a job to serve it. */
-#include "engine/checkpoint/checkpoint.h"
+#include "engine/checkpoint/identity.h"
+
 #include "engine/checkpoint/manifest.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
-
-/* The other options change where and how fast runs are made, but not what they hold. */
-static bool shapes_runs(option_id id)
-{
-    bool is_about_running = id >= OPTION_THREADS && id <= OPTION_STATS;
-    return !is_about_running && id < OPTION_INPUT && id != OPTION_OUTPUT && id != OPTION_NO_SYNC &&
-           id != OPTION_JOB && id != OPTION_FILES0_FROM;
-}
 
 static void add_line(buffer *text, const char *name, buffer *value)
 {
@@ -22,70 +12,52 @@ static void add_line(buffer *text, const char *name, buffer *value)
     value->bytes = 0;
 }
 
-static void describe_options(const settings *given, buffer *text, buffer *value)
+static void describe_option(void *context, size_t section, const char *name, const char *text)
 {
-    for (option_id id = OPTION_BY; id < OPTION_INPUT; id++) {
-        for (size_t i = 0; shapes_runs(id) && i < settings_count(given); i++) {
-            const setting *next = settings_at(given, i);
-            if (next->id != id)
-                continue;
-            buffer_printf(value, "%zu %s=", next->section, option_name(id));
-            manifest_escape(value, next->value && id != OPTION_REJECT ? next->value : "");
-            add_line(text, "option", value);
-        }
+    SCOPED_BUFFER value = {};
+    buffer_printf(&value, "%zu %s=", section, name);
+    manifest_escape(&value, text);
+    add_line(context, "option", &value);
+}
+
+status identity_of_job(const plan *wanted, buffer *job, buffer *files, error *err)
+{
+    SCOPED_BUFFER value = {};
+    settings_visit_checkpoint(wanted->given, describe_option, job);
+    for (size_t i = 0; i < plan_input_count(wanted); i++) {
+        const char *path = plan_paths(wanted)[i];
+        struct stat file;
+        if (stat(path, &file) != 0)
+            return error_system(err, errno, "cannot read %s", path);
+        manifest_escape(&value, path);
+        add_line(job, "input", &value);
+        /* The change time tells of an edit even if the modification time was put back. */
+        buffer_printf(&value, "%jd %jd.%09ld %jd.%09ld", (intmax_t)file.st_size,
+                      (intmax_t)file.st_mtim.tv_sec, file.st_mtim.tv_nsec, (intmax_t)file.st_ctim.tv_sec,
+                      file.st_ctim.tv_nsec);
+        add_line(files, "file", &value);
     }
+    return job->failed || files->failed ? error_no_memory(err) : STATUS_OK;
 }
 
-static status describe_input(const char *path, buffer *job, buffer *state, buffer *value, error *err)
+status identity_of_keys(const plan *wanted, entry_layout layout, buffer *keys, error *err)
 {
-    struct stat file;
-    bool is_named = strcmp(path, "-") != 0 && strcmp(path, "/dev/stdin") != 0;
-    if (is_named && stat(path, &file) != 0)
-        return error_system(err, errno, "cannot read %s", path);
-    if (!is_named || !S_ISREG(file.st_mode))
-        return error_set(err, STATUS_USAGE, "--checkpoint needs input files, and %s is a pipe or a device",
-                         strcmp(path, "-") == 0 ? "standard input" : path);
-    manifest_escape(value, path);
-    add_line(job, "input", value);
-    /* The change time tells of an edit even if the modification time was put back. */
-    buffer_printf(value, "%jd %jd.%09ld %jd.%09ld", (intmax_t)file.st_size, (intmax_t)file.st_mtim.tv_sec,
-                  file.st_mtim.tv_nsec, (intmax_t)file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
-    add_line(state, "file", value);
-    return STATUS_OK;
-}
-
-status checkpoint_describe_job(const plan *wanted, buffer *job, buffer *state, error *err)
-{
-    buffer value = {};
-    status result = STATUS_OK;
-    describe_options(wanted->given, job, &value);
-    for (size_t i = 0; result == STATUS_OK && i < plan_input_count(wanted); i++)
-        result = describe_input(plan_paths(wanted)[i], job, state, &value, err);
-    buffer_free(&value);
-    return result == STATUS_OK ? buffer_status(job, err) : result;
-}
-
-status checkpoint_describe_keys(const session *owner, buffer *state, error *err)
-{
-    const plan *wanted = &owner->wanted;
-    buffer value = {}, plain = {};
+    SCOPED_BUFFER value = {};
+    SCOPED_BUFFER plain = {};
     key_list_save_types(wanted->keys, &plain);
     manifest_escape(&value, buffer_text(&plain));
-    add_line(state, "types", &value);
+    add_line(keys, "types", &value);
+
     plain.bytes = 0;
     key_list_fingerprint(wanted->keys, &plain);
     if (wanted->hashed_keys)
         key_list_fingerprint(wanted->hashed_keys, &plain);
     manifest_escape(&value, buffer_text(&plain));
-    add_line(state, "keys", &value);
-    entry_layout layout = owner->runs.context.layout;
-    buffer_printf(&value, "%d %d", layout.overlap_mask != 0, layout.has_note);
-    add_line(state, "layout", &value);
+    add_line(keys, "keys", &value);
 
-    state->failed |= plain.failed;
-    buffer_free(&value);
-    buffer_free(&plain);
-    return buffer_status(state, err);
+    buffer_printf(&value, "%d %d", layout.overlap_mask != 0, layout.has_note);
+    add_line(keys, "layout", &value);
+    return plain.failed ? error_no_memory(err) : buffer_status(keys, err);
 }
 
 typedef struct output_mark {
@@ -101,7 +73,7 @@ static output_mark mark_of(const struct stat *file)
     return mark;
 }
 
-status checkpoint_describe_output(output *finished, buffer *manifest, error *err)
+status identity_of_output(output *finished, buffer *manifest, error *err)
 {
     struct stat file;
     TRY(output_examine(finished, &file, err));
@@ -111,7 +83,7 @@ status checkpoint_describe_output(output *finished, buffer *manifest, error *err
 }
 
 /* Whether the manifest ends in an output's line, and that file is now one of the inputs. */
-static bool has_replaced_input(const session *owner, span manifest)
+static bool has_replaced_input(const plan *wanted, span manifest)
 {
     const uint8_t *end = manifest.bytes ? memrchr(manifest.data, '\n', manifest.bytes - 1) : nullptr;
     span noted;
@@ -119,9 +91,8 @@ static bool has_replaced_input(const session *owner, span manifest)
                                     "output", &noted))
         return false;
     struct stat file;
-    for (size_t i = 0; i < plan_input_count(&owner->wanted); i++)
-        if (stat(plan_paths(&owner->wanted)[i], &file) == 0 &&
-            span_equal(noted, span_of_text(mark_of(&file).text)))
+    for (size_t i = 0; i < plan_input_count(wanted); i++)
+        if (stat(plan_paths(wanted)[i], &file) == 0 && span_equal(noted, span_of_text(mark_of(&file).text)))
             return true;
     return false;
 }
@@ -135,12 +106,13 @@ static bool names_a_job(span rest)
     return manifest_take_line(&rest, "file", &value);
 }
 
-status checkpoint_check_owner(session *owner, span whole, const buffer *job, error *err)
+status identity_check(const plan *wanted, span whole, const buffer *job, manifest_owner *found, error *err)
 {
-    const char *directory = settings_value(owner->wanted.given, OPTION_CHECKPOINT);
+    const char *directory = settings_value(wanted->given, OPTION_CHECKPOINT);
     span rest = whole, version;
     bool is_manifest = manifest_take_line(&rest, MANIFEST_NAME, &version);
-    if (is_manifest && !span_equal(version, span_of_text(MANIFEST_VERSION)))
+    unsigned number = is_manifest && version.bytes == 1 ? version.data[0] - (unsigned)'0' : 0;
+    if (is_manifest && (!number || number > MANIFEST_VERSION))
         return error_set(err, STATUS_USAGE,
                          "the checkpoint %s is from a later release of numasort; use that, or remove it",
                          directory);
@@ -156,11 +128,6 @@ status checkpoint_check_owner(session *owner, span whole, const buffer *job, err
                          "the checkpoint %s belongs to a job with other inputs, keys or options; remove it, "
                          "or give another directory",
                          directory);
-    owner->was_done = is_ours && has_replaced_input(owner, rest);
-    if (owner->was_done)
-        buffer_printf(
-            &owner->job->notices,
-            "the job of the checkpoint %s had already replaced its input, so nothing is left to do\n",
-            directory);
+    *found = (manifest_owner){is_ours ? number : 0, rest, is_ours && has_replaced_input(wanted, rest)};
     return STATUS_OK;
 }

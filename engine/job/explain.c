@@ -1,13 +1,12 @@
-/* --explain: the plan, and where each part of it came from. */
-#include "engine/job/session.h"
+#include "engine/job/explain.h"
 
 #include "base/show.h"
 
 #include <inttypes.h>
 
-static void explain_inputs(const session *self, buffer *text)
+static void explain_inputs(const explain_options *self, buffer *text)
 {
-    const plan *wanted = &self->wanted;
+    const plan *wanted = self->wanted;
     const char *name = settings_value(wanted->given, OPTION_NAME), *first = plan_paths(wanted)[0];
     const char *description = settings_value(wanted->given, OPTION_DESCRIPTION);
     if (name || description)
@@ -17,12 +16,13 @@ static void explain_inputs(const session *self, buffer *text)
     if (plan_input_count(wanted) > 1)
         buffer_printf(text, " and %zu more", plan_input_count(wanted) - 1);
     buffer_printf(text, ", %s\nformat:   ",
-                  self->input_bytes == SOURCE_SIZE_UNKNOWN ? "size unknown"
-                                                           : show_size(self->input_bytes).text);
-    if (format_is_settled(self->records))
-        format_describe(self->records, text);
+                  self->load->inputs->input_bytes == SOURCE_SIZE_UNKNOWN
+                      ? "size unknown"
+                      : show_size(self->load->inputs->input_bytes).text);
+    if (format_is_settled(self->load->inputs->records))
+        format_describe(self->load->inputs->records, text);
     else
-        buffer_printf(text, "%s, empty", format_kind_name(wanted->reading.kind));
+        buffer_printf(text, "%s, empty", wanted->reading.kind->name);
 
     buffer_append_text(text, "\nkeys:\n");
     for (size_t i = 0; i < key_list_count(wanted->keys); i++) {
@@ -39,7 +39,8 @@ static void explain_inputs(const session *self, buffer *text)
 
 static void explain_outputs(const plan *wanted, buffer *text)
 {
-    static const char *const DEALINGS[] = {"range", "hash", "round robin"};
+    static const char *const DEALINGS[] = {
+        [DEAL_NONE] = "range", [DEAL_HASH] = "hash", [DEAL_ROUND_ROBIN] = "round robin"};
     if (wanted->check == CHECK_WHOLE)
         buffer_append_text(text, "output:   none; the order is checked\n");
     for (size_t i = 0; wanted->check != CHECK_WHOLE && i < plan_output_count(wanted); i++) {
@@ -56,42 +57,41 @@ static void explain_outputs(const plan *wanted, buffer *text)
     }
 }
 
-static void explain_limits(const session *self, buffer *text)
+static void explain_limits(const explain_options *self, buffer *text)
 {
-    const plan_limits *limits = &self->wanted.limits;
-    const sizing *sizes = &self->sizes;
-    if (ranks_are_several(&self->peers))
-        buffer_printf(text, "ranks:    %zu; what follows is the first one's\n", ranks_count(&self->peers));
+    const plan_limits *limits = &self->wanted->limits;
+    const sizing *sizes = &self->means->sizes;
+    if (ranks_are_several(self->peers))
+        buffer_printf(text, "ranks:    %zu; what follows is the first one's\n", ranks_count(self->peers));
     buffer_printf(text, "threads:  %zu, from %s", sizes->workers, limits->threads_from);
     if (sizes->workers < limits->threads)
         buffer_printf(text, "; fewer than its %zu, which the memory limit cannot feed", limits->threads);
     buffer_printf(text, "%s\nvectors:  %s\n", sizes->is_small ? "; an input this small needs only one" : "",
-                  vector_name(self->wanted.reading.path));
+                  vector_name(self->wanted->reading.path));
     buffer_printf(text, "memory:   %s, from %s\n", show_size(limits->memory_bytes).text, limits->memory_from);
     buffer_printf(text, "  %s for runs, %s for each worker, blocks of %s, records up to %s\n",
                   show_size(sizes->pool_bytes).text, show_size(sizes->worker_bytes).text,
                   show_size(sizes->partition.block_bytes).text,
-                  show_size(self->wanted.reading.record_limit_bytes).text);
+                  show_size(self->wanted->reading.record_limit_bytes).text);
 
     buffer_append_text(text, "scratch:  ");
-    scratch_describe(self->temp, text);
-    uint64_t peak_bytes = store_expected_scratch_bytes(&self->runs);
-    buffer_printf(text, "\n  %s free; expected peak ", show_size(scratch_free_bytes(self->temp)).text);
+    scratch_describe(self->means->temp, text);
+    uint64_t peak_bytes = store_expected_scratch_bytes(self->runs);
+    buffer_printf(text, "\n  %s free; expected peak ", show_size(scratch_free_bytes(self->means->temp)).text);
     if (peak_bytes)
         buffer_printf(text, "%s\n", show_size(peak_bytes).text);
-    else if (self->share_bytes == SOURCE_SIZE_UNKNOWN && limits->spill != SPILL_NEVER)
+    else if (self->load->bytes == SOURCE_SIZE_UNKNOWN && limits->spill != SPILL_NEVER)
         buffer_append_text(text, "a little more than the input, if that does not fit in memory\n");
     else
         buffer_append_text(text, "0 B: nothing should spill\n");
     buffer_append_text(text, "placement:\n");
-    team_describe(self->workers, text);
+    team_describe(self->means->workers, text);
 }
 
-status session_explain(session *self, error *err)
+status explain_job(const explain_options *self, buffer *text, error *err)
 {
-    buffer *text = &self->job->report;
     explain_inputs(self, text);
-    explain_outputs(&self->wanted, text);
+    explain_outputs(self->wanted, text);
     explain_limits(self, text);
     return buffer_status(text, err);
 }

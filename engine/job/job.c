@@ -3,11 +3,12 @@
 
 #include "engine/plan/job_file.h"
 
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 /* How a job's time divides, roughly, between reading and the last merge. */
-#define READING_SHARE 0.6
+constexpr double READING_FRACTION = 0.6;
 
 const char *numasort_version(void)
 {
@@ -23,7 +24,7 @@ void numasort_destroy(numasort_job *job)
 {
     if (!job)
         return;
-    job_stream_destroy(job->stream);
+    job_relay_destroy(job->relay);
     settings_free(&job->state.given);
     buffer_free(&job->state.report);
     buffer_free(&job->state.notices);
@@ -114,10 +115,10 @@ numasort_progress numasort_get_progress(const numasort_job *job)
     if (now.phase == NUMASORT_DONE)
         now.fraction = 1;
     else if (now.phase == NUMASORT_WRITING && rows)
-        now.fraction =
-            READING_SHARE + (1 - READING_SHARE) * (double)size_min(counts->rows_merged, rows) / (double)rows;
+        now.fraction = READING_FRACTION +
+                       (1 - READING_FRACTION) * (double)size_min(counts->rows_merged, rows) / (double)rows;
     else if (input_bytes)
-        now.fraction = READING_SHARE * (double)size_min(now.bytes_read, input_bytes) / (double)input_bytes;
+        now.fraction = READING_FRACTION * (double)size_min(now.bytes_read, input_bytes) / (double)input_bytes;
     return now;
 }
 
@@ -173,13 +174,13 @@ static status sort_array(numasort_job *self, uint8_t *items, size_t *count, size
     bool rewrites = !settings_has(given, OPTION_CHECK) && !settings_has(given, OPTION_EXPLAIN) &&
                     !settings_has(given, OPTION_PREVIEW);
 
-    session_ends ends = {};
-    span whole = {items ? items : (const uint8_t *)"", *count * item_bytes};
+    uint8_t no_items[1] = {};
+    session_ends ends = {.array = items ? items : no_items};
+    span whole = {ends.array, 0};
+    if (ckd_mul(&whole.bytes, *count, item_bytes) || whole.bytes > PTRDIFF_MAX || (whole.bytes && !items))
+        return error_set(err, STATUS_USAGE, "no array holds %zu items of %zu bytes there", *count,
+                         item_bytes);
     TRY(source_open_memory("the array", whole, &ends.input, err));
-    if (output_open_memory(items, whole.bytes, &ends.target, err) != STATUS_OK) {
-        source_destroy(ends.input);
-        return err->code;
-    }
     TRY(job_run(self, ends, err));
     if (rewrites)
         *count = self->state.counts.records_out;
@@ -208,11 +209,9 @@ static status verify(numasort_job *self, const char *sorted_path, numasort_diges
 numasort_status numasort_verify(numasort_job *job, const char *sorted_path, numasort_digest *input,
                                 numasort_digest *sorted)
 {
-    buffer types = {};
+    SCOPED_BUFFER types = {};
     *input = *sorted = (numasort_digest){};
-    status result = verify(job, sorted_path, input, sorted, &types, &job->failure);
-    buffer_free(&types);
-    return job_conclude(job, result);
+    return job_conclude(job, verify(job, sorted_path, input, sorted, &types, &job->failure));
 }
 
 void numasort_set_key_function(numasort_job *job, numasort_key_function *function, void *context)

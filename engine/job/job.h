@@ -4,7 +4,7 @@
 
 #include "engine/job/session.h"
 
-typedef struct job_stream job_stream;
+typedef struct job_relay job_relay;
 
 struct numasort_job {
     job_state state;
@@ -12,7 +12,7 @@ struct numasort_job {
     error failure; /* Its code is STATUS_OK until something fails. */
     numasort_progress_function *on_progress;
     void *progress_context;
-    job_stream *stream;
+    job_relay *relay;
 };
 
 /* Reads the job file, if any. It fails if an earlier call did, or if the job has been started before. */
@@ -21,6 +21,6 @@ status job_start(numasort_job *self);
 status job_run(numasort_job *self, session_ends ends, error *err);
 /* Keeps the outcome as the job's, and gives it its public name. */
 numasort_status job_conclude(numasort_job *self, status result);
-void job_stream_destroy(job_stream *self);
+void job_relay_destroy(job_relay *self);
 
 #endif

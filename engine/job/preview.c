@@ -1,12 +1,13 @@
-/* --preview: the first records of the input and of the output, as aligned tables. */
-#include "engine/job/session.h"
+#include "engine/job/preview.h"
 
 #include "key/unicode.h"
 #include "partition/sample.h"
 
 #include <stdlib.h>
 
-enum { MOST_COLUMN_WIDTH = 32, MOST_LINE_WIDTH = 120, MOST_COLUMNS = KEY_LIMIT };
+constexpr size_t MOST_COLUMN_WIDTH = 32;
+constexpr size_t MOST_LINE_WIDTH = 120;
+constexpr size_t MOST_COLUMNS = KEY_LIMIT;
 
 /* Each cell is display text ended by NUL, and each row ends in a line feed. */
 typedef struct table {
@@ -16,7 +17,8 @@ typedef struct table {
 } table;
 
 struct preview {
-    session *owner;
+    const format *records;
+    uint64_t most_rows;
     table input, output;
     bool has_head;
     buffer fields;
@@ -58,15 +60,15 @@ static void add_fields(table *self, const buffer *fields, size_t most_width)
 
 static bool has_names(const preview *self)
 {
-    for (size_t i = 0; i < format_column_count(self->owner->records); i++)
-        if (format_column_name(self->owner->records, i).bytes)
+    for (size_t i = 0; i < format_column_count(self->records); i++)
+        if (format_column_name(self->records, i).bytes)
             return true;
     return false;
 }
 
 static void add_names(preview *self, table *to, const buffer *added_names)
 {
-    const format *records = self->owner->records;
+    const format *records = self->records;
     self->fields.bytes = 0;
     for (size_t i = 0; i < format_column_count(records); i++) {
         buffer_append(&self->fields, format_column_name(records, i).data,
@@ -82,11 +84,11 @@ static void add_names(preview *self, table *to, const buffer *added_names)
 /* Returns whether the table has room for another. */
 static bool add_record(preview *self, table *to, span record)
 {
-    const format *records = self->owner->records;
+    const format *records = self->records;
     self->fields.bytes = 0;
     format_split(records, record, &self->fields);
     add_fields(to, &self->fields, format_column_count(records) > 1 ? MOST_COLUMN_WIDTH : MOST_LINE_WIDTH);
-    return ++to->rows < self->owner->wanted.preview_rows;
+    return ++to->rows < self->most_rows;
 }
 
 static bool take_input(void *context, const row *record, const span *cells)
@@ -108,24 +110,22 @@ static status take_output(void *context, span frames, error *err)
     return STATUS_OK;
 }
 
-status preview_open(session *owner, preview **opened, error *err)
+status preview_open(const plan *wanted, const intake *inputs, preview **opened, output **target, error *err)
 {
     preview *self = *opened = calloc(1, sizeof *self);
     if (!self)
         return error_no_memory(err);
-    self->owner = owner;
-    owner->ends.frames = true;
-    output_destroy(owner->ends.target);
-    owner->ends.target = nullptr;
-    TRY(output_open_consumer((output_consumer){self, take_output}, &owner->ends.target, err));
-    if (!format_is_settled(owner->records))
+    self->records = inputs->records;
+    self->most_rows = wanted->preview_rows;
+    TRY(output_open_consumer((output_consumer){self, take_output}, target, err));
+    if (!format_is_settled(inputs->records))
         return STATUS_OK;
     if (has_names(self)) {
         add_names(self, &self->input, &(buffer){});
-        add_names(self, &self->output, &owner->wanted.added_names);
+        add_names(self, &self->output, &wanted->added_names);
     }
     sample_result sampled;
-    return sample_inputs(owner->inputs, owner->records, owner->first_input, plan_input_count(&owner->wanted),
+    return sample_inputs(inputs->inputs, inputs->records, inputs->first_input, plan_input_count(wanted),
                          (sample_visitor){self, take_input, false}, &sampled, err);
 }
 
@@ -155,15 +155,14 @@ static void write_table(const table *self, const size_t *widths, bool has_headin
     }
 }
 
-status preview_finish(preview *self, error *err)
+status preview_finish(preview *self, buffer *text, error *err)
 {
-    buffer *text = &self->owner->job->report;
     if (self->fields.failed || self->input.cells.failed || self->output.cells.failed)
         return error_no_memory(err);
     size_t *widths = self->input.widths;
     for (size_t i = 0; i < MOST_COLUMNS; i++)
         widths[i] = size_max(widths[i], self->output.widths[i]);
-    bool has_heading = format_is_settled(self->owner->records) && has_names(self);
+    bool has_heading = format_is_settled(self->records) && has_names(self);
     buffer_append_text(text, "input:\n");
     write_table(&self->input, widths, has_heading, text);
     buffer_append_text(text, "\noutput:\n");

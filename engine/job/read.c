@@ -1,190 +1,268 @@
-/* Reading alternates with spilling: workers make runs until the pool is full, then all of them merge it to
- * disk. */
-#include "engine/checkpoint/checkpoint.h"
+#include "engine/job/read.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
+#include "engine/job/verdict.h"
 
-/* Serial numbers leave each rank this many bits for its blocks. */
-enum { RANK_BLOCK_BITS = 21, MOST_DESCRIBED_KEYS = 8 };
+/* What is made anew if the input has to be read a second time. */
+typedef struct readers {
+    ledger *entries;
+    block_sink *sinks;
+    partition_options partition;
+    partition_worker **workers;
+    record_sum sum;
+} readers;
 
-status session_write_rejects(session *self, span records, error *err)
+struct reading {
+    reading_options options;
+    rejects *refused;
+    pthread_mutex_t large_key_lock;
+    uint64_t window_left_rows;
+    readers now;
+};
+
+static size_t finding_count(const plan *wanted)
 {
-    if (self->wanted.preview_rows)
-        return STATUS_OK;
-    if (!ranks_are_several(&self->peers))
-        return destination_write(&self->rejects, records, format_encoding(self->records), err);
-    /* Their place in the file is known only when the earlier ranks are done. */
-    scratch_extent written;
-    TRY(scratch_append(self->temp, 0, &records, 1, &written, err));
-    buffer_append(&self->spooled_rejects, &written, sizeof written);
-    return buffer_status(&self->spooled_rejects, err);
+    return wanted->reading.field_count + key_list_finding_count(wanted->keys);
 }
 
-static status reject(void *context, span records, error *err)
+static status push_dealer(reading *self, uint64_t earlier_records, error *err)
 {
-    session *self = context;
-    if (self->saved)
-        TRY(checkpoint_add_rejects(self->saved, records, err));
-    return session_write_rejects(self, records, err);
+    const plan *wanted = self->options.wanted;
+    hash_sink_options hashing = {wanted->parts, self->options.means->sizes.workers, wanted->keys,
+                                 wanted->hashed_keys, self->now.partition.style};
+    return wanted->deal == DEAL_HASH ? sink_push_hash(&self->now.sinks, &hashing, err)
+           : wanted->deal == DEAL_ROUND_ROBIN
+               ? sink_push_round_robin(&self->now.sinks, wanted->parts, earlier_records,
+                                       &self->options.job->stop, err)
+               : STATUS_OK;
 }
 
-static bool is_full(void *context, size_t worker)
+/* Rows pass the window, the check and the dealer, and end in a run or in the digest. */
+static status build_sinks(reading *self, error *err)
 {
-    return store_is_full(&((session *)context)->runs, worker);
+    const reading_options *options = &self->options;
+    const plan *wanted = options->wanted;
+    block_sink **chain = &self->now.sinks;
+    run_sink_options running = {store_writers(options->runs), &wanted->prune, store_medium(options->runs),
+                                options->saved ? 0 : wanted->limits.run_rows};
+    if (options->digest)
+        TRY(sink_push_digest(chain, &self->now.sum, err));
+    else if (wanted->check != CHECK_WHOLE)
+        TRY(sink_push_runs(chain, &running, err));
+    TRY(push_dealer(self, options->job->counts.records_in - options->job->counts.records_rejected, err));
+    check_sink_options checking = {.is_strict = wanted->check == CHECK_WHOLE && wanted->unique != UNIQUE_NONE,
+                                   .ignored_bytes = wanted->deal == DEAL_NONE ? 0 : PART_PREFIX_BYTES,
+                                   .has_line_ends = wanted->style.line_ends,
+                                   .moves_records = wanted->style.tail == TAIL_LINE && !wanted->key_is_line};
+    if (wanted->check != CHECK_NONE)
+        TRY(sink_push_check(chain, &checking, err));
+    return wanted->window_rows ? sink_push_window(chain, &self->window_left_rows, err) : STATUS_OK;
 }
 
-static status end_window(void *context, error *err)
+static status open_readers(reading *self, const input_mark *reached, error *err)
 {
-    session *self = context;
-    TRY(session_emit(self, err));
-    run_list_clear(&self->runs.runs);
-    self->runs.spilled_records = self->job->counts.records_in;
-    session_enter(self, NUMASORT_READING);
-    return STATUS_OK;
-}
-
-static status open_readers(session *self, error *err)
-{
-    const plan *wanted = &self->wanted;
-    job_state *job = self->job;
-    ledger_options entries = {.input_count = plan_input_count(wanted),
-                              .workers = self->sizes.workers,
+    const reading_options *options = &self->options;
+    const plan *wanted = options->wanted;
+    const sizing *sizes = &options->means->sizes;
+    const run_context *context = store_context(options->runs);
+    feed *inputs = options->inputs->inputs;
+    for (size_t input = 0; reached && input <= reached->input; input++)
+        feed_set_stretch(inputs, input,
+                         input < reached->input ? (input_stretch){}
+                                                : (input_stretch){reached->offset, UINT64_MAX});
+    TRY(feed_start(inputs, context->memory, &sizes->feeding, err));
+    ledger_options entries = {.track_count = feed_track_count(inputs),
+                              .workers = sizes->workers,
+                              .finding_count = finding_count(wanted),
                               .check = wanted->check,
                               .is_strict = wanted->check == CHECK_WHOLE && wanted->unique != UNIQUE_NONE,
-                              .runs = &self->runs.runs,
-                              .reject_context = self,
-                              .reject = session_has(self, OPTION_REJECT) ? reject : nullptr,
-                              .counts = &job->counts,
-                              .stop = &job->stop};
-    TRY(ledger_create(&entries, &self->entries, err));
-    if (self->saved)
-        TRY(checkpoint_resume(self->saved, err));
+                              .runs = store_queue(options->runs),
+                              .marks_runs = options->saved != nullptr,
+                              .refused = self->refused,
+                              .most_rejects = wanted->most_rejects,
+                              .counts = &options->job->counts,
+                              .stop = &options->job->stop};
+    TRY(ledger_create(&entries, &self->now.entries, err));
+    if (reached)
+        ledger_resume(self->now.entries, reached);
 
-    feed_start(self->inputs, self->runs.context.memory, self->sizes.partition.block_bytes, self->held_bytes);
-    partition_options options = {
-        .context = &self->runs.context,
-        .workers = self->workers,
-        .writers = self->runs.writers,
-        .inputs = self->inputs,
-        .records = self->records,
-        .entries = self->entries,
-        .sizes = self->sizes.partition,
-        .place = store_place(&self->runs),
-        .spill_rows = self->saved ? 0 : wanted->limits.run_rows,
-        .stop = &job->stop,
-        .keys = wanted->keys,
-        .style = wanted->style,
-        .key_is_line = wanted->key_is_line,
-        .function = wanted->function,
-        .prune = wanted->prune,
-        .deal = wanted->deal,
-        .parts = wanted->parts,
-        .hashed_keys = wanted->hashed_keys,
-        .earlier_records = job->counts.records_in - job->counts.records_rejected,
-        .earlier_blocks =
-            ledger_position(self->entries)->blocks + ((uint64_t)job->transport.rank << RANK_BLOCK_BITS),
-        .is_small = self->sizes.is_small,
-        .only_scans = self->ends.digest != nullptr,
-        .totals = self->totals,
-        .observer = self,
-        .is_full = is_full,
-        .window_rows = wanted->window_rows,
-        .end_window = end_window,
-    };
-    return partitioner_create(&options, &self->reading, err);
+    partition_options *partition = &self->now.partition;
+    *partition = (partition_options){.memory = context->memory,
+                                     .path = context->path,
+                                     .workers = options->means->workers,
+                                     .desks = store_desks(options->runs),
+                                     .desk_bytes = sizes->desk_bytes,
+                                     .inputs = inputs,
+                                     .input_count = plan_input_count(wanted),
+                                     .records = options->inputs->records,
+                                     .field_count = wanted->reading.field_count,
+                                     .entries = self->now.entries,
+                                     .refused = self->refused,
+                                     .sizes = sizes->partition,
+                                     .large_key_lock = &self->large_key_lock,
+                                     .keys = wanted->keys,
+                                     .style = wanted->style,
+                                     .key_is_line = wanted->key_is_line,
+                                     .function = wanted->function,
+                                     .prune = &wanted->prune};
+    partition->style.cache_bytes = sizes->key_cache_bytes;
+    partition->style.hashes_as_declared = options->saved && checkpoint_hashes_as_declared(options->saved);
+    if (partition->style.hashes_as_declared)
+        partition->style.hashed_levels = 0;
+    TRY(build_sinks(self, err));
+    partition->sinks = self->now.sinks;
+    self->now.workers = calloc(sizes->workers, sizeof *self->now.workers);
+    return self->now.workers ? STATUS_OK : error_no_memory(err);
 }
 
-static status read_phases(session *self, error *err)
+static void dismiss_worker(reading *self, size_t index)
 {
-    for (;;) {
-        session_enter(self, NUMASORT_READING);
-        TRY(partitioner_run(self->reading, err));
-        if (feed_has_ended(self->inputs))
-            return STATUS_OK;
-        session_enter(self, NUMASORT_SPILLING);
-        TRY(self->saved ? checkpoint_commit(self->saved, err) : store_relieve(&self->runs, err));
-    }
+    partition_worker **worker = &self->now.workers[index];
+    if (*worker)
+        self->options.worker_bytes[index] = partition_worker_bytes_read(*worker);
+    partition_worker_destroy(*worker);
+    *worker = nullptr;
 }
 
-static void describe_order(const session *self, error *err)
+static void close_readers(reading *self)
 {
-    const key_list *keys = self->wanted.keys;
-    buffer text = {};
-    for (size_t i = 0; !self->wanted.is_gnu && i < size_min(key_list_count(keys), MOST_DESCRIBED_KEYS); i++) {
-        buffer_append_text(&text, i ? ", " : " by ");
-        key_list_describe(keys, i, &text);
-    }
-    error_append(err, "%s", buffer_text(&text));
-    buffer_free(&text);
+    for (size_t i = 0; self->now.workers && i < self->options.means->sizes.workers; i++)
+        dismiss_worker(self, i);
+    free(self->now.workers);
+    sink_destroy(self->now.sinks);
+    ledger_destroy(self->now.entries);
+    self->now = (readers){};
 }
 
-static status word_fault(const session *self, const ledger_state *state, uint64_t earlier_lines, error *err)
+static status resume(const reading *self, error *err)
 {
-    const char *path = plan_paths(&self->wanted)[state->input];
-    format_kind kind = self->wanted.reading.kind;
-    *err = *state->fault;
-    error_prepend(err, "%s, %s %" PRIu64 ": ", strcmp(path, "-") == 0 ? "standard input" : path,
-                  kind == FORMAT_FIXED ? "record" : "line", earlier_lines + state->lines[state->input] + 1);
-    if (err->code == STATUS_DISORDER)
-        describe_order(self, err);
-    if (err->code == STATUS_DISORDER && self->wanted.check == CHECK_EACH_INPUT) {
-        error_append(err, "; -m needs sorted inputs, so leave it out to sort them");
-        err->code = STATUS_BAD_INPUT;
-    }
-    if (err->code == STATUS_BAD_RECORD && !strstr(err->message, "--reject") && kind != FORMAT_XML)
-        error_append(err, " (--reject FILE sets bad records aside)");
-    return err->code;
-}
-
-/* The first rank with a fault has the job's, and its line follows those that the ranks before it read. */
-static status report_fault(session *self, error *err)
-{
-    const ledger_state *state = ledger_position(self->entries);
-    size_t inputs = plan_input_count(&self->wanted);
-    buffer all = {};
-    status result = ranks_gather(
-        &self->peers, (span){(const uint8_t *)state->lines, inputs * sizeof *state->lines}, &all, err);
-    uint64_t earlier_lines = 0;
-    for (size_t rank = 0; result == STATUS_OK && state->fault && rank < self->job->transport.rank; rank++)
-        earlier_lines += BUFFER_ITEMS(&all, uint64_t)[rank * inputs + state->input];
-    buffer_free(&all);
-    return result == STATUS_OK && state->fault ? word_fault(self, state, earlier_lines, err) : result;
-}
-
-static status check_fields_seen(session *self, error *err)
-{
-    size_t count = self->wanted.reading.field_count;
-    uint64_t records = self->job->counts.records_in - self->job->counts.records_rejected;
-    TRY(ranks_total(&self->peers, &records, err));
-    if (!records || !count)
-        return STATUS_OK;
-    bool seen[2 * KEY_LIMIT] = {};
-    partitioner_mark_seen(self->reading, seen);
-    checkpoint_mark_seen(self->saved, seen);
-    buffer all = {};
-    status result = ranks_gather(&self->peers, (span){(const uint8_t *)seen, count}, &all, err);
-    for (size_t i = 0; i < all.bytes; i++)
-        seen[i % count] |= all.data[i];
-    buffer_free(&all);
-    return result == STATUS_OK ? format_check_seen(self->records, seen, err) : result;
-}
-
-status session_read(session *self, error *err)
-{
-    TRY(open_readers(self, err));
-    status result = read_phases(self, err);
-    if (result != STATUS_OK && !ledger_position(self->entries)->fault)
-        return result;
-    TRY(report_fault(self, err));
-    TRY(check_fields_seen(self, err));
-
-    numasort_digest *digest = self->ends.digest;
-    for (size_t i = 0; digest && i < self->sizes.workers; i++) {
-        digest->checksum_high +=
-            self->totals[i].checksum_high +
-            __builtin_add_overflow(digest->checksum_low, self->totals[i].checksum_low, &digest->checksum_low);
-        digest->records = self->job->counts.records_in;
+    const reading_options *options = &self->options;
+    checkpoint_means means = {store_context(options->runs), self->refused, finding_count(options->wanted)};
+    TRY(checkpoint_resume(options->saved, &means, err));
+    for (bool found = true; found;) {
+        [[gnu::cleanup(run_list_clear)]] run_list batch = {};
+        TRY(stop_is_set(&options->job->stop) ? error_stopped(err)
+                                             : checkpoint_next_batch(options->saved, &batch, &found, err));
+        TRY(store_adopt(options->runs, &batch, err));
     }
     return STATUS_OK;
+}
+
+/* Each NUMA node then reads a stretch of its own, so its small runs adjoin and can be combined on that node.
+ * A split may prove wrong, so the input must be fit to be read again. */
+static status split_among_nodes(const reading *self, error *err)
+{
+    const reading_options *options = &self->options;
+    const sizing *sizes = &options->means->sizes;
+    size_t nodes = team_node_count(options->means->workers);
+    uint64_t bytes = options->inputs->input_bytes;
+    if (nodes == 1 || sizes->feeding.most_read_tracks < nodes || self->refused ||
+        ranks_are_several(options->peers) || bytes == SOURCE_SIZE_UNKNOWN ||
+        bytes < sizes->least_split_bytes || options->inputs->decoder_bytes)
+        return STATUS_OK;
+    return intake_split(options->inputs, options->wanted, nodes, sizes->split_look_bytes, err);
+}
+
+status reading_create(const reading_options *options, reading **created, error *err)
+{
+    const plan *wanted = options->wanted;
+    reading *self = *created = malloc(sizeof *self);
+    if (!self)
+        return error_no_memory(err);
+    *self = (reading){.options = *options, .large_key_lock = PTHREAD_MUTEX_INITIALIZER};
+    rejects_options refusing = {.file = options->reject_file,
+                                .log = options->reject_log,
+                                .encoding = format_encoding(options->inputs->records),
+                                .paths = plan_paths(wanted),
+                                .place_word = wanted->reading.kind->place_word,
+                                .temp = options->means->temp,
+                                .peers = options->peers,
+                                .is_journaled = options->saved != nullptr};
+    if (settings_has(wanted->given, OPTION_REJECT))
+        TRY(rejects_create(&refusing, &self->refused, err));
+    TRY(options->saved ? resume(self, err) : split_among_nodes(self, err));
+    return open_readers(self, options->saved ? checkpoint_reached(options->saved) : nullptr, err);
+}
+
+void reading_destroy(reading *self)
+{
+    if (!self)
+        return;
+    close_readers(self);
+    rejects_destroy(self->refused);
+    pthread_mutex_destroy(&self->large_key_lock);
+    free(self);
+}
+
+static status take_blocks(reading *self, size_t index, error *err)
+{
+    const reading_options *options = &self->options;
+    partition_worker **worker = &self->now.workers[index];
+    if (!*worker)
+        TRY(partition_worker_create(&self->now.partition, index, worker, err));
+    bool found = true;
+    while (found && self->window_left_rows) {
+        TRY(store_serve(options->runs, index, err));
+        TRY(partition_worker_step(*worker, &found, err));
+        tally_report(&options->job->counts, index);
+    }
+    if (!found)
+        dismiss_worker(self, index);
+    if (!index && options->job->counts.bytes_spilled)
+        job_state_enter(options->job, NUMASORT_SPILLING);
+    return store_wind_down(options->runs, index, err);
+}
+
+static status work(void *context, size_t index, error *err)
+{
+    reading *self = context;
+    status result = take_blocks(self, index, err);
+    if (result != STATUS_OK)
+        stop_set(&self->options.job->stop);
+    return result;
+}
+
+static status run_workers(reading *self, error *err)
+{
+    const reading_options *options = &self->options;
+    const sizing *sizes = &options->means->sizes;
+    uint64_t window_rows = options->wanted->window_rows;
+    self->window_left_rows = window_rows ? window_rows : UINT64_MAX;
+    job_state_enter(options->job, NUMASORT_READING);
+    status result = team_run(options->means->workers, window_rows || sizes->is_small ? 1 : sizes->workers,
+                             work, self, err);
+    return result == STATUS_STOPPED && ledger_fault(self->now.entries, &(size_t){}) ? STATUS_OK : result;
+}
+
+static status read_again_unsplit(reading *self, error *err)
+{
+    const reading_options *options = &self->options;
+    close_readers(self);
+    store_forget(options->runs);
+    options->job->counts.bytes_read = 0;
+    options->job->counts.records_in = 0;
+    TRY(intake_rewind(options->inputs, err));
+    TRY(open_readers(self, nullptr, err));
+    return run_workers(self, err);
+}
+
+status reading_run(reading *self, bool *has_ended, error *err)
+{
+    const reading_options *options = &self->options;
+    TRY(run_workers(self, err));
+    if (!ledger_fault(self->now.entries, &(size_t){}) && feed_was_split_wrongly(options->inputs->inputs))
+        TRY(read_again_unsplit(self, err));
+    *has_ended = self->window_left_rows || ledger_fault(self->now.entries, &(size_t){});
+    if (!*has_ended)
+        return STATUS_OK;
+    if (options->digest)
+        *options->digest =
+            (numasort_digest){options->job->counts.records_in, self->now.sum.high, self->now.sum.low};
+    verdict_options judging = {.job = options->job,
+                               .wanted = options->wanted,
+                               .records = options->inputs->records,
+                               .entries = self->now.entries,
+                               .refused = self->refused,
+                               .peers = options->peers,
+                               .has_findings = !options->saved || checkpoint_has_findings(options->saved)};
+    return verdict_reach(&judging, err);
 }

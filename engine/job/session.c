@@ -1,18 +1,36 @@
 #include "engine/job/session.h"
 
-#include "base/show.h"
-#include "engine/checkpoint/checkpoint.h"
+#include "engine/job/array.h"
+#include "engine/job/emit.h"
+#include "engine/job/explain.h"
+#include "engine/job/infer.h"
+#include "engine/job/preview.h"
+#include "engine/job/read.h"
+#include "engine/job/stats.h"
+#include "engine/ranks/exchange.h"
+#include "engine/ranks/share.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
 
-void session_enter(session *self, numasort_phase phase)
+/* In the order in which they are made. */
+typedef struct session {
+    job_state *job;
+    session_ends ends;
+    ranks peers;
+    plan wanted;
+    checkpoint *saved;
+    outputs files;
+    intake inputs;
+    workload load;
+    equipment means;
+    store *runs;
+    array_result array;
+    uint64_t *worker_bytes;
+} session;
+
+static bool has(const session *self, option_id id)
 {
-    double now = system_seconds();
-    self->phase_seconds[self->job->phase] += now - self->phase_started_seconds;
-    self->phase_started_seconds = now;
-    self->job->phase = (int)phase;
+    return settings_has(&self->job->given, id);
 }
 
 static bool keeps_runs(const session *self)
@@ -20,82 +38,226 @@ static bool keeps_runs(const session *self)
     return self->wanted.check != CHECK_WHOLE && !self->ends.digest;
 }
 
+static status make_plan(session *self, error *err)
+{
+    job_state *job = self->job;
+    TRY(ranks_open(&self->peers, &job->transport, err));
+    plan_context context = {.function = job->function,
+                            .given_source = self->ends.input ? "the program's records" : nullptr,
+                            .host_sharers = size_max(job->transport.host_ranks, 1),
+                            .stop = &job->stop,
+                            .is_pushed = self->ends.is_pushed,
+                            .takes_records = self->ends.target || self->ends.array || self->ends.digest,
+                            .is_over_ranks = job->transport.ranks != 0,
+                            .is_later_rank = !ranks_is_first(&self->peers)};
+    return plan_make(&job->given, &context, &self->wanted, err);
+}
+
+static status open_outputs(session *self, error *err)
+{
+    if (self->ends.array && !self->ends.target)
+        TRY(array_result_open_aside(&self->array, &self->ends.target, err));
+    outputs_options options = {.wanted = &self->wanted,
+                               .peers = &self->peers,
+                               .stop = &self->job->stop,
+                               .token = self->saved ? checkpoint_token(self->saved) : 0,
+                               .has_records = keeps_runs(self),
+                               .given = self->ends.target};
+    self->ends.target = nullptr;
+    return outputs_open(&self->files, &options, err);
+}
+
+/* Settles the keys' types and the plan, and finds this process's share of the input. */
+static status settle(session *self, error *err)
+{
+    plan *wanted = &self->wanted;
+    const intake *inputs = &self->inputs;
+    SCOPED_BUFFER saved_types = {};
+    if (self->saved)
+        checkpoint_saved_types(self->saved, &saved_types);
+    TRY(buffer_status(&saved_types, err));
+    inference keys = {wanted, inputs->records, inputs->inputs, inputs->first_input,
+                      self->saved ? &saved_types : self->ends.types};
+    TRY(infer_keys(&keys, &self->load.held_bytes, err));
+    TRY(plan_settle(wanted, inputs->records, err));
+    bool has_part_files = self->files.files_per_output > 1;
+    TRY(outputs_part_bytes(wanted, emit_part_count(wanted, has_part_files), has_part_files,
+                           &self->load.part_bytes, err));
+    if (!ranks_are_several(&self->peers))
+        return STATUS_OK;
+    share_options sharing = {wanted, intake_boundaries(inputs, wanted, 0), inputs->stored_bytes,
+                             &self->peers};
+    return share_take(&sharing, &self->load.bytes, err);
+}
+
+/* Everything that is decided before a worker starts. */
+static status prepare(session *self, error *err)
+{
+    job_state *job = self->job;
+    const plan *wanted = &self->wanted;
+    TRY(equipment_check_scratch(wanted, err));
+    source *given = self->ends.input;
+    self->ends.input = nullptr;
+    TRY(intake_open(&self->inputs, wanted, job, given, err));
+    self->load = (workload){.inputs = &self->inputs, .bytes = self->inputs.input_bytes};
+    if (format_is_settled(self->inputs.records))
+        TRY(settle(self, err));
+    if (self->load.bytes != SOURCE_SIZE_UNKNOWN && wanted->reading.kind->reads_stored_bytes)
+        job->input_bytes = self->load.bytes;
+    if (self->inputs.decoder_bytes || !format_size_predicts_work(&wanted->reading))
+        self->load.bytes = SOURCE_SIZE_UNKNOWN;
+
+    TRY(equipment_open(&self->means, wanted, job, &self->load, err));
+    store_options storing = {.wanted = wanted,
+                             .sizes = &self->means.sizes,
+                             .input_bytes = self->load.bytes,
+                             .records = self->inputs.records,
+                             .workers = self->means.workers,
+                             .pages = job->pages,
+                             .temp = self->means.temp,
+                             .saved = self->saved,
+                             .counts = &job->counts,
+                             .stop = &job->stop};
+    TRY(store_create(&storing, &self->runs, err));
+    self->array = (array_result){
+        .items = self->ends.array, .bytes = self->inputs.input_bytes, .context = store_context(self->runs)};
+    self->worker_bytes = calloc(self->means.sizes.workers, sizeof *self->worker_bytes);
+    return self->worker_bytes ? STATUS_OK : error_no_memory(err);
+}
+
+static status emit_into_array(session *self, const emit_options *emitting, error *err)
+{
+    const plan *wanted = &self->wanted;
+    merge_range whole = store_range(self->runs);
+    if (!emitting->is_first || wanted->unique != UNIQUE_NONE ||
+        extraction_is_set(&plan_output(wanted, 0)->wanted) || wanted->preview_rows ||
+        !array_result_can_restore(&self->array, &whole))
+        return emit_runs(emitting, err);
+    output *direct = nullptr;
+    TRY(output_open_memory(self->array.items, self->array.bytes, &direct, err));
+    outputs_redirect(&self->files, direct);
+    status result = emit_runs(emitting, err);
+    if (result != STATUS_OK)
+        array_result_restore(&self->array, &whole);
+    return result;
+}
+
+/* Reads to the end, and writes every window but the last on the way. */
+static status read_inputs(session *self, emit_options *emitting, error *err)
+{
+    reading_options options = {.job = self->job,
+                               .wanted = &self->wanted,
+                               .inputs = &self->inputs,
+                               .means = &self->means,
+                               .runs = self->runs,
+                               .saved = self->saved,
+                               .peers = &self->peers,
+                               .reject_file = outputs_side(&self->files, SIDE_REJECTS),
+                               .reject_log = outputs_side(&self->files, SIDE_REJECT_LOG),
+                               .digest = self->ends.digest,
+                               .worker_bytes = self->worker_bytes};
+    SCOPED(reading) *readers = nullptr;
+    TRY(reading_create(&options, &readers, err));
+    for (;; emitting->is_first = false) {
+        TRY(reading_run(readers, &emitting->is_last, err));
+        if (emitting->is_last)
+            return STATUS_OK;
+        TRY(emit_prepare(emitting, err));
+        TRY(emit_runs(emitting, err));
+        run_queue_clear(store_queue(self->runs));
+    }
+}
+
 static status sort_inputs(session *self, error *err)
 {
-    if (!format_is_settled(self->records))
-        return STATUS_OK;
-    TRY(session_read(self, err));
+    if (!format_is_settled(self->inputs.records))
+        return outputs_write_empty(&self->files, err);
+    emit_options emitting = {.job = self->job,
+                             .wanted = &self->wanted,
+                             .records = self->inputs.records,
+                             .runs = self->runs,
+                             .files = &self->files,
+                             .peers = &self->peers,
+                             .frames = self->ends.frames,
+                             .is_first = true};
+    TRY(read_inputs(self, &emitting, err));
+    intake_close_inputs(&self->inputs);
     if (!keeps_runs(self))
         return STATUS_OK;
-    /* The readers' buffers are no longer needed. */
-    partitioner_destroy(self->reading);
-    self->reading = nullptr;
-    if (ranks_are_several(&self->peers))
-        TRY(session_exchange(self, err));
-    return session_emit(self, err);
+    if (ranks_are_several(&self->peers)) {
+        job_state_enter(self->job, NUMASORT_MERGING);
+        TRY(exchange_runs(self->runs, &self->means.sizes, &self->peers, err));
+    }
+    TRY(emit_prepare(&emitting, err));
+    return self->ends.array ? emit_into_array(self, &emitting, err) : emit_runs(&emitting, err);
 }
 
 static status show_preview(session *self, error *err)
 {
-    preview *shown_rows = nullptr;
-    status result = preview_open(self, &shown_rows, err);
-    if (result == STATUS_OK)
-        result = session_open_outputs(self, err);
-    if (result == STATUS_OK)
-        result = sort_inputs(self, err);
-    if (result == STATUS_OK || result == STATUS_CLOSED_PIPE)
-        result = preview_finish(shown_rows, err);
-    preview_destroy(shown_rows);
-    return result;
+    SCOPED(preview) *tables = nullptr;
+    output_destroy(self->ends.target);
+    self->ends.target = nullptr;
+    self->ends.frames = true;
+    TRY(preview_open(&self->wanted, &self->inputs, &tables, &self->ends.target, err));
+    TRY(open_outputs(self, err));
+    status result = sort_inputs(self, err);
+    TRY(result == STATUS_CLOSED_PIPE ? STATUS_OK : result);
+    return preview_finish(tables, &self->job->report, err);
 }
 
-static status note_rejects(session *self, error *err)
+static status write_stats(session *self, error *err)
 {
-    uint64_t count = self->job->counts.records_rejected;
-    TRY(ranks_total(&self->peers, &count, err));
-    if (count)
-        buffer_printf(&self->job->notices, "%" PRIu64 " bad record%s rejected, to %s\n", count,
-                      count == 1 ? "" : "s", settings_value(&self->job->given, OPTION_REJECT));
-    return buffer_status(&self->job->notices, err);
+    if (!has(self, OPTION_STATS))
+        return STATUS_OK;
+    job_state_enter(self->job, NUMASORT_WRITING);
+    SCOPED_BUFFER text = {};
+    TRY(stats_describe(
+        &(stats_options){self->job, &self->wanted, &self->means, self->worker_bytes, &self->peers}, &text,
+        err));
+    return outputs_write_stats(&self->files, buffer_span(&text), err);
+}
+
+static status commit(session *self, error *err)
+{
+    TRY(stop_is_set(&self->job->stop) ? error_stopped(err) : ranks_trade(&self->peers, 0, err));
+    if (self->saved && outputs_last(&self->files))
+        TRY(checkpoint_note_output(self->saved, outputs_last(&self->files), err));
+    TRY(outputs_commit(&self->files, err));
+    if (self->saved)
+        checkpoint_remove(self->saved, self->means.workers);
+    return array_result_commit(&self->array, err);
 }
 
 static status run_phases(session *self, error *err)
 {
-    job_state *job = self->job;
-    TRY(ranks_open(&self->peers, &job->transport, err));
-    plan_context context = {job->function, self->ends.input ? "the program's records" : nullptr,
-                            size_max(job->transport.host_ranks, 1), &job->stop};
-    TRY(plan_make(&job->given, &context, &self->wanted, err));
-    if (job->transport.ranks)
-        TRY(session_refuse_for_ranks(self, err));
-    bool only_shows = session_has(self, OPTION_EXPLAIN) || self->wanted.preview_rows;
-    if (!only_shows)
-        TRY(session_open_outputs(self, err));
-    if (!only_shows && session_has(self, OPTION_CHECKPOINT))
-        TRY(checkpoint_open(self, &self->saved, err));
-    if (self->was_done) {
-        checkpoint_remove(self->saved);
+    TRY(make_plan(self, err));
+    if (has(self, OPTION_EXPLAIN) || self->wanted.preview_rows) {
+        TRY(prepare(self, err));
+        explain_options explaining = {&self->wanted, &self->load, &self->means, self->runs, &self->peers};
+        return self->wanted.preview_rows ? show_preview(self, err)
+                                         : explain_job(&explaining, &self->job->report, err);
+    }
+    if (has(self, OPTION_CHECKPOINT))
+        TRY(checkpoint_open(&self->wanted, &self->job->notices, &self->saved, err));
+    if (self->saved && checkpoint_was_done(self->saved)) {
+        checkpoint_remove(self->saved, nullptr);
         return STATUS_OK;
     }
-    TRY(session_prepare(self, err));
-    TRY(session_equip(self, err));
-    if (only_shows)
-        return self->wanted.preview_rows ? show_preview(self, err) : session_explain(self, err);
-
+    TRY(open_outputs(self, err));
+    TRY(prepare(self, err));
     TRY(sort_inputs(self, err));
-    TRY(session_finish_outputs(self, err));
-    TRY(note_rejects(self, err));
-    TRY(session_write_stats(self, err));
-    TRY(session_commit(self, err));
-    checkpoint_remove(self->saved);
-    return STATUS_OK;
+    TRY(store_release(self->runs, err));
+    TRY(outputs_finish(&self->files, err));
+    TRY(write_stats(self, err));
+    TRY(buffer_status(&self->job->notices, err));
+    return commit(self, err);
 }
 
 static void explain_full_scratch(const session *self, error *err)
 {
-    uint64_t needed_bytes = self->runs.wanted ? store_expected_scratch_bytes(&self->runs) : 0;
-    if (err->system_code != ENOSPC || self->job->phase == NUMASORT_WRITING || !self->runs.wanted)
+    if (err->system_code != ENOSPC || self->job->phase == NUMASORT_WRITING || !self->worker_bytes)
         return;
+    uint64_t needed_bytes = store_expected_scratch_bytes(self->runs);
     if (needed_bytes)
         error_append(err, "; this job needs about %s of scratch", show_size(needed_bytes).text);
     else
@@ -103,39 +265,28 @@ static void explain_full_scratch(const session *self, error *err)
                      show_size(self->job->counts.bytes_read).text);
 }
 
-status session_run(job_state *job, session_ends ends, error *err)
+static void session_close(session *self)
 {
-    session *self = calloc(1, sizeof *self);
-    if (!self) {
-        source_destroy(ends.input);
-        output_destroy(ends.target);
-        return error_no_memory(err);
-    }
-    self->job = job;
-    self->ends = ends;
-    self->started_seconds = self->phase_started_seconds = system_seconds();
-    self->started_cpu_seconds = system_thread_cpu_seconds();
-
-    status result = run_phases(self, err);
-    if (result == STATUS_SYSTEM)
-        explain_full_scratch(self, err);
-    result = ranks_conclude(&self->peers, result, err);
-
-    session_close_outputs(self);
-    partitioner_destroy(self->reading);
-    ledger_destroy(self->entries);
-    feed_destroy(self->inputs);
-    store_close(&self->runs);
+    outputs_close(&self->files);
+    intake_close_inputs(&self->inputs);
+    array_result_free(&self->array);
+    store_destroy(self->runs);
+    equipment_close(&self->means);
     checkpoint_destroy(self->saved);
-    scratch_destroy(self->temp);
-    team_destroy(self->workers);
-    format_destroy(self->records);
+    intake_close(&self->inputs);
     source_destroy(self->ends.input);
     output_destroy(self->ends.target);
     plan_free(&self->wanted);
     ranks_close(&self->peers);
-    buffer_free(&self->spooled_rejects);
-    free(self->totals);
-    free(self);
-    return result;
+    free(self->worker_bytes);
+}
+
+status session_run(job_state *job, session_ends ends, error *err)
+{
+    [[gnu::cleanup(session_close)]] session self = {.job = job, .ends = ends};
+    job_state_start_clock(job);
+    status result = run_phases(&self, err);
+    if (result == STATUS_SYSTEM)
+        explain_full_scratch(&self, err);
+    return ranks_conclude(&self.peers, result, err);
 }

@@ -1,5 +1,4 @@
-/* --stats: what a job did, as JSON. */
-#include "engine/job/session.h"
+#include "engine/job/stats.h"
 
 #include "key/unicode.h"
 
@@ -32,18 +31,18 @@ static void add_string(buffer *text, span value)
     buffer_append_byte(text, '"');
 }
 
-static void add_workers(const session *self, buffer *text)
+static void add_workers(const stats_options *self, buffer *text)
 {
     buffer directory = {};
-    for (size_t i = 0; i < self->sizes.workers; i++) {
+    for (size_t i = 0; i < self->means->sizes.workers; i++) {
         directory.bytes = 0;
-        scratch_worker_directory(self->temp, i, &directory);
-        buffer_printf(text,
-                      ",\n    {\"cpu\": %d, \"node\": %d, \"temp_dir\": ", team_worker_cpu(self->workers, i),
-                      team_system_node(self->workers, team_node_of(self->workers, i)));
+        scratch_worker_directory(self->means->temp, i, &directory);
+        buffer_printf(text, ",\n    {\"cpu\": %d, \"node\": %d, \"temp_dir\": ",
+                      team_worker_cpu(self->means->workers, i),
+                      team_system_node(self->means->workers, team_node_of(self->means->workers, i)));
         add_string(text, buffer_span(&directory));
-        buffer_printf(text, ", \"bytes\": %" PRIu64, self->totals[i].bytes);
-        add_seconds(text, ", ", "cpu_seconds", team_worker_cpu_seconds(self->workers, i));
+        buffer_printf(text, ", \"bytes\": %" PRIu64, self->worker_bytes[i]);
+        add_seconds(text, ", ", "cpu_seconds", team_worker_cpu_seconds(self->means->workers, i));
         if (self->job->transport.ranks)
             buffer_printf(text, ", \"rank\": %zu", self->job->transport.rank);
         buffer_append_byte(text, '}');
@@ -52,61 +51,57 @@ static void add_workers(const session *self, buffer *text)
     buffer_free(&directory);
 }
 
-static void add_times(const session *self, buffer *text, const char *separator)
+static void add_times(const stats_options *self, buffer *text, const char *separator)
 {
     static const char *const PHASES[] = {"start", "read", "spill", "merge", "write"};
-    double own_seconds = system_thread_cpu_seconds() - self->started_cpu_seconds;
-    double alone_seconds = own_seconds - team_worker_cpu_seconds(self->workers, 0),
+    double own_seconds = system_thread_cpu_seconds() - self->job->clock.started_cpu_seconds;
+    double alone_seconds = own_seconds - team_worker_cpu_seconds(self->means->workers, 0),
            cpu_seconds = alone_seconds;
-    for (size_t i = 0; i < self->sizes.workers; i++)
-        cpu_seconds += team_worker_cpu_seconds(self->workers, i);
-    add_seconds(text, separator, "seconds", system_seconds() - self->started_seconds);
+    for (size_t i = 0; i < self->means->sizes.workers; i++)
+        cpu_seconds += team_worker_cpu_seconds(self->means->workers, i);
+    add_seconds(text, separator, "seconds", system_seconds() - self->job->clock.started_seconds);
     add_seconds(text, separator, "cpu_seconds", cpu_seconds);
     add_seconds(text, separator, "serial_seconds",
                 alone_seconds + (double)self->job->counts.serial_nanoseconds * 1e-9);
     buffer_printf(text, "%s\"phases\": {", separator);
     for (size_t i = 0; i < COUNT_OF(PHASES); i++)
-        add_seconds(text, i ? ", " : "", PHASES[i], self->phase_seconds[i]);
+        add_seconds(text, i ? ", " : "", PHASES[i], self->job->clock.phase_seconds[i]);
     buffer_append_byte(text, '}');
 }
 
 /* Gathers the ranks' list items, each of which starts with a comma. */
-static status add_list(session *self, const char *name, buffer *own, buffer *text, error *err)
+static status add_list(const stats_options *self, const char *name, buffer *own, buffer *text, error *err)
 {
-    buffer all = {};
-    status result =
-        own->failed ? error_no_memory(err) : ranks_gather(&self->peers, buffer_span(own), &all, err);
-    if (result == STATUS_OK)
-        buffer_printf(text, ",\n  \"%s\": [%s\n  ]", name, buffer_text(&all) + 1);
-    buffer_free(&all);
-    own->bytes = 0;
-    return result;
+    SCOPED_BUFFER all = {};
+    TRY(buffer_status(own, err));
+    TRY(ranks_gather(self->peers, buffer_span(own), &all, err));
+    buffer_printf(text, ",\n  \"%s\": [%s\n  ]", name, buffer_text(&all) + 1);
+    return STATUS_OK;
 }
 
-static status describe(session *self, buffer *text, buffer *own, error *err)
+status stats_describe(const stats_options *self, buffer *text, error *err)
 {
+    SCOPED_BUFFER own_text = {};
+    buffer *own = &own_text;
     const tally *counts = &self->job->counts;
     const counter counters[] = {
         {"records_in", counts->records_in},
         {"records_out", counts->records_out},
         {"records_rejected", counts->records_rejected},
         {"records_resumed", counts->records_resumed},
-        {"records_merged", self->merged_records},
+        {"records_merged", counts->records_merged},
         {"runs_spilled", counts->runs_spilled},
         {"bytes_spilled", counts->bytes_spilled},
-        {"threads", self->sizes.workers},
-        {"memory_limit", self->wanted.limits.memory_bytes},
+        {"threads", self->means->sizes.workers},
+        {"memory_limit", self->wanted->limits.memory_bytes},
         {"peak_memory", limits_peak_resident_bytes()},
     };
     const size_t summed = COUNT_OF(counters) - 2; /* Memory is each rank's own, so the largest is given. */
     buffer_printf(own, ",\n    {\"rank\": %zu", self->job->transport.rank);
     for (size_t i = 0; i < COUNT_OF(counters); i++) {
-        uint64_t total = counters[i].value, largest = 0;
-        TRY(ranks_total(&self->peers, &total, err));
-        for (size_t rank = 0; rank < ranks_count(&self->peers); rank++)
-            largest = size_max(largest, self->peers.numbers[rank]);
-        buffer_printf(text, "%s\n  \"%s\": %" PRIu64, i ? "," : "{", counters[i].name,
-                      i < summed ? total : largest);
+        uint64_t value = counters[i].value;
+        TRY(i < summed ? ranks_total(self->peers, &value, err) : ranks_most(self->peers, &value, err));
+        buffer_printf(text, "%s\n  \"%s\": %" PRIu64, i ? "," : "{", counters[i].name, value);
         buffer_printf(own, ", \"%s\": %" PRIu64, counters[i].name, counters[i].value);
     }
     add_times(self, text, ",\n  ");
@@ -119,18 +114,4 @@ static status describe(session *self, buffer *text, buffer *own, error *err)
     TRY(add_list(self, "workers", own, text, err));
     buffer_append_text(text, "\n}\n");
     return buffer_status(text, err);
-}
-
-status session_write_stats(session *self, error *err)
-{
-    if (!session_has(self, OPTION_STATS))
-        return STATUS_OK;
-    session_enter(self, NUMASORT_WRITING);
-    buffer text = {}, own = {};
-    status result = describe(self, &text, &own, err);
-    if (result == STATUS_OK)
-        result = destination_write_common(&self->stats, buffer_span(&text), nullptr, &self->peers, err);
-    buffer_free(&text);
-    buffer_free(&own);
-    return result == STATUS_OK ? destination_finish(&self->stats, &self->peers, err) : result;
 }

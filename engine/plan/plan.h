@@ -11,8 +11,6 @@
 typedef enum spill_mode { SPILL_AUTO, SPILL_ALWAYS, SPILL_NEVER } spill_mode;
 typedef enum departition_mode { DEPARTITION_MERGE, DEPARTITION_CONCAT, DEPARTITION_NONE } departition_mode;
 
-#define PARTITION_PLACEHOLDER "{partition}"
-
 typedef struct planned_output {
     const char *path; /* Null for standard output. */
     extraction wanted;
@@ -71,8 +69,6 @@ typedef struct plan {
     buffer added_names;
 } plan;
 
-/* Until every caller names the members that it sets. */
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 typedef struct plan_context {
     key_function function;
     const char *given_source; /* The name of records that come from the program, or null. */

@@ -1,47 +1,39 @@
-/* Deals the runs out among the ranks by key range. Each piece travels as it lies and becomes a run of its new
- * rank, so the one merge that follows is the only one. A run is freed as soon as it is dealt. */
-#include "engine/job/session.h"
+#include "engine/ranks/exchange.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-constexpr size_t MOST_ROUND_BYTES = 4 * MIB;
-enum {
-    /* The error in a rank's load is about the root of the runs, over its samples. */
-    SAMPLES_PER_ROOT = 48,
-    SAMPLE_BYTES = 192,
-    RECEIVED_BATCH_ROWS = 4096,
-};
+/* The error in a rank's load is about the root of the runs, over its samples. */
+constexpr size_t SAMPLES_PER_ROOT = 48;
+constexpr size_t SAMPLE_BYTES = 192;
+constexpr size_t RECEIVED_BATCH_ROWS = 4096;
 
 typedef struct exchange {
-    session *owner;
+    store *runs;
+    const sizing *sizes;
+    const merger_options *merging;
     ranks *peers;
     size_t rank, count;
     size_t first_run; /* Of all ranks' runs. */
     buffer samples, splitters;
     run_list *received; /* From each rank. */
-    size_t round_bytes;
-    buffer sent, arrived, rows, windows;
+    buffer sent, arrived, rows, views;
     segment_decoder decoder;
 } exchange;
 
 /* Each sample travels as a cut followed by its key. */
 static status gather_samples(exchange *self, sampling how, error *err)
 {
-    merge_range whole = store_range(&self->owner->runs);
-    buffer cuts = {}, own = {};
+    merge_range whole = store_range(self->runs);
+    SCOPED_BUFFER cuts = {};
+    SCOPED_BUFFER own = {};
     schedule_sample(&whole, how, &cuts);
     for (size_t i = 0; i < BUFFER_COUNT(&cuts, merge_cut); i++) {
         const merge_cut *cut = &BUFFER_ITEMS(&cuts, merge_cut)[i];
         buffer_append(&own, cut, sizeof *cut);
         buffer_append(&own, cut->key.data, cut->key.bytes);
     }
-    status result = cuts.failed || own.failed
-                        ? error_no_memory(err)
-                        : ranks_gather(self->peers, buffer_span(&own), &self->samples, err);
-    buffer_free(&cuts);
-    buffer_free(&own);
-    return result;
+    return cuts.failed || own.failed ? error_no_memory(err)
+                                     : ranks_gather(self->peers, buffer_span(&own), &self->samples, err);
 }
 
 static status pick_splitters(exchange *self, buffer *cuts, error *err)
@@ -55,7 +47,7 @@ static status pick_splitters(exchange *self, buffer *cuts, error *err)
     }
     size_t count = BUFFER_COUNT(cuts, merge_cut);
     TRY(buffer_status(cuts, err));
-    TRY(schedule_sort_cuts(BUFFER_ITEMS(cuts, merge_cut), count, self->owner->runs.context.path, err));
+    TRY(schedule_sort_cuts(BUFFER_ITEMS(cuts, merge_cut), count, self->merging->context->path, err));
     for (size_t rank = 0; rank <= self->count; rank++) {
         merge_cut cut = {.kind = rank ? CUT_END : CUT_START};
         if (rank && rank < self->count && count)
@@ -68,63 +60,67 @@ static status pick_splitters(exchange *self, buffer *cuts, error *err)
 /* Every rank sorts the same samples, of key and input position, and so picks the same splitters. */
 static status choose_splitters(exchange *self, size_t *most_runs, error *err)
 {
-    const store *runs = &self->owner->runs;
-    uint64_t weight = 0, all_runs = run_list_count(&runs->runs), affordable = UINT64_MAX;
-    for (size_t i = 0; i < all_runs; i++)
-        weight += merge_weight(run_list_runs(&runs->runs)[i]->size);
+    merge_range whole = store_range(self->runs);
+    uint64_t weight = merge_weight(merge_range_size(&whole)), all_runs = whole.run_count;
+    uint64_t affordable = 4 * self->sizes->merge.sample_limit_bytes / SAMPLE_BYTES;
     TRY(ranks_total(self->peers, &weight, err));
     TRY(ranks_total(self->peers, &all_runs, err));
     for (size_t rank = 0; rank < self->count; rank++) {
         self->first_run += rank < self->rank ? self->peers->numbers[rank] : 0;
         *most_runs = size_max(*most_runs, self->peers->numbers[rank]);
     }
-    TRY(ranks_trade(self->peers, 4 * self->owner->sizes.sample_bytes / SAMPLE_BYTES, err));
-    for (size_t rank = 0; rank < self->count; rank++)
-        affordable = size_min(affordable, self->peers->numbers[rank]);
+    TRY(ranks_least(self->peers, &affordable, err));
 
     uint64_t samples =
         size_min(self->count * SAMPLES_PER_ROOT * (uint64_t)(sqrt((double)all_runs) + 1), affordable);
     TRY(gather_samples(
         self,
-        (sampling){weight / samples + 1, self->first_run, self->owner->wanted.unique != UNIQUE_NONE, true},
+        (sampling){weight / samples + 1, self->first_run, self->merging->prune.unique != UNIQUE_NONE, true},
         err));
-    buffer cuts = {};
-    status result = pick_splitters(self, &cuts, err);
-    buffer_free(&cuts);
-    return result;
+    SCOPED_BUFFER cuts = {};
+    return pick_splitters(self, &cuts, err);
 }
 
-/* Copies the piece's next entries into the round, and always at least one. */
-static status fill_round(exchange *self, cursor *reading, uint64_t *left_rows, error *err)
+/* The piece's next entries, at least one, from where they lie. */
+static status take_round(exchange *self, cursor *reading, uint64_t *left_rows, span *entries, error *err)
 {
-    entry_layout layout = self->owner->runs.context.layout;
-    for (self->sent.bytes = 0; *left_rows && self->sent.bytes < self->round_bytes;) {
-        TRY(cursor_fill(reading, err));
-        const uint8_t *start = reading->now.at, *at = start;
-        size_t room_bytes = self->round_bytes - self->sent.bytes;
-        for (row passed; *left_rows && at < reading->now.end && (size_t)(at - start) < room_bytes;
-             --*left_rows) {
-            __builtin_prefetch(at + KIB);
-            at = entry_read(layout, at, &passed);
-        }
-        buffer_append(&self->sent, start, (size_t)(at - start));
-        reading->now.at = at;
-        TRY(buffer_status(&self->sent, err));
-    }
+    *entries = (span){};
+    if (!*left_rows)
+        return STATUS_OK;
+    TRY(cursor_fill(reading, err));
+    *entries = cursor_take(reading, self->sizes->round_bytes, left_rows);
     return STATUS_OK;
+}
+
+/* Segments from disk are short, so they are gathered into rounds; an entry that is longer goes by itself. */
+static status fill_round(exchange *self, cursor *reading, uint64_t *left_rows, span *round, error *err)
+{
+    TRY(take_round(self, reading, left_rows, round, err));
+    if (!*left_rows || round->bytes >= self->sizes->round_bytes / 2 || reading->source->largest_entry_bytes)
+        return STATUS_OK;
+    self->sent.bytes = 0;
+    for (span next = *round; next.bytes;) {
+        buffer_append(&self->sent, next.data, next.bytes);
+        next.bytes = 0;
+        if (self->sent.bytes < self->sizes->round_bytes)
+            TRY(take_round(self, reading, left_rows, &next, err));
+    }
+    *round = buffer_span(&self->sent);
+    return buffer_status(&self->sent, err);
 }
 
 static status keep_round(exchange *self, span entries, error *err)
 {
-    store *runs = &self->owner->runs;
     row *rows = (row *)(void *)buffer_reserve(&self->rows, RECEIVED_BATCH_ROWS * sizeof *rows);
     if (!rows)
         return error_no_memory(err);
     for (size_t at = 0; at < entries.bytes;) {
         size_t count = 0;
         while (at < entries.bytes && count < RECEIVED_BATCH_ROWS)
-            at = (size_t)(entry_read(runs->context.layout, entries.data + at, &rows[count++]) - entries.data);
-        TRY(run_writer_add(runs->writers[0], rows, count, store_place(runs), err));
+            at = (size_t)(entry_read(self->merging->context->layout, entries.data + at, &rows[count++]) -
+                          entries.data);
+        TRY(run_writer_add(self->merging->writers[0], rows, count, (run_place){store_medium(self->runs), 1},
+                           err));
     }
     return STATUS_OK;
 }
@@ -134,20 +130,21 @@ static status trade_pieces(exchange *self, partners with, cursor *reading, uint6
 {
     bool stays = with.to == self->rank;
     for (bool has_more = true; has_more;) {
-        TRY(stop_is_set(&self->owner->job->stop) ? error_stopped(err)
-                                                 : fill_round(self, reading, &left_rows, err));
-        span sent = {self->sent.data, stays ? 0 : self->sent.bytes};
+        span round = {};
+        TRY(stop_is_set(self->merging->stop) ? error_stopped(err)
+                                             : fill_round(self, reading, &left_rows, &round, err));
+        span sent = {round.data, stays ? 0 : round.bytes};
         TRY(ranks_trade(self->peers, 2 * sent.bytes + (left_rows != 0), err));
         span arrived = {self->arrived.data, self->peers->numbers[with.from] / 2};
         has_more = false;
         for (size_t rank = 0; rank < self->count; rank++)
             has_more |= self->peers->numbers[rank] % 2;
         TRY(ranks_exchange(self->peers, with.to, sent, with.from, self->arrived.data, arrived.bytes, err));
-        TRY(keep_round(self, stays ? buffer_span(&self->sent) : arrived, err));
+        TRY(keep_round(self, stays ? round : arrived, err));
     }
     run *piece = nullptr;
-    TRY(run_writer_finish(self->owner->runs.writers[0], &piece, err));
-    self->owner->job->counts.runs_spilled += piece && piece->disk_bytes;
+    TRY(run_writer_finish(self->merging->writers[0], &piece, err));
+    self->merging->context->counts->runs_spilled += piece && piece->disk_bytes;
     return run_list_add(&self->received[with.from], piece, err);
 }
 
@@ -161,7 +158,7 @@ static status deal_pieces(exchange *self, const run *dealt, size_t index, cursor
         for (; dealt && !rows && shift < self->count; rows = piece.end.rows - piece.first.rows) {
             wanted = (self->rank + shift++) % self->count;
             const merge_cut *cuts = BUFFER_ITEMS(&self->splitters, merge_cut) + wanted;
-            TRY(merge_seek_piece(reading, self->first_run + index, &cuts[0], &cuts[1], &piece, err));
+            TRY(merge_seek_pieces(&reading, 1, self->first_run + index, &cuts[0], &cuts[1], &piece, err));
         }
         partners with;
         TRY(ranks_pair(self->peers, rows ? wanted : self->count, &with, err));
@@ -179,62 +176,79 @@ static status deal_pieces(exchange *self, const run *dealt, size_t index, cursor
 /* `dealt` is null on a rank that has fewer runs than another. */
 static status deal_run(exchange *self, const run *dealt, size_t index, error *err)
 {
-    cursor reading = {};
-    if (dealt && !buffer_reserve(&self->windows, cursor_buffer_bytes(dealt)))
+    [[gnu::cleanup(cursor_close)]] cursor reading = {};
+    if (dealt && !buffer_reserve(&self->views, cursor_buffer_bytes(dealt)))
         return error_no_memory(err);
     if (dealt)
-        cursor_open(&reading, dealt, self->windows.data, &self->decoder);
-    status result = deal_pieces(self, dealt, index, &reading, err);
-    cursor_close(&reading);
-    return result;
+        cursor_open(&reading, dealt, self->views.data, &self->decoder);
+    return deal_pieces(self, dealt, index, &reading, err);
 }
 
-static status deal_runs(exchange *self, error *err)
+static status deal_runs(exchange *self, size_t arrived_bytes, error *err)
 {
-    store *runs = &self->owner->runs;
-    size_t most_runs = 0, largest_bytes = runs->context.segment_bytes;
+    run_queue *queue = store_queue(self->runs);
+    size_t most_runs = 0;
+    self->received = calloc(self->count, sizeof *self->received);
+    if (!self->received || !buffer_reserve(&self->arrived, arrived_bytes))
+        return error_no_memory(err);
     TRY(choose_splitters(self, &most_runs, err));
-    for (size_t i = 0; i < run_list_count(&runs->runs); i++)
-        largest_bytes = size_max(largest_bytes, run_list_runs(&runs->runs)[i]->largest_entry_bytes);
-    TRY(ranks_trade(self->peers, self->round_bytes + largest_bytes, err));
-    for (size_t rank = 0; rank < self->count; rank++)
-        if (!buffer_reserve(&self->arrived, self->peers->numbers[rank]))
-            return error_no_memory(err);
-
     for (size_t i = 0; i < most_runs; i++) {
-        bool has_run = run_list_count(&runs->runs) != 0;
-        TRY(deal_run(self, has_run ? run_list_runs(&runs->runs)[0] : nullptr, i, err));
-        if (has_run)
-            run_list_replace(&runs->runs, 0, 1, nullptr);
-        tally_report(&self->owner->job->counts, 0);
+        run *dealt = run_queue_count(queue) ? run_queue_runs(queue)[0] : nullptr;
+        TRY(deal_run(self, dealt, i, err));
+        if (dealt)
+            run_queue_replace(queue, 0, 1, nullptr);
+        run_destroy(dealt);
+        tally_report(self->merging->context->counts, 0);
     }
     for (size_t rank = 0; rank < self->count; rank++)
-        TRY(run_list_take(&runs->runs, &self->received[rank], err));
+        TRY(run_queue_add(queue, 0, &self->received[rank], false, err));
     return STATUS_OK;
 }
 
-status session_exchange(session *self, error *err)
+static void exchange_free(exchange *self)
 {
-    exchange state = {.owner = self,
-                      .peers = &self->peers,
-                      .rank = self->job->transport.rank,
-                      .count = ranks_count(&self->peers),
-                      .round_bytes = size_min(self->sizes.partition.block_bytes / 2 + 1, MOST_ROUND_BYTES)};
-    session_enter(self, NUMASORT_MERGING);
-    /* The rounds take the place of the readers' buffers. Each rank will merge pieces of all ranks' runs. */
-    size_t most_runs = size_max(merger_most_runs(self->sizes.slice_rows) / state.count, 1);
-    TRY(store_prepare_merge(&self->runs, self->sizes.pool_bytes / 32, err));
-    TRY(store_reduce(&self->runs, most_runs, err));
-
-    state.received = calloc(state.count, sizeof *state.received);
-    status result = state.received ? deal_runs(&state, err) : error_no_memory(err);
-    for (size_t rank = 0; state.received && rank < state.count; rank++)
-        run_list_clear(&state.received[rank]);
-    free(state.received);
-    buffer *const buffers[] = {&state.samples, &state.splitters, &state.sent,
-                               &state.arrived, &state.rows,      &state.windows};
+    for (size_t rank = 0; self->received && rank < self->count; rank++)
+        run_list_clear(&self->received[rank]);
+    free(self->received);
+    buffer *const buffers[] = {&self->samples, &self->splitters, &self->sent,
+                               &self->arrived, &self->rows,      &self->views};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
-    segment_decoder_free(&state.decoder);
+    segment_decoder_free(&self->decoder);
+}
+
+/* The largest entry and the largest round that any rank may send. */
+static status find_largest(exchange *self, uint64_t *entry_bytes, uint64_t *round_bytes, error *err)
+{
+    merge_range whole = store_range(self->runs);
+    for (size_t i = 0; i < whole.run_count; i++)
+        *entry_bytes = size_max(*entry_bytes, whole.runs[i]->largest_entry_bytes);
+    *round_bytes = size_max(*entry_bytes, 2 * self->sizes->round_bytes + self->sizes->segment_bytes);
+    TRY(ranks_most(self->peers, entry_bytes, err));
+    return ranks_most(self->peers, round_bytes, err);
+}
+
+status exchange_runs(store *runs, const sizing *sizes, ranks *peers, error *err)
+{
+    [[gnu::cleanup(exchange_free)]] exchange self = {.runs = runs,
+                                                     .sizes = sizes,
+                                                     .merging = merger_settings(store_merger(runs)),
+                                                     .peers = peers,
+                                                     .rank = ranks_own(peers),
+                                                     .count = ranks_count(peers)};
+    uint64_t entry_bytes = 0, round_bytes = 0;
+    TRY(find_largest(&self, &entry_bytes, &round_bytes, err));
+    /* One large entry may be on its way out while another comes in. The rounds take the place of the desks.
+     */
+    size_t large_bytes = 2 * entry_bytes;
+    TRY(store_prepare_merge(runs, sizes->pool_bytes / 32, err));
+    /* Each rank will merge pieces of all ranks' runs. */
+    TRY(store_reduce(runs, size_max(sizes->merge.most_runs / self.count, 1), err));
+    TRY(store_make_room(runs, large_bytes, err));
+    store_clear_desks(runs);
+    pool *memory = self.merging->context->memory;
+    pool_charge(memory, large_bytes);
+    status result = deal_runs(&self, round_bytes, err);
+    pool_refund(memory, large_bytes);
     return result;
 }

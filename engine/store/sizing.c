@@ -1,124 +1,206 @@
 #include "engine/store/sizing.h"
 
-#include "merge/departition.h"
+#include "merge/outlet.h"
 
-/* A block, its keys and its rows stay in the last-level cache; larger ones make fewer runs to merge. */
-constexpr size_t BLOCK_BYTES = 4 * MIB;
+/* A block, its keys and its rows should stay in a worker's part of the last-level cache, which is smaller
+ * where many share it. Larger blocks make fewer runs to merge. */
+constexpr size_t FEW_WORKERS = 4;
+constexpr size_t BLOCK_BYTES_FOR_FEW = 4 * MIB;
+constexpr size_t BLOCK_BYTES_FOR_MANY = 2 * MIB;
 constexpr size_t LEAST_BLOCK_BYTES = 256 * KIB;
-constexpr size_t MOST_BLOCK_BYTES = 64 * MIB;
-constexpr size_t SLICE_BYTES = MIB;
+constexpr size_t BLOCKS_PER_WORKER = 4;
+/* Shorter records than these make several runs of a block. */
+constexpr size_t BLOCK_BYTES_PER_ROW = 40;
+constexpr size_t BLOCK_BYTES_PER_SLICE_ROW = 128;
 constexpr size_t SMALL_INPUT_BYTES = 512 * KIB;
+
+/* Workers get the memory divided by the first before their blocks shrink, and by the second before they get
+ * fewer. */
+constexpr size_t WORKER_DIVISOR = 3;
+constexpr size_t LEAST_WORKER_DIVISOR = 3;
 /* The stack that a worker touches, and its small objects. */
 constexpr size_t THREAD_BYTES = 192 * KIB;
 constexpr size_t LEAST_POOL_BYTES = 4 * MIB;
 
-enum {
-    /* Shorter records than these make several runs of a block. */
-    BLOCK_BYTES_PER_ROW = 40,
-    BLOCK_BYTES_PER_SLICE_ROW = 128,
-    BLOCKS_PER_WORKER = 4,
-    /* Workers get this fraction of the memory before their blocks shrink, and the next before they get fewer.
-     */
-    WORKER_SHARE = 4,
-    MOST_WORKER_SHARE = 3,
-    /* A fence on disk, with a key of ordinary length. */
-    DISK_FENCE_BYTES = sizeof(fence) + 32,
-    INDEX_SHARE = 200,
-};
+/* With fewer rows of each run in a slice, the time goes to changing runs. */
+constexpr size_t SLICE_ROWS_PER_RUN = 16;
+constexpr size_t LEAST_MOST_RUNS = 64;
+constexpr size_t LEAST_COMBINED_RUNS = 32;
+constexpr size_t LEAST_WAITING_DISK_RUNS = 256;
+constexpr size_t MOST_COMPACTION_BYTES = 2 * GIB;
+
+/* A fence on disk, with a key of ordinary length; and the parts of the pool that such fences aim at and may
+ * reach. */
+constexpr size_t DISK_FENCE_BYTES = sizeof(fence) + 32;
+constexpr size_t PLANNED_FENCE_DIVISOR = 200;
+constexpr size_t MOST_FENCE_DIVISOR = 16;
+
+/* Each track that is read at once keeps runs that cannot be merged with the others' yet. */
+constexpr size_t MEMORY_BYTES_PER_TRACK = 48 * MIB;
+/* Tracks whose last blocks are still being read do not hold up the next. */
+constexpr size_t SPARE_TRACKS = 2;
+/* Enough for zstd --long. A later member may need more than the first, so a decoder gets this if it can be
+ * spared. */
+constexpr size_t ROOMY_DECODER_BYTES = 129 * MIB;
+/* For an input too small to have been looked at, which turns out to be compressed. */
+constexpr size_t UNPLANNED_DECODER_BYTES = 9 * MIB;
+
+constexpr size_t CHECKPOINT_BATCHES = 8;
+constexpr size_t MOST_CHECKPOINT_BYTES_PER_WORKER = GIB;
 
 static sizing size_for_block(const sizing_request *request, size_t block_bytes)
 {
-    size_t rows = block_bytes / BLOCK_BYTES_PER_ROW;
+    size_t rows = block_bytes / BLOCK_BYTES_PER_ROW, slice_rows = block_bytes / BLOCK_BYTES_PER_SLICE_ROW;
     sizing self = {
         .partition = {.block_bytes = block_bytes,
                       .run_rows = request->run_rows ? size_min(request->run_rows, rows) : rows,
                       .key_bytes = block_bytes / 4 * 5,
-                      .sieve_bytes = request->sieves ? size_min(block_bytes, 4 * MIB) : 0,
+                      .sieve_bytes = request->sieves ? block_bytes : 0,
                       .key_limit_bytes = size_min(request->memory_bytes / 4, 2 * GIB - MIB)},
-        .key_cache_bytes = request->collates ? size_min(4 * block_bytes, 32 * MIB) : 0,
-        .slice_bytes = SLICE_BYTES,
-        .slice_rows = block_bytes / BLOCK_BYTES_PER_SLICE_ROW,
-        .task_bytes = 512 * KIB,
-        .segment_bytes = size_clamp(block_bytes / 32, 16 * KIB, MIB),
-        .write_bytes = size_clamp(block_bytes / 2, 128 * KIB, 2 * MIB),
-        .memory_fence_bytes = size_max(block_bytes / 1024, 4 * KIB),
+        .merge = {.slice_bytes = MIB,
+                  .slice_rows = slice_rows,
+                  .most_runs = size_max(slice_rows / SLICE_ROWS_PER_RUN, LEAST_MOST_RUNS),
+                  .least_task_bytes = 512 * KIB,
+                  .most_task_bytes = 256 * MIB,
+                  .tasks_per_worker = 48,
+                  .fences_per_task = 12,
+                  .write_bytes = size_clamp(block_bytes / 2, 128 * KIB, 2 * MIB),
+                  .least_hold_bytes = 4 * MIB,
+                  .hold_bytes_per_memory_run = 64 * KIB,
+                  .hold_bytes_per_disk_run = 2 * MIB},
+        .key_cache_bytes = request->collates ? 4 * block_bytes : 0,
+        .segment_bytes = size_max(block_bytes / 32, 16 * KIB),
+        .memory_fence_bytes = 4 * KIB,
+        .split_look_bytes = MIB,
+        .round_bytes = block_bytes / 2,
     };
+    size_t sorting_bytes = partition_desk_bytes(&self.partition),
+           merging_bytes = merger_desk_bytes(&self.merge);
+    self.desk_bytes = size_max(sorting_bytes, merging_bytes);
     self.worker_bytes =
-        THREAD_BYTES + partition_worker_bytes(&self.partition) + self.key_cache_bytes +
-        (request->decodes_input ? source_reader_bytes(block_bytes) : 0) +
-        run_writer_bytes(self.segment_bytes, self.write_bytes) + merger_worker_bytes(self.slice_rows) +
-        2 * self.segment_bytes +
-        departition_worker_bytes(self.write_bytes, request->output_compression, request->output_encoding);
+        THREAD_BYTES + self.desk_bytes + (request->pauses ? merging_bytes : 0) +
+        partition_worker_bytes(&self.partition) + self.key_cache_bytes +
+        (request->decoder_bytes ? source_reader_bytes(block_bytes) : 0) +
+        run_writer_bytes(self.segment_bytes, self.merge.write_bytes) + 2 * self.segment_bytes +
+        outlet_bytes(self.merge.write_bytes, request->output_compression, request->output_encoding);
     return self;
 }
 
-/* Runs times slices grows as the square of what is held, so blocks grow as its root. */
-static size_t wanted_block_bytes(const sizing_request *request, uint64_t usable_bytes)
+static size_t wanted_block_bytes(const sizing_request *request)
 {
-    size_t bytes = BLOCK_BYTES;
-    if (request->input_bytes == SOURCE_SIZE_UNKNOWN)
-        usable_bytes /= 4;
-    uint64_t held_bytes = size_min(request->input_bytes, usable_bytes);
-    while (bytes < MOST_BLOCK_BYTES &&
-           held_bytes / bytes > merger_most_runs(bytes / BLOCK_BYTES_PER_SLICE_ROW) / 2)
-        bytes *= 2;
+    size_t bytes = request->threads <= FEW_WORKERS ? BLOCK_BYTES_FOR_FEW : BLOCK_BYTES_FOR_MANY;
     while (bytes > LEAST_BLOCK_BYTES &&
            request->input_bytes / bytes < BLOCKS_PER_WORKER * size_min(request->threads, 16))
         bytes /= 2;
     return bytes;
 }
 
+static feed_sizes size_feed(const sizing_request *request)
+{
+    size_t allowance_bytes = request->memory_bytes / 4;
+    size_t tracks = size_min(size_min(request->most_tracks, request->threads),
+                             request->memory_bytes / MEMORY_BYTES_PER_TRACK);
+    tracks = size_max(size_min(tracks, allowance_bytes / size_max(request->decoder_bytes, 1)), 1);
+    size_t roomy_bytes = size_min(ROOMY_DECODER_BYTES, allowance_bytes / (tracks > 1 ? 2 * tracks : 1));
+    return (feed_sizes){.held_bytes = request->held_bytes,
+                        .most_read_tracks = tracks,
+                        .most_open_tracks = tracks + SPARE_TRACKS,
+                        .decoder_bytes = request->decoder_bytes
+                                             ? size_max(request->decoder_bytes, roomy_bytes)
+                                             : UNPLANNED_DECODER_BYTES};
+}
+
+static void size_pool(sizing *self, const sizing_request *request)
+{
+    uint64_t held_bytes = size_min(self->pool_bytes, request->input_bytes);
+    /* Each track has a region partly filled. */
+    size_t regions = size_max(64, 16 * self->feeding.most_read_tracks);
+    self->huge_pages = request->input_bytes >= MIB;
+    self->region_bytes = self->huge_pages ? size_clamp(held_bytes / regions, HUGE_PAGE_BYTES, 32 * MIB) /
+                                                HUGE_PAGE_BYTES * HUGE_PAGE_BYTES
+                                          : MIB;
+    if (self->pool_bytes < 16 * HUGE_PAGE_BYTES)
+        self->region_bytes = 512 * KIB;
+    uint64_t most_fences = self->pool_bytes / PLANNED_FENCE_DIVISOR / DISK_FENCE_BYTES;
+    self->disk_fence_bytes =
+        size_max(self->segment_bytes / 2,
+                 request->input_bytes == SOURCE_SIZE_UNKNOWN ? 0 : request->input_bytes / most_fences);
+}
+
+static void size_store(sizing *self, const sizing_request *request)
+{
+    size_t block_bytes = self->partition.block_bytes, most_runs = self->merge.most_runs;
+    /* A block that finds no room all the same goes to disk by itself. */
+    size_t in_flight_bytes =
+        self->workers * (block_bytes / 2 * 3) + self->feeding.most_read_tracks * self->region_bytes;
+    size_t capacity_bytes = self->pool_bytes - size_min(in_flight_bytes, self->pool_bytes / 2);
+    uint64_t held_runs = size_min(request->input_bytes, capacity_bytes) / block_bytes;
+    self->store = (store_sizes){
+        .capacity_bytes = capacity_bytes,
+        .compaction_bytes = size_min(MOST_COMPACTION_BYTES, capacity_bytes / 3),
+        .combined_runs = size_min(size_max(held_runs / size_max(most_runs / 4, 1), LEAST_COMBINED_RUNS),
+                                  size_max(most_runs / 2, 2)),
+        /* Half of the workers in one pass are quicker than all of them in two. */
+        .most_disk_runs = size_clamp(
+            capacity_bytes / 2 / size_divide_up(self->workers, 2) / (2 * self->segment_bytes), 2, most_runs),
+        .most_waiting_disk_runs = size_max(LEAST_WAITING_DISK_RUNS, 2 * most_runs),
+        .most_fence_bytes = self->pool_bytes / MOST_FENCE_DIVISOR,
+        .checkpoint_bytes =
+            size_min(size_max(request->input_bytes / CHECKPOINT_BATCHES, self->workers * block_bytes),
+                     self->workers * MOST_CHECKPOINT_BYTES_PER_WORKER),
+    };
+    self->least_split_bytes = most_runs / 2 * block_bytes;
+}
+
 /* Tests shrink every unit of work, so that small inputs take the paths of large ones. */
 static void force_block(sizing *self, size_t bytes)
 {
+    constexpr size_t CHECKPOINT_BLOCKS = 64;
+    merge_sizes *merge = &self->merge;
     self->is_small = false;
     self->partition.block_bytes = size_min(bytes, self->partition.block_bytes);
     self->partition.key_bytes = size_min(bytes + 64, self->partition.key_bytes);
-    self->slice_bytes = self->task_bytes = bytes;
-    self->slice_rows = size_clamp(bytes / 16, 2, self->slice_rows);
+    merge->slice_bytes = merge->least_task_bytes = self->split_look_bytes = bytes;
+    merge->slice_rows = size_clamp(bytes / 16, 2, merge->slice_rows);
+    merge->most_runs = size_min(merge->most_runs, LEAST_MOST_RUNS);
+    merge->write_bytes = size_clamp(2 * bytes, 16, merge->write_bytes);
     self->segment_bytes = self->disk_fence_bytes = size_clamp(bytes, 32, self->segment_bytes);
-    self->write_bytes = size_clamp(2 * bytes, 16, self->write_bytes);
     self->memory_fence_bytes = size_clamp(bytes / 4, 1, self->memory_fence_bytes);
+    self->round_bytes = self->partition.block_bytes / 2 + 1;
+    self->least_split_bytes = 8 * bytes;
+    self->store.combined_runs = size_min(self->store.combined_runs, LEAST_COMBINED_RUNS / 2);
+    self->store.most_waiting_disk_runs = LEAST_WAITING_DISK_RUNS;
+    self->store.checkpoint_bytes = size_min(self->store.checkpoint_bytes, CHECKPOINT_BLOCKS * bytes);
 }
 
 sizing sizing_make(const sizing_request *request)
 {
+    feed_sizes feeding = size_feed(request);
     size_t sample_bytes = size_min(request->memory_bytes / 128, 256 * MIB);
-    uint64_t usable_bytes =
-        request->memory_bytes - size_min(request->memory_bytes, request->taken_bytes + sample_bytes);
-    sizing self = size_for_block(request, wanted_block_bytes(request, usable_bytes));
+    uint64_t taken_bytes = request->taken_bytes + sample_bytes +
+                           (request->decoder_bytes ? feeding.most_read_tracks * feeding.decoder_bytes : 0);
+    uint64_t usable_bytes = request->memory_bytes - size_min(request->memory_bytes, taken_bytes);
+    sizing self = size_for_block(request, wanted_block_bytes(request));
     while (self.partition.block_bytes > LEAST_BLOCK_BYTES &&
-           request->threads * self.worker_bytes > usable_bytes / WORKER_SHARE)
+           request->threads * self.worker_bytes > usable_bytes / WORKER_DIVISOR)
         self = size_for_block(request, self.partition.block_bytes / 2);
 
-    self.workers = size_clamp(usable_bytes / MOST_WORKER_SHARE / self.worker_bytes, 1, request->threads);
+    self.workers = size_clamp(usable_bytes / LEAST_WORKER_DIVISOR / self.worker_bytes, 1, request->threads);
     self.is_small = request->input_bytes <= SMALL_INPUT_BYTES;
-    self.sample_bytes = sample_bytes;
-    uint64_t fixed_bytes =
-        self.workers * self.worker_bytes + (request->decodes_input ? self.partition.block_bytes : 0);
-    self.pool_bytes = size_max(usable_bytes - size_min(usable_bytes, fixed_bytes), LEAST_POOL_BYTES);
-
-    uint64_t held_bytes = size_min(self.pool_bytes, request->input_bytes);
-    self.huge_pages = request->input_bytes >= MIB;
-    self.region_bytes = self.huge_pages ? size_clamp(held_bytes / 64, HUGE_PAGE_BYTES, 32 * MIB) /
-                                              HUGE_PAGE_BYTES * HUGE_PAGE_BYTES
-                                        : MIB;
-    if (self.pool_bytes < 16 * HUGE_PAGE_BYTES)
-        self.region_bytes = 512 * KIB;
-    uint64_t most_fences = self.pool_bytes / INDEX_SHARE / DISK_FENCE_BYTES;
-    self.disk_fence_bytes =
-        size_max(self.segment_bytes / 2,
-                 request->input_bytes == SOURCE_SIZE_UNKNOWN ? 0 : request->input_bytes / most_fences);
+    self.feeding = feeding;
+    self.merge.sample_limit_bytes = sample_bytes;
+    if (request->most_merged_runs)
+        self.merge.most_runs = size_min(self.merge.most_runs, request->most_merged_runs);
+    self.pool_bytes =
+        size_max(usable_bytes - size_min(usable_bytes, self.workers * self.worker_bytes), LEAST_POOL_BYTES);
+    size_pool(&self, request);
+    size_store(&self, request);
     if (request->forced_block_bytes)
         force_block(&self, request->forced_block_bytes);
+    /* A block's runs wait together for the blocks before it, so short runs need short blocks. */
+    if (request->run_rows)
+        self.partition.block_bytes =
+            size_min(self.partition.block_bytes, size_round_up(request->run_rows * KIB, 4 * KIB));
+    self.feeding.block_bytes = self.partition.block_bytes;
     return self;
-}
-
-uint64_t sizing_index_bytes(const sizing *self, uint64_t input_bytes)
-{
-    uint64_t held_bytes = size_min(input_bytes, self->pool_bytes);
-    uint64_t disk_fences =
-        input_bytes > held_bytes ? input_bytes / size_max(self->disk_fence_bytes, self->segment_bytes) : 0;
-    return held_bytes / self->memory_fence_bytes * sizeof(fence) + disk_fences * DISK_FENCE_BYTES +
-           self->sample_bytes;
 }

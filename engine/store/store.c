@@ -1,39 +1,69 @@
 #include "engine/store/store.h"
 
-#include <stdlib.h>
+#include "engine/store/board.h"
+#include "partition/rekey.h"
 
-#define FREE_CHECK_SECONDS 0.05
-/* lz4 packs faster than this on each worker, so below it compression saves time. */
-#define SLOW_DISK_BYTES_PER_SECOND 100e6
-constexpr size_t LEAST_TIMED_BYTES = 64 * MIB;
-constexpr size_t COMPACTION_BYTES = 2 * GIB;
-/* Runs against input, until some have been measured. Where they are larger, keys are not spilled. */
-#define USUAL_EXPANSION 1.25
+/* A merge of fewer runs is hardly worth its start. */
+constexpr size_t LEAST_REDUCED_RUNS = 16;
 
-enum {
-    LEAST_DISK_RUNS = 256,
-    LEAST_MERGED_RUNS = 16,
-    /* Of the pool: the most for fences on disk, and the least that is worth spilling. */
-    INDEX_SHARE = 16,
-    LEAST_SPILL_SHARE = 16,
+struct store {
+    store_options options;
+    run_context context;
+    run_writer **writers;
+    workspace *desks; /* For reading; then, if reading pauses for merges, as many again for those. */
+    size_t desk_count;
+    rekeyer *rekeying; /* Null if spilled runs must keep their keys. */
+    merger *merging;
+    temp_codec packing;
+    run_queue queue;
+    board *merges;
+    atomic_size_t next_released;
 };
 
-static size_t watermark_bytes(const store *self)
+static status open_means(store *self, error *err)
 {
-    /* Blocks that are being sorted still need their place. One that finds none goes to disk by itself. */
-    size_t in_flight =
-        self->sizes->workers * (self->sizes->partition.block_bytes / 2 * 3) + self->sizes->region_bytes;
-    return self->sizes->pool_bytes - size_min(in_flight, self->sizes->pool_bytes / 2);
+    const store_options *options = &self->options;
+    const plan *wanted = options->wanted;
+    const sizing *sizes = options->sizes;
+    pool_options memory = {.workers = options->workers,
+                           .pages = options->pages,
+                           .limit_bytes = sizes->pool_bytes,
+                           .region_bytes = sizes->region_bytes,
+                           .shelves = sizes->feeding.most_open_tracks + 1,
+                           .huge_pages = sizes->huge_pages};
+    TRY(pool_create(&memory, &self->context.memory, err));
+    for (size_t i = 0; i < sizes->workers; i++)
+        TRY(run_writer_create(&self->context, i, team_node_of(options->workers, i), &self->writers[i], err));
+    if (!wanted->function.compute && !options->saved && wanted->reading.kind->can_rekey &&
+        rekey_is_possible(&wanted->style, &wanted->prune.groups.note)) {
+        key_style style = wanted->style;
+        style.cache_bytes = sizes->key_cache_bytes / 2;
+        TRY(rekeyer_create(options->records, wanted->keys, &style, sizes->workers, &self->rekeying, err));
+        self->context.rekeying = rekeyer_hook(self->rekeying);
+    }
+    bool has_own_desks = self->desk_count > sizes->workers;
+    merger_options merging = {.context = &self->context,
+                              .workers = options->workers,
+                              .writers = self->writers,
+                              .desks = self->desks + self->desk_count - sizes->workers,
+                              .desk_bytes =
+                                  has_own_desks ? merger_desk_bytes(&sizes->merge) : sizes->desk_bytes,
+                              .prune = wanted->prune,
+                              .sizes = sizes->merge,
+                              .stop = options->stop};
+    return merger_create(&merging, &self->merging, err);
 }
 
-status store_open(store *self, const store_options *options, error *err)
+status store_create(const store_options *options, store **created, error *err)
 {
     const plan *wanted = options->wanted;
     const sizing *sizes = options->sizes;
+    store *self = *created = malloc(sizeof *self);
+    if (!self)
+        return error_no_memory(err);
+    size_t desk_count = wanted->window_rows ? 2 * sizes->workers : sizes->workers;
     *self = (store){
-        .wanted = wanted,
-        .sizes = sizes,
-        .input_bytes = options->input_bytes,
+        .options = *options,
         .context = {.layout = {wanted->style.tail == TAIL_LINE ? UINT32_MAX : 0,
                                wanted->prune.groups.note.present},
                     .path = wanted->reading.path,
@@ -41,340 +71,245 @@ status store_open(store *self, const store_options *options, error *err)
                     .counts = options->counts,
                     .compression = wanted->limits.compression,
                     .segment_bytes = sizes->segment_bytes,
-                    .write_bytes = sizes->write_bytes,
+                    .write_bytes = sizes->merge.write_bytes,
                     .memory_fence_bytes = sizes->memory_fence_bytes,
                     .disk_fence_bytes = sizes->disk_fence_bytes},
         .writers = calloc(sizes->workers, sizeof(run_writer *)),
+        .desks = calloc(desk_count, sizeof(workspace)),
+        .desk_count = desk_count,
+        .queue = EMPTY_RUN_QUEUE,
     };
-    self->compaction_bytes =
-        pruning_is_set(&wanted->prune) ? size_min(COMPACTION_BYTES, watermark_bytes(self) / 2) : SIZE_MAX;
-    if (!self->writers)
+    if (!self->writers || !self->desks)
         return error_no_memory(err);
-    pool_options memory = {options->workers, options->pages, sizes->pool_bytes, sizes->region_bytes,
-                           sizes->huge_pages};
-    TRY(pool_create(&memory, &self->context.memory, err));
-    for (size_t i = 0; i < sizes->workers; i++)
-        TRY(run_writer_create(&self->context, i, team_node_of(options->workers, i), &self->writers[i], err));
-    if (!wanted->function.compute && !settings_has(wanted->given, OPTION_CHECKPOINT) &&
-        rekey_is_possible(&wanted->style, &wanted->prune.groups.note)) {
-        TRY(rekeyer_create(options->records, wanted->keys, &wanted->style, sizes->workers, &self->rekeying,
-                           err));
-        self->context.rekeying = rekeyer_hook(self->rekeying);
-    }
-    merger_options merging = {&self->context,    options->workers,    self->writers,
-                              wanted->prune,     sizes->slice_bytes,  sizes->slice_rows,
-                              sizes->task_bytes, sizes->sample_bytes, options->stop};
-    return merger_create(&merging, &self->merging, err);
+    TRY(open_means(self, err));
+    self->packing = (temp_codec){.limits = &wanted->limits,
+                                 .context = &self->context,
+                                 .writers = self->writers,
+                                 .workers = sizes->workers};
+    board_options merges = {&self->options, &self->context,     self->merging,
+                            &self->queue,   store_medium(self), &self->packing};
+    return board_create(&merges, &self->merges, err);
 }
 
-void store_close(store *self)
+static void dismiss_worker(store *self, size_t worker)
 {
-    run_list_clear(&self->runs);
+    size_t workers = self->options.sizes->workers;
+    if (self->writers) {
+        run_writer_destroy(self->writers[worker]);
+        self->writers[worker] = nullptr;
+    }
+    for (size_t i = worker; self->desks && i < self->desk_count; i += workers)
+        pool_give_workspace(self->context.memory, &self->desks[i]);
+}
+
+void store_destroy(store *self)
+{
+    if (!self)
+        return;
+    board_destroy(self->merges);
+    run_queue_free(&self->queue);
     merger_destroy(self->merging);
     rekeyer_destroy(self->rekeying);
-    for (size_t i = 0; self->writers && i < self->sizes->workers; i++)
-        run_writer_destroy(self->writers[i]);
+    for (size_t i = 0; i < self->options.sizes->workers; i++)
+        dismiss_worker(self, i);
     free(self->writers);
+    free(self->desks);
     pool_destroy(self->context.memory);
-    *self = (store){};
+    free(self);
 }
 
-static uint64_t held_records(const store *self)
+void store_clear_desks(store *self)
 {
-    return self->context.counts->records_in - self->spilled_records;
+    for (size_t i = 0; i < self->desk_count; i++)
+        pool_give_workspace(self->context.memory, &self->desks[i]);
 }
 
-static bool has_enough_rows(const store *self, size_t runs)
+void store_forget(store *self)
 {
-    return self->wanted->limits.run_rows && held_records(self) >= self->wanted->limits.run_rows * runs;
+    run_queue_free(&self->queue);
+    self->queue = EMPTY_RUN_QUEUE;
 }
 
-bool store_is_full(store *self, size_t worker)
+static status release_part(void *context, size_t worker, error *)
 {
-    const plan_limits *limits = &self->wanted->limits;
-    size_t used_bytes = pool_used_bytes(self->context.memory);
-    if (self->wanted->check == CHECK_WHOLE)
-        return false;
-    if (limits->spill == SPILL_NEVER)
-        return used_bytes >= self->compaction_bytes;
-    if (worker == 0 && used_bytes && system_seconds() > self->next_free_check_seconds) {
-        self->is_host_short =
-            self->next_free_check_seconds > 0 || settings_has(self->wanted->given, OPTION_MIN_FREE)
-                ? limits_free_bytes("") < limits->min_free_bytes
-                : false;
-        self->next_free_check_seconds = system_seconds() + FREE_CHECK_SECONDS;
+    store *self = context;
+    dismiss_worker(self, worker);
+    for (size_t i; (i = self->next_released++) < run_queue_count(&self->queue);) {
+        run_destroy(run_queue_runs(&self->queue)[i]);
+        pool_trim(self->context.memory);
     }
-    return used_bytes >= size_min(watermark_bytes(self), self->compaction_bytes) || self->is_host_short ||
-           has_enough_rows(self, self->sizes->workers) ||
-           (self->batch_bytes &&
-            self->context.counts->bytes_read - self->phase_start_bytes >= self->batch_bytes);
+    pool_trim(self->context.memory);
+    return STATUS_OK;
 }
 
-static size_t free_bytes(const store *self)
+status store_release(store *self, error *err)
 {
-    return self->sizes->pool_bytes - size_min(pool_used_bytes(self->context.memory), self->sizes->pool_bytes);
+    const sizing *sizes = self->options.sizes;
+    TRY(team_run(self->options.workers, sizes->is_small ? 1 : sizes->workers, release_part, self, err));
+    if (run_queue_count(&self->queue))
+        run_queue_replace(&self->queue, 0, run_queue_count(&self->queue), nullptr);
+    return STATUS_OK;
 }
 
-static uint64_t stored_bytes(const run *held)
+const run_context *store_context(const store *self)
 {
-    return held->memory_bytes + held->disk_bytes;
+    return &self->context;
 }
 
-/* Entries against their records, by the runs in memory. */
-static double expansion(const store *self)
+merger *store_merger(const store *self)
 {
-    uint64_t entry_bytes = 0, record_bytes = 0;
-    for (size_t i = 0; i < run_list_count(&self->runs); i++) {
-        const run *held = run_list_runs(&self->runs)[i];
-        entry_bytes += held->disk_bytes ? 0 : held->memory_bytes;
-        record_bytes += held->disk_bytes ? 0 : held->size.record_bytes;
-    }
-    return record_bytes ? (double)entry_bytes / (double)record_bytes : USUAL_EXPANSION;
+    return self->merging;
 }
 
-/* The size of the runs that the whole input should make, in memory or on disk; 0 if it is unknown. */
-static uint64_t expected_run_bytes(const store *self, bool on_disk)
+run_queue *store_queue(store *self)
 {
-    if (self->input_bytes == SOURCE_SIZE_UNKNOWN)
-        return 0;
-    return (uint64_t)((double)self->input_bytes *
-                      (on_disk && self->context.drops_keys ? 1 : expansion(self)));
+    return &self->queue;
+}
+
+run_writer *const *store_writers(const store *self)
+{
+    return self->writers;
+}
+
+workspace *store_desks(const store *self)
+{
+    return self->desks;
+}
+
+run_medium store_medium(const store *self)
+{
+    return self->options.wanted->limits.spill == SPILL_NEVER ? MEDIUM_MEMORY_ONLY : MEDIUM_MEMORY;
+}
+
+merge_range store_range(const store *self)
+{
+    return (merge_range){run_queue_runs(&self->queue), run_queue_count(&self->queue)};
+}
+
+status store_serve(store *self, size_t worker, error *err)
+{
+    return board_serve(self->merges, worker, true, err);
+}
+
+status store_wind_down(store *self, size_t worker, error *err)
+{
+    return board_serve(self->merges, worker, false, err);
 }
 
 uint64_t store_expected_scratch_bytes(const store *self)
 {
-    const plan_limits *limits = &self->wanted->limits;
-    bool spills = limits->spill == SPILL_ALWAYS || limits->run_rows ||
-                  expected_run_bytes(self, false) > watermark_bytes(self);
-    return spills && limits->spill != SPILL_NEVER && self->wanted->check != CHECK_WHOLE
-               ? expected_run_bytes(self, true)
+    const plan *wanted = self->options.wanted;
+    store_facts facts = board_facts(self->merges);
+    bool spills = wanted->limits.spill == SPILL_ALWAYS || facts.run_rows ||
+                  policy_expected_bytes(&facts) > facts.sizes->store.capacity_bytes;
+    return spills && facts.may_spill && wanted->check != CHECK_WHOLE
+               ? temp_codec_expected_bytes(&self->packing, &facts)
                : 0;
 }
 
-static status merge_runs(store *self, size_t first, size_t count, run_place place, error *err)
+static status merge_cheapest(store *self, size_t most, error *err)
 {
-    merge_range range = merge_range_whole(run_list_runs(&self->runs) + first, count);
-    run *merged = nullptr;
-    TRY(merge_to_run(self->merging, &range, place, &merged, err));
-    self->context.counts->runs_spilled += merged->disk_bytes != 0;
-    run_list_replace(&self->runs, first, count, merged);
+    store_facts facts = board_facts(self->merges);
+    return board_merge(self->merges, policy_cheapest(&facts, size_min(most, facts.sizes->merge.most_runs)),
+                       err);
+}
+
+status store_adopt(store *self, run_list *saved, error *err)
+{
+    TRY(run_queue_add(&self->queue, 0, saved, false, err));
+    free(run_queue_save(&self->queue, run_queue_count(&self->queue)));
+    board_thin_fences(self->merges);
+    while (run_queue_count(&self->queue) > self->options.sizes->store.most_waiting_disk_runs)
+        TRY(merge_cheapest(self, SIZE_MAX, err));
     return STATUS_OK;
 }
 
-/* `--compress-temp auto` only ever turns compression up. */
-static void choose_compression(store *self, uint64_t written_bytes)
+/* Spills the oldest runs until they come to `wanted_bytes`, or none is left in memory. */
+static status spill(store *self, uint64_t wanted_bytes, error *err)
 {
-    double disk_seconds = 0;
-    for (size_t i = 0; i < self->sizes->workers; i++)
-        disk_seconds += run_writer_take_disk_seconds(self->writers[i]);
-    self->context.drops_keys |= self->rekeying && expansion(self) > USUAL_EXPANSION;
-    if (!self->wanted->limits.compresses_auto)
-        return;
-    /* Workers that wait for a CPU would make any disk look slow. */
-    double crowding = (double)size_divide_up(self->sizes->workers, self->wanted->limits.host.cpus);
-    bool is_slow = written_bytes >= LEAST_TIMED_BYTES &&
-                   (double)written_bytes * crowding < SLOW_DISK_BYTES_PER_SECOND * disk_seconds;
-    uint64_t needed_bytes = self->input_bytes == SOURCE_SIZE_UNKNOWN
-                                ? self->context.counts->bytes_spilled + self->sizes->pool_bytes
-                                : expected_run_bytes(self, true);
-    uint64_t room_bytes = self->context.counts->bytes_spilled + scratch_free_bytes(self->context.temp);
-    codec wanted = needed_bytes > room_bytes / 2 * 3               ? CODEC_ZSTD
-                   : is_slow || needed_bytes > room_bytes / 10 * 9 ? CODEC_LZ4
-                                                                   : CODEC_NONE;
-    if (wanted > self->context.compression)
-        self->context.compression = wanted;
-}
-
-/* How many runs from `first` on make one spilled run. It takes runs on disk along only if `rewrites`. */
-static size_t batch_length(const store *self, size_t first, uint64_t wanted_bytes, bool rewrites)
-{
-    run *const *runs = run_list_runs(&self->runs) + first;
-    size_t most = size_min(run_list_count(&self->runs) - first, merger_most_runs(self->sizes->slice_rows));
-    uint64_t most_rows =
-        self->wanted->limits.run_rows && !rewrites ? self->wanted->limits.run_rows : UINT64_MAX;
-    uint64_t rows = runs[0]->size.rows, bytes = runs[0]->memory_bytes;
-    size_t count = 1, extra_bytes = merger_extra_bytes(runs, 1);
-    for (; count < most && bytes < wanted_bytes && rows + runs[count]->size.rows <= most_rows; count++) {
-        if (runs[count]->disk_bytes || runs[0]->disk_bytes) {
-            extra_bytes += merger_extra_bytes(runs + count, 1);
-            if (!rewrites || extra_bytes > free_bytes(self))
-                break;
-        }
-        rows += runs[count]->size.rows;
-        bytes += runs[count]->memory_bytes;
+    while (wanted_bytes) {
+        store_facts facts = board_facts(self->merges);
+        merge_choice chosen = policy_spill(&facts, wanted_bytes);
+        if (!chosen.count)
+            break;
+        for (size_t i = chosen.first; i < chosen.first + chosen.count; i++)
+            wanted_bytes -= size_min(wanted_bytes, run_queue_runs(&self->queue)[i]->memory_bytes);
+        TRY(board_merge(self->merges, chosen, err));
     }
-    return count;
-}
-
-/* Spills the oldest runs, from `first` on, until `wanted_bytes` of memory are free. */
-static status spill(store *self, size_t first, uint64_t wanted_bytes, bool rewrites, error *err)
-{
-    uint64_t earlier_bytes = self->context.counts->bytes_spilled;
-    if (!earlier_bytes)
-        choose_compression(self, 0);
-    while (wanted_bytes && first < run_list_count(&self->runs)) {
-        run *const *runs = run_list_runs(&self->runs);
-        if (!rewrites && !runs[first]->memory_bytes) {
-            first++;
-            continue;
-        }
-        size_t count = batch_length(self, first, wanted_bytes, rewrites),
-               later = run_list_count(&self->runs) - first - count;
-        for (size_t i = first; i < first + count; i++)
-            wanted_bytes -= size_min(wanted_bytes, runs[i]->memory_bytes);
-        TRY(merge_runs(self, first, count, PLACE_DISK, err));
-        first = run_list_count(&self->runs) - later;
-    }
-    if (self->context.counts->bytes_spilled - earlier_bytes >= MIB)
-        choose_compression(self, self->context.counts->bytes_spilled - earlier_bytes);
-    if (self->is_host_short)
-        pool_trim(self->context.memory);
-    self->is_host_short = false;
-    self->spilled_records = self->context.counts->records_in;
-    self->phase_start_bytes = self->context.counts->bytes_read;
     return STATUS_OK;
-}
-
-status store_spill_from(store *self, size_t first, error *err)
-{
-    return spill(self, first, UINT64_MAX, true, err);
-}
-
-/* Half of the workers in one pass are quicker than all of them in two. */
-static bool can_merge(const store *self, run *const *runs, size_t count, size_t spare_bytes)
-{
-    return count <= merger_most_runs(self->sizes->slice_rows) &&
-           merger_extra_bytes(runs, count) * size_divide_up(self->sizes->workers, 2) + spare_bytes <=
-               free_bytes(self);
-}
-
-/* Merges the cheapest neighbours, at most `most` of them. */
-static status merge_cheapest(store *self, size_t most, run_place place, error *err)
-{
-    run *const *runs = run_list_runs(&self->runs);
-    size_t total = run_list_count(&self->runs), count = size_clamp(most, 2, total);
-    for (;; count -= size_divide_up(count, 8)) {
-        size_t best = 0;
-        uint64_t bytes = 0, best_bytes = UINT64_MAX;
-        for (size_t i = 0; i < total; i++) {
-            bytes += stored_bytes(runs[i]) - (i >= count ? stored_bytes(runs[i - count]) : 0);
-            if (i + 1 >= count && bytes < best_bytes) {
-                best = i + 1 - count;
-                best_bytes = bytes;
-            }
-        }
-        if (count == 2 || can_merge(self, runs + best, count, 0))
-            return merge_runs(self, best, count, place, err);
-    }
 }
 
 status store_reduce(store *self, size_t most_runs, error *err)
 {
-    for (size_t count; (count = run_list_count(&self->runs)) > most_runs;)
+    for (size_t count; (count = run_queue_count(&self->queue)) > most_runs;)
         TRY(merge_cheapest(
-            self,
-            size_min(count - most_runs + 1, size_clamp(2 * count / size_max(most_runs, 1), LEAST_MERGED_RUNS,
-                                                       merger_most_runs(self->sizes->slice_rows))),
-            store_place(self), err));
+            self, size_min(count - most_runs + 1, size_max(2 * count / most_runs, LEAST_REDUCED_RUNS)), err));
     return STATUS_OK;
 }
 
-status store_tidy(store *self, error *err)
+typedef struct holdings {
+    uint64_t memory_bytes, disk_bytes, memory_rows;
+} holdings;
+
+static holdings holdings_of(const store *self)
 {
-    size_t most_runs = merger_most_runs(self->sizes->slice_rows);
-    for (;;) {
-        size_t disk_runs = 0, fence_bytes = 0;
-        for (size_t i = 0; i < run_list_count(&self->runs); i++) {
-            const run *held = run_list_runs(&self->runs)[i];
-            disk_runs += held->disk_bytes != 0;
-            if (!held->memory_bytes && run_fence_count(held) > 1)
-                fence_bytes += held->fences.bytes + held->fence_keys.bytes;
-        }
-        if (fence_bytes > self->sizes->pool_bytes / INDEX_SHARE) {
-            for (size_t i = 0; i < run_list_count(&self->runs); i++)
-                run_thin(run_list_runs(&self->runs)[i]);
-            self->context.disk_fence_bytes =
-                2 * size_max(self->context.disk_fence_bytes, self->context.segment_bytes);
-        } else if (disk_runs > size_max(LEAST_DISK_RUNS, 2 * most_runs)) {
-            TRY(merge_cheapest(self, most_runs, PLACE_DISK, err));
-        } else {
-            return STATUS_OK;
-        }
+    holdings all = {};
+    for (size_t i = 0; i < run_queue_count(&self->queue); i++) {
+        const run *held = run_queue_runs(&self->queue)[i];
+        all.memory_bytes += held->memory_bytes;
+        all.disk_bytes += held->disk_bytes;
+        all.memory_rows += held->disk_bytes ? 0 : held->size.rows;
     }
+    return all;
 }
 
-/* Merges the runs in memory, which pruning shrinks. Once that stops paying, spilling takes over. */
-static status compact(store *self, error *err)
+static bool must_spill_all(const store *self)
 {
-    size_t before_bytes = pool_used_bytes(self->context.memory);
-    for (size_t first = 0; first < run_list_count(&self->runs); first++) {
-        size_t count = batch_length(self, first, UINT64_MAX, false);
-        if (count > 1)
-            TRY(merge_runs(self, first, count, store_place(self), err));
-    }
-    if (pool_used_bytes(self->context.memory) > before_bytes / 4 * 3)
-        self->compaction_bytes = SIZE_MAX;
-    return STATUS_OK;
+    const plan *wanted = self->options.wanted;
+    const plan_limits *limits = &wanted->limits;
+    return limits->spill == SPILL_ALWAYS ||
+           (limits->run_rows && holdings_of(self).memory_rows >= limits->run_rows) ||
+           (settings_has(wanted->given, OPTION_MIN_FREE) && limits->spill != SPILL_NEVER &&
+            limits_free_bytes("") < limits->min_free_bytes);
 }
 
-status store_relieve(store *self, error *err)
+/* Merges no more than it takes for the rest to fit. */
+static status merge_to_fit(store *self, const store_facts *facts, size_t spare_bytes, error *err)
 {
-    size_t used_bytes = pool_used_bytes(self->context.memory);
-    bool is_forced = self->is_host_short || has_enough_rows(self, self->sizes->workers);
-    if (!is_forced && used_bytes >= self->compaction_bytes)
-        return compact(self, err);
-    if (!is_forced && used_bytes < watermark_bytes(self))
-        return STATUS_OK;
-
-    /* If the rest of the input will then fit, spill only part: what fits stays in memory. */
-    uint64_t wanted_bytes = UINT64_MAX, read_bytes = self->context.counts->bytes_read;
-    if (!is_forced && self->input_bytes != SOURCE_SIZE_UNKNOWN && self->input_bytes >= read_bytes) {
-        double left = (double)(self->input_bytes - read_bytes) / (double)size_max(self->input_bytes, 1);
-        wanted_bytes = (uint64_t)(left * (double)expected_run_bytes(self, false)) +
-                       self->sizes->pool_bytes / LEAST_SPILL_SHARE + (used_bytes - watermark_bytes(self));
-    }
-    TRY(spill(self, 0, wanted_bytes, false, err));
-    return store_tidy(self, err);
+    size_t count = run_queue_count(&self->queue), kept = size_min(count - 1, facts->sizes->merge.most_runs);
+    while (kept > 2 &&
+           !policy_can_merge(facts, run_queue_runs(&self->queue) + count - kept, kept, spare_bytes))
+        kept -= size_divide_up(kept, 16);
+    return merge_cheapest(self, count - kept + 1, err);
 }
 
 status store_prepare_merge(store *self, size_t spare_bytes, error *err)
 {
-    const plan_limits *limits = &self->wanted->limits;
-    bool is_short = settings_has(self->wanted->given, OPTION_MIN_FREE) && limits->spill != SPILL_NEVER &&
-                    limits_free_bytes("") < limits->min_free_bytes;
-    if (limits->spill == SPILL_ALWAYS || has_enough_rows(self, 1) || is_short)
-        TRY(spill(self, 0, UINT64_MAX, false, err));
-
-    size_t most_runs = merger_most_runs(self->sizes->slice_rows);
+    run_queue_forget_bounds(&self->queue);
+    if (must_spill_all(self))
+        TRY(spill(self, UINT64_MAX, err));
+    size_t most_runs = self->options.sizes->merge.most_runs;
     for (;;) {
-        size_t count = run_list_count(&self->runs);
-        uint64_t memory_bytes = 0, disk_bytes = 0;
-        for (size_t i = 0; i < count; i++) {
-            memory_bytes += run_list_runs(&self->runs)[i]->memory_bytes;
-            disk_bytes += run_list_runs(&self->runs)[i]->disk_bytes;
-        }
-        bool fits = can_merge(self, run_list_runs(&self->runs), count, spare_bytes);
-        bool may_spill = memory_bytes && limits->spill != SPILL_NEVER && (disk_bytes || spare_bytes);
-        if (fits || (!may_spill && count <= (disk_bytes ? 2 : most_runs)))
+        store_facts facts = board_facts(self->merges);
+        size_t count = run_queue_count(&self->queue);
+        if (policy_can_merge(&facts, run_queue_runs(&self->queue), count, spare_bytes))
             return STATUS_OK;
-        if (may_spill) {
-            TRY(spill(self, 0, size_max(memory_bytes / 4, spare_bytes), false, err));
-        } else {
-            /* Merge no more than it takes for the rest to fit. */
-            size_t kept = size_min(count - 1, most_runs);
-            while (disk_bytes && kept > 2 &&
-                   !can_merge(self, run_list_runs(&self->runs) + count - kept, kept, spare_bytes))
-                kept -= size_divide_up(kept, 16);
-            TRY(disk_bytes ? merge_cheapest(self, size_min(count - kept + 1, most_runs), PLACE_DISK, err)
-                           : store_reduce(self, kept, err));
-        }
+        holdings held = holdings_of(self);
+        if (held.memory_bytes && facts.may_spill && (held.disk_bytes || spare_bytes))
+            TRY(spill(self, size_max(held.memory_bytes / 4, spare_bytes), err));
+        else if (count <= (held.disk_bytes ? 2 : most_runs))
+            return STATUS_OK;
+        else
+            TRY(held.disk_bytes ? merge_to_fit(self, &facts, spare_bytes, err)
+                                : store_reduce(self, most_runs, err));
     }
 }
 
 status store_make_room(store *self, size_t wanted_bytes, error *err)
 {
-    if (free_bytes(self) >= wanted_bytes)
+    size_t free_bytes = pool_free_bytes(self->context.memory);
+    if (free_bytes >= wanted_bytes || store_medium(self) == MEDIUM_MEMORY_ONLY)
         return STATUS_OK;
-    TRY(spill(self, 0, wanted_bytes - free_bytes(self) + self->sizes->region_bytes, false, err));
+    TRY(spill(self, wanted_bytes - free_bytes + self->options.sizes->region_bytes, err));
     return store_prepare_merge(self, 0, err);
 }

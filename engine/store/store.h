@@ -1,66 +1,51 @@
-/* The job's runs, and where they are kept: when to spill, what to spill, and the passes that bring them down
- * to what one merge can take. Everything but store_is_full is called between phases. */
+/* The job's runs and where they are kept: the pool, the merges that spill and combine runs while reading goes
+ * on, and those that then bring them down to what the last merge can take. */
 #ifndef ENGINE_STORE_STORE_H
 #define ENGINE_STORE_STORE_H
 
+#include "engine/checkpoint/checkpoint.h"
 #include "engine/plan/plan.h"
 #include "engine/store/sizing.h"
-#include "merge/merge.h"
-#include "partition/rekey.h"
-
-typedef struct store {
-    const plan *wanted;
-    const sizing *sizes;
-    uint64_t input_bytes; /* Or SOURCE_SIZE_UNKNOWN. */
-    run_context context;
-    run_writer **writers;
-    merger *merging;
-    rekeyer *rekeying; /* Null if spilled runs must keep their keys. */
-    run_list runs;
-
-    uint64_t batch_bytes; /* If not 0, a phase ends once it has read this much. */
-    uint64_t phase_start_bytes;
-    uint64_t spilled_records; /* Read before the last spill of everything. */
-    size_t
-        compaction_bytes; /* With pruning: merge in memory at this size. SIZE_MAX once that stops paying. */
-    double next_free_check_seconds;
-    atomic_bool is_host_short;
-} store;
 
 typedef struct store_options {
     const plan *wanted;
     const sizing *sizes;
-    uint64_t input_bytes;
+    uint64_t input_bytes; /* Or SOURCE_SIZE_UNKNOWN. */
     const format *records;
     team *workers;
     page_source pages;
     scratch *temp;
+    checkpoint *saved; /* Or null. */
     tally *counts;
     stop_latch *stop;
 } store_options;
 
-/* The store must be closed even if this fails, and may not move. */
-status store_open(store *self, const store_options *options, error *err);
-void store_close(store *self);
+typedef struct store store;
 
-static inline run_place store_place(const store *self)
-{
-    return self->wanted->limits.spill == SPILL_NEVER ? PLACE_MEMORY_ONLY : PLACE_MEMORY;
-}
+/* It must be destroyed even if this fails. */
+status store_create(const store_options *options, store **created, error *err);
+void store_destroy(store *self);
 
-static inline merge_range store_range(const store *self)
-{
-    return merge_range_whole(run_list_runs(&self->runs), run_list_count(&self->runs));
-}
+const run_context *store_context(const store *self);
+merger *store_merger(const store *self);
+run_queue *store_queue(store *self);
+/* Each has one for every worker. */
+run_writer *const *store_writers(const store *self);
+workspace *store_desks(const store *self);
+/* Where new runs go. */
+run_medium store_medium(const store *self);
 
-/* Whether workers should stop reading. Any worker may ask. */
-bool store_is_full(store *self, size_t worker);
-/* Makes room for the next phase. */
-status store_relieve(store *self, error *err);
-/* Writes the runs from `first` on to disk anew, as few as may be. */
-status store_spill_from(store *self, size_t first, error *err);
-/* Keeps the number of runs on disk, and their index, in bounds. */
-status store_tidy(store *self, error *err);
+/* For a worker between two blocks: it takes its part in the merges that are due, and returns when it should
+ * read on. */
+status store_serve(store *self, size_t worker, error *err);
+/* For a worker that has no more to read: it helps to finish the merges under way. */
+status store_wind_down(store *self, size_t worker, error *err);
+
+/* The rest is for when no worker runs. */
+
+merge_range store_range(const store *self);
+/* Takes over runs that a checkpoint has, which follow all others. */
+status store_adopt(store *self, run_list *saved, error *err);
 /* Leaves runs that one merge can take, with `spare_bytes` of the pool free if that can be had. */
 status store_prepare_merge(store *self, size_t spare_bytes, error *err);
 /* Spills until that much of the pool is free, or nothing is left to spill. One merge can still take the runs.
@@ -68,6 +53,12 @@ status store_prepare_merge(store *self, size_t spare_bytes, error *err);
 status store_make_room(store *self, size_t wanted_bytes, error *err);
 /* Merges until there are at most `most_runs`. */
 status store_reduce(store *self, size_t most_runs, error *err);
+/* Gives back the workers' desks until they are needed again. */
+void store_clear_desks(store *self);
+/* Destroys the runs, so that the input can be read again. */
+void store_forget(store *self);
+/* Destroys the runs, and gives the memory back to the system. All workers take part. */
+status store_release(store *self, error *err);
 
 /* The temp space that the whole input should take at most, before compression; 0 if none, or if it is
  * unknown. */

@@ -92,9 +92,13 @@ for name, values, cure in (
     ("mark", ["5000"] * 1000 + ["1.100", "2,5"], "num(comma)"),
     ("day-order", ["23/12/2023"] * 1000 + ["01/02/2024", "12/23/2023"], "date(mdy)"),
     ("century", ["23/12/99"] * 1000 + ["23/12/65"], "1930"),
+    ("text", ["word"] * 1000 + ["7"] * 1200, "x num"),
+    ("number", ["7"] * 1000 + ["word"] * 1200, "x text"),
 ):
     table(f"belied-{name}", "-t '|' --by x --reject bad -o out", "¦".join(["x", *values]), refusal(cure))
 column("text-with-late-numbers", "", ["a"] * 1000 + ["9", "10"], ["10", "9"] + ["a"] * 1000)
+case("list-matches-nothing", "numasort a.csv --by 'k list(@order)'", {"a.csv": "k\nchr10\nchr2\n", "order": "2\n10\n"},
+     refusal("chr10", "order"))
 case("list-past-its-limit", "seq 1000000 >order; numasort a.csv --by 'k list(@order)' -S 32M", {"a.csv": "k\n1\n"},
      refusal("order", "-S"))
 case("locale-sets-latin-1-aside", "numasort a.csv --by 'k locale(de)' -u --reject bad 2>notice && cat bad",

@@ -55,7 +55,6 @@ def is_writing(pid):
     return False
 
 
-@unittest.skipIf(SANITIZED, "Open MPI is not clean under sanitizers")
 @unittest.skipUnless(os.path.exists(MPI_PROGRAM) and shutil.which("mpirun"), "needs numasort-mpi and mpirun")
 class RanksTest(ProgramTest):
     def launch_command(self, ranks, args):
@@ -182,7 +181,8 @@ class RanksTest(ProgramTest):
             self.assertEqual((stats[name], sum(rank[name] for rank in stats["ranks"])), (600000, 600000), name)
         for rank in stats["ranks"]:
             self.assertGreater(rank["runs_spilled"], 0)
-            self.assertLessEqual(rank["peak_memory"], 40 << 20)
+            if not SANITIZED:
+                self.assertLessEqual(rank["peak_memory"], 40 << 20)
 
     def test_eight_ranks_merge_equal_parts(self):
         rng = random.Random(3)

@@ -2,6 +2,7 @@
  * checks behind those are reached. A run that is accepted must be readable to its end, and from any cut. */
 #include "fuzz.h"
 #include "run/cursor.h"
+#include "run/recover.h"
 #include "run/segment.h"
 
 static run_context context = {.segment_bytes = 128, .disk_fence_bytes = 64};

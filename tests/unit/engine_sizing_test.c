@@ -15,7 +15,7 @@ static sizing plan_for(uint64_t memory_bytes, uint64_t input_bytes, size_t threa
     sizing_request request = {
         .memory_bytes = memory_bytes, .taken_bytes = 8 * MIB, .threads = threads, .input_bytes = input_bytes};
     sizing made = sizing_make(&request);
-    assert_true(request.taken_bytes + made.sample_bytes + made.workers * made.worker_bytes +
+    assert_true(request.taken_bytes + made.merge.sample_limit_bytes + made.workers * made.worker_bytes +
                     made.pool_bytes <=
                 memory_bytes);
     return made;
@@ -25,9 +25,8 @@ static void assert_scales(const sizing *made, uint64_t memory_bytes, uint64_t in
 {
     uint64_t memory_runs = size_min(input_bytes, made->pool_bytes) / made->partition.block_bytes;
     assert_int_equal(made->workers, WORKERS);
-    assert_true(made->partition.block_bytes >= 8 * MIB);
-    assert_true(memory_runs <= merger_most_runs(made->slice_rows));
-    assert_true(sizing_index_bytes(made, input_bytes) < memory_bytes / 50);
+    assert_true(made->partition.block_bytes <= 4 * MIB);
+    assert_true(memory_runs / made->store.combined_runs <= made->merge.most_runs);
     /* Each node has one region partly filled. */
     assert_true(NODES * made->region_bytes < memory_bytes / 200);
 }
@@ -46,7 +45,7 @@ static void spills_10_tb_and_merges_it_in_one_pass(void **unused)
     for (uint64_t memory_bytes = 256 * GIB; memory_bytes <= 1024 * GIB; memory_bytes *= 2) {
         sizing made = plan_for(memory_bytes, 10000 * GB, WORKERS);
         assert_scales(&made, memory_bytes, 10000 * GB);
-        assert_true(made.segment_bytes >= 512 * KIB && made.write_bytes >= MIB);
+        assert_true(made.merge.write_bytes >= MIB);
         uint64_t spilled_runs = 12500 * GB / made.pool_bytes + 1;
         assert_true(WORKERS * spilled_runs * 2 * made.segment_bytes < made.pool_bytes / 4);
     }

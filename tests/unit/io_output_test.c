@@ -1,6 +1,7 @@
 /* Outputs: whole or untouched, and what becomes of links, modes, pipes and devices. */
 #include "tests/unit/io_support.h"
 
+#include "io/commit.h"
 #include "io/output.h"
 
 #include <sys/socket.h>
@@ -25,7 +26,9 @@ static void complete(output *out, span contents)
 {
     assert_ok(output_write(out, 0, contents, &err));
     assert_ok(output_finish(out, &err));
-    assert_ok(output_commit(out, &err));
+    staged_file *staged = output_staged(out);
+    if (staged)
+        assert_ok(commit_files(&staged, 1, &(commit_options){.sync = true}, &err));
     output_destroy(out);
 }
 
@@ -51,7 +54,7 @@ static void a_file_is_whole_or_untouched(void **state)
 
     out = open_output("out", &durable);
     assert_true(output_is_positional(out));
-    assert_ok(output_reserve(out, 5, &err));
+    assert_ok(output_expect(out, (write_forecast){5, true, 1}, &err));
     assert_ok(output_write(out, 3, BYTES("def"), &err));
     complete(out, BYTES("abc"));
     assert_file_holds("out", BYTES("abcdef"));
@@ -147,13 +150,15 @@ static void others_join_a_shared_file(void **state)
     (void)state;
     const char *shared;
     output *joined, *owner = open_output("out", &durable);
-    assert_ok(output_share(owner, &shared, &err));
+    assert_ok(output_publish(owner, &shared, &err));
     assert_int_equal(shared[0], '/');
-    assert_ok(output_join(shared, &durable, &joined, &err));
+    assert_ok(output_join(shared, 1, &durable, &joined, &err));
     assert_ok(output_write(joined, 2, BYTES("cd"), &err));
+    assert_ok(output_write(joined, 0, BYTES("ab"), &err));
     assert_ok(output_finish(joined, &err));
+
     output_destroy(joined);
-    complete(owner, BYTES("ab"));
+    complete(owner, BYTES(""));
     assert_file_holds("out", BYTES("abcd"));
     assert_int_equal(count_entries("."), 1);
 }

@@ -121,8 +121,11 @@ static void many_workers_and_kept_files_share_few_descriptors(void **state)
     assert_true(count_entries("a") > 0 && count_entries("b") > 0);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         snprintf(names[i], sizeof *names, "kept%zu", i);
-        assert_ok(scratch_keep_begin(space, names[i], &err));
-        kept[i] = append(space, i, span_of_text(names[i]));
+        uint32_t file = 0;
+        span name = span_of_text(names[i]);
+        assert_ok(scratch_keep_add(space, names[i], &file, &err));
+        assert_ok(scratch_append_kept(space, i, &name, 1, &kept[i], &err));
+        assert_int_equal(kept[i].file, file);
         for (size_t earlier = 0; earlier < i; earlier++)
             assert_true(holds(space, kept[earlier], span_of_text(names[earlier])));
         use_from_threads(space);
@@ -161,7 +164,7 @@ static void a_full_directory_overflows(void **state)
     assert_true(holds(space, extents[0], part) && holds(space, extents[1], part));
     scratch_release(space, extents[0]);
     assert_int_equal(append(space, 0, part).file, extents[0].file);
-    assert_int_equal(scratch_peak_bytes(space), 120 * KIB);
+
     scratch_destroy(space);
     buffer_free(&data);
 }

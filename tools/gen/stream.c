@@ -27,6 +27,7 @@ typedef struct stream {
     bool is_file;
     uint64_t block_count;
     _Atomic uint64_t next_block;
+    waiting_room room;
     turn claiming;
     uint64_t claimed_bytes;
     atomic_bool is_done;
@@ -89,12 +90,13 @@ static void write_blocks(void *context, size_t, size_t)
 static void write_rows(stream *self, int threads)
 {
     self->block_count = size_divide_up(self->data->rows, BLOCK_ROWS);
-    turn_init(&self->claiming);
+    waiting_room_init(&self->room);
+    self->claiming = (turn){&self->room, 0};
     crew writers;
     crew_init(&writers);
     crew_run(&writers, size_min(self->block_count, (size_t)threads), write_blocks, self);
     crew_free(&writers);
-    turn_destroy(&self->claiming);
+    waiting_room_destroy(&self->room);
     /* Stacks may have taken the last of the address space, and are gone now. */
     if (!self->next_block)
         write_blocks(self, 0, 1);

@@ -1,10 +1,10 @@
-#include "engine/ranks/ranks.h"
+#include "io/ranks.h"
 
 #include <stdlib.h>
 
 /* A rank that was only stopped has less to say than one that failed. */
-#define FAILED UINT64_MAX
-#define STOPPED (UINT64_MAX - 1)
+constexpr uint64_t FAILED = UINT64_MAX;
+constexpr uint64_t STOPPED = UINT64_MAX - 1;
 
 status ranks_open(ranks *self, const numasort_transport *transport, error *err)
 {
@@ -71,6 +71,22 @@ status ranks_total(ranks *self, uint64_t *number, error *err)
     return STATUS_OK;
 }
 
+status ranks_least(ranks *self, uint64_t *number, error *err)
+{
+    TRY(ranks_trade(self, *number, err));
+    for (size_t rank = 0; rank < ranks_count(self); rank++)
+        *number = size_min(*number, self->numbers[rank]);
+    return STATUS_OK;
+}
+
+status ranks_most(ranks *self, uint64_t *number, error *err)
+{
+    TRY(ranks_trade(self, *number, err));
+    for (size_t rank = 0; rank < ranks_count(self); rank++)
+        *number = size_max(*number, self->numbers[rank]);
+    return STATUS_OK;
+}
+
 status ranks_gather(ranks *self, span own, buffer *all, error *err)
 {
     uint64_t bytes = own.bytes;
@@ -87,21 +103,37 @@ status ranks_gather(ranks *self, span own, buffer *all, error *err)
     return STATUS_OK;
 }
 
-status ranks_share(void *context, span own, buffer *before, buffer *after, error *err)
+status ranks_gather_others(ranks *self, span own, buffer *before, buffer *after, error *err)
 {
-    ranks *self = context;
-    buffer all = {};
-    status result = ranks_gather(self, own, &all, err);
-    if (result == STATUS_OK) {
-        size_t earlier_bytes = 0;
-        for (size_t rank = 0; rank < self->transport->rank; rank++)
-            earlier_bytes += self->sizes[rank];
-        buffer_append(before, all.data, earlier_bytes);
-        buffer_append(after, all.data + earlier_bytes + own.bytes, all.bytes - earlier_bytes - own.bytes);
-        result = before->failed || after->failed ? error_no_memory(err) : STATUS_OK;
-    }
-    buffer_free(&all);
-    return result;
+    if (!ranks_are_several(self))
+        return STATUS_OK;
+    SCOPED_BUFFER all = {};
+    TRY(ranks_gather(self, own, &all, err));
+    size_t earlier_bytes = 0;
+    for (size_t rank = 0; rank < ranks_own(self); rank++)
+        earlier_bytes += self->sizes[rank];
+    buffer_append(before, all.data, earlier_bytes);
+    buffer_append(after, all.data + earlier_bytes + own.bytes, all.bytes - earlier_bytes - own.bytes);
+    return before->failed || after->failed ? error_no_memory(err) : STATUS_OK;
+}
+
+status ranks_total_each(ranks *self, uint64_t *numbers, size_t count, error *err)
+{
+    SCOPED_BUFFER others = {};
+    TRY(ranks_gather_others(self, (span){(const uint8_t *)numbers, count * sizeof *numbers}, &others, &others, err));
+    for (size_t i = 0; count && i < BUFFER_COUNT(&others, uint64_t); i++)
+        numbers[i % count] += BUFFER_ITEMS(&others, uint64_t)[i];
+    return STATUS_OK;
+}
+
+status ranks_sum_others(ranks *self, uint64_t own, rank_sums *sums, error *err)
+{
+    TRY(ranks_trade(self, own, err));
+    *sums = (rank_sums){};
+    for (size_t rank = 0; rank < ranks_count(self); rank++)
+        if (rank != ranks_own(self))
+            *(rank < ranks_own(self) ? &sums->before : &sums->after) += self->numbers[rank];
+    return STATUS_OK;
 }
 
 status ranks_pair(ranks *self, size_t wanted, partners *paired, error *err)

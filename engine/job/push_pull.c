@@ -3,7 +3,7 @@
  * used up. */
 #include "engine/job/job.h"
 
-#include <signal.h>
+
 #include <stdlib.h>
 
 constexpr size_t PUSHED_BYTES = 256 * KIB;
@@ -13,7 +13,7 @@ typedef struct hatch {
     bool is_closed;
 } hatch;
 
-struct job_stream {
+struct job_relay {
     numasort_job *job;
     session_ends ends;
     pthread_t thread;
@@ -32,7 +32,7 @@ struct job_stream {
 
 /* These three expect the lock. */
 
-static bool lend(job_stream *self, hatch *through, span data)
+static bool lend(job_relay *self, hatch *through, span data)
 {
     through->lent = data;
     pthread_cond_broadcast(&self->changed);
@@ -42,7 +42,7 @@ static bool lend(job_stream *self, hatch *through, span data)
     return !through->lent.bytes;
 }
 
-static span borrow(job_stream *self, const hatch *through)
+static span borrow(job_relay *self, const hatch *through)
 {
     while (!through->lent.bytes && !through->is_closed &&
            !(through == &self->in && stop_is_set(&self->job->state.stop)))
@@ -50,7 +50,7 @@ static span borrow(job_stream *self, const hatch *through)
     return through->lent;
 }
 
-static void use_up(job_stream *self, hatch *through, size_t bytes)
+static void use_up(job_relay *self, hatch *through, size_t bytes)
 {
     through->lent = (span){through->lent.data + bytes, through->lent.bytes - bytes};
     if (!through->lent.bytes)
@@ -59,7 +59,7 @@ static void use_up(job_stream *self, hatch *through, size_t bytes)
 
 static status read_pushed(void *context, uint8_t *data, size_t capacity, size_t *got, error *err)
 {
-    job_stream *self = context;
+    job_relay *self = context;
     pthread_mutex_lock(&self->lock);
     span lent = borrow(self, &self->in);
     *got = size_min(lent.bytes, capacity);
@@ -73,14 +73,14 @@ static status read_pushed(void *context, uint8_t *data, size_t capacity, size_t 
 
 static status write_pulled(void *context, span data, error *err)
 {
-    job_stream *self = context;
+    job_relay *self = context;
     pthread_mutex_lock(&self->lock);
     bool was_taken = lend(self, &self->out, data);
     pthread_mutex_unlock(&self->lock);
     return was_taken ? STATUS_OK : error_stopped(err);
 }
 
-static void close_hatches(job_stream *self, bool closes_output)
+static void close_hatches(job_relay *self, bool closes_output)
 {
     pthread_mutex_lock(&self->lock);
     self->in.is_closed = true;
@@ -91,35 +91,22 @@ static void close_hatches(job_stream *self, bool closes_output)
 
 static void *run_in_background(void *context)
 {
-    job_stream *self = context;
+    job_relay *self = context;
     self->result = job_run(self->job, self->ends, &self->failure);
     close_hatches(self, true);
     return nullptr;
 }
 
-static status start_thread(job_stream *self, error *err)
-{
-    /* Signals are the program's business, so the job's threads take none. */
-    sigset_t all, earlier;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &earlier);
-    int code = pthread_create(&self->thread, nullptr, run_in_background, self);
-    pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
-    self->is_running = code == 0;
-    return code ? error_system(err, code, "cannot start a thread") : STATUS_OK;
-}
-
-static status start_stream(numasort_job *job, bool is_pushed, error *err)
+static status start_relay(numasort_job *job, bool is_pushed, error *err)
 {
     const settings *given = &job->state.given;
     TRY(job_start(job));
-    if (settings_has(given, OPTION_WINDOW) && is_pushed)
-        return error_set(err, STATUS_USAGE, "pushed records take no window; use a job for each batch");
-    job_stream *self = job->stream = calloc(1, sizeof *self);
+    job_relay *self = job->relay = calloc(1, sizeof *self);
     if (!self)
         return error_no_memory(err);
     self->job = job;
     self->ends.frames = true;
+self->ends.is_pushed = is_pushed;
     self->line_end = settings_has(given, OPTION_RECORD_SIZE)       ? -1
                      : settings_has(given, OPTION_ZERO_TERMINATED) ? '\0'
                                                                    : '\n';
@@ -131,7 +118,8 @@ static status start_stream(numasort_job *job, bool is_pushed, error *err)
         result = source_open_producer("the pushed records", (source_producer){self, read_pushed, nullptr},
                                       &(source_options){.stop = &job->state.stop}, &self->ends.input, err);
     if (result == STATUS_OK)
-        result = start_thread(self, err);
+        result = system_start_thread(&self->thread, run_in_background, self, err);
+self->is_running = result == STATUS_OK;
     if (result != STATUS_OK) {
         source_destroy(self->ends.input);
         output_destroy(self->ends.target);
@@ -139,7 +127,7 @@ static status start_stream(numasort_job *job, bool is_pushed, error *err)
     return result;
 }
 
-static status await_end(job_stream *self, error *err)
+static status await_end(job_relay *self, error *err)
 {
     if (self->is_running)
         pthread_join(self->thread, nullptr);
@@ -149,7 +137,7 @@ static status await_end(job_stream *self, error *err)
     return self->result;
 }
 
-static status hand_over(job_stream *self, span data, error *err)
+static status hand_over(job_relay *self, span data, error *err)
 {
     pthread_mutex_lock(&self->lock);
     bool was_taken = lend(self, &self->in, data);
@@ -158,7 +146,7 @@ static status hand_over(job_stream *self, span data, error *err)
     return was_taken ? STATUS_OK : await_end(self, err);
 }
 
-static status flush_pushed(job_stream *self, error *err)
+static status flush_pushed(job_relay *self, error *err)
 {
     span batch = buffer_span(&self->pushed);
     self->pushed.bytes = 0;
@@ -167,8 +155,8 @@ static status flush_pushed(job_stream *self, error *err)
 
 static status push(numasort_job *job, span records, error *err)
 {
-    TRY(job->stream ? job->failure.code : start_stream(job, true, err));
-    job_stream *self = job->stream;
+    TRY(job->relay ? job->failure.code : start_relay(job, true, err));
+    job_relay *self = job->relay;
     if (self->is_pulling)
         return error_set(err, STATUS_USAGE, "records cannot be pushed after the first pull");
     if (records.bytes >= PUSHED_BYTES) {
@@ -193,8 +181,8 @@ static status refill(numasort_job *job, error *err)
     bool has_input = settings_has(&job->state.given, OPTION_INPUT) ||
                      settings_has(&job->state.given, OPTION_FILES0_FROM) ||
                      settings_has(&job->state.given, OPTION_JOB);
-    TRY(job->stream ? job->failure.code : start_stream(job, !has_input, err));
-    job_stream *self = job->stream;
+    TRY(job->relay ? job->failure.code : start_relay(job, !has_input, err));
+    job_relay *self = job->relay;
     if (!self->is_pulling) {
         self->is_pulling = true;
         TRY(flush_pushed(self, err));
@@ -213,13 +201,13 @@ numasort_status numasort_pull(numasort_job *job, const void **record, size_t *by
 {
     /* An empty frame is the head of an input that has none. */
     for (*bytes = 0; !*bytes;) {
-        if (!job->stream || !job->stream->pulled.bytes) {
+        if (!job->relay || !job->relay->pulled.bytes) {
             status result = refill(job, &job->failure);
             *record = nullptr;
-            if (result != STATUS_OK || !job->stream->pulled.bytes)
+            if (result != STATUS_OK || !job->relay->pulled.bytes)
                 return job_conclude(job, result);
         }
-        span *rest = &job->stream->pulled;
+        span *rest = &job->relay->pulled;
         __builtin_prefetch(rest->data + KIB);
         *bytes = load32(rest->data);
         *record = rest->data + sizeof(uint32_t);
@@ -228,13 +216,14 @@ numasort_status numasort_pull(numasort_job *job, const void **record, size_t *by
     return NUMASORT_OK;
 }
 
-void job_stream_destroy(job_stream *self)
+void job_relay_destroy(job_relay *self)
 {
     if (!self)
         return;
     stop_set(&self->job->state.stop);
     close_hatches(self, true);
-    (void)await_end(self, &self->job->failure);
+    if (self->is_running)
+pthread_join(self->thread, nullptr);
     pthread_mutex_destroy(&self->lock);
     pthread_cond_destroy(&self->changed);
     buffer_free(&self->pushed);

@@ -3,8 +3,8 @@
  * Every step starts with the ranks trading one number. A rank that has failed trades FAILED in
  * ranks_conclude, which meets whatever step the others have come to. So any rank may fail anywhere, and all
  * end together. */
-#ifndef ENGINE_RANKS_RANKS_H
-#define ENGINE_RANKS_RANKS_H
+#ifndef IO_RANKS_H
+#define IO_RANKS_H
 
 #include "base/buffer.h"
 #include "numasort.h"
@@ -29,6 +29,11 @@ static inline bool ranks_are_several(const ranks *self)
     return ranks_count(self) > 1;
 }
 
+static inline size_t ranks_own(const ranks *self)
+{
+return self->transport->rank;
+}
+
 static inline bool ranks_is_first(const ranks *self)
 {
     return self->transport->rank == 0;
@@ -38,10 +43,22 @@ static inline bool ranks_is_first(const ranks *self)
 status ranks_trade(ranks *self, uint64_t own, error *err);
 /* Replaces a number with its sum over all ranks. */
 status ranks_total(ranks *self, uint64_t *number, error *err);
+/* These replace it with the least, and with the most. */
+status ranks_least(ranks *self, uint64_t *number, error *err);
+status ranks_most(ranks *self, uint64_t *number, error *err);
 /* Appends every rank's bytes, in order, and leaves their sizes in `sizes`. */
 status ranks_gather(ranks *self, span own, buffer *all, error *err);
-/* As stream_peers wants it; the context is the ranks. */
-status ranks_share(void *context, span own, buffer *before, buffer *after, error *err);
+/* Appends what the earlier and the later ranks gave, in order. */
+status ranks_gather_others(ranks *self, span own, buffer *before, buffer *after, error *err);
+/* Replaces each number with its sum over all ranks. */
+status ranks_total_each(ranks *self, uint64_t *numbers, size_t count, error *err);
+
+typedef struct rank_sums {
+    uint64_t before, after;
+} rank_sums;
+
+/* Adds up a number over the earlier and over the later ranks. */
+status ranks_sum_others(ranks *self, uint64_t own, rank_sums *sums, error *err);
 
 typedef struct partners {
     size_t to, from;

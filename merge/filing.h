@@ -1,0 +1,43 @@
+/* The files of one output, during one merge. Each is opened by the first worker that comes to it and closed
+ * by the last that leaves it, so parts are opened, flushed and closed in parallel too. Private to this
+ * folder.
+ *
+ * A file's *body* is its records. Sizes here count one joint, the stored form of the format's separator, for
+ * every task that has records; the first of them is never written. */
+#ifndef MERGE_FILING_H
+#define MERGE_FILING_H
+
+#include "base/turn.h"
+#include "merge/output_options.h"
+
+typedef struct filed {
+    destination *where;
+    uint64_t body_offset;
+    span joint;
+    bool is_placed; /* Each task knows its place, and writes there whenever it likes. */
+    turn order;     /* Otherwise tasks take this turn to learn it. */
+
+    /* Of the body: what earlier ranks write, what this one does, and what later ones do. */
+    uint64_t earlier_bytes, own_bytes, later_bytes;
+    atomic_size_t tasks_left;
+    bool is_open;
+} filed;
+
+typedef struct filing filing;
+
+status filing_create(const departition_options *options, destination *files, filing **created, error *err);
+void filing_destroy(filing *self);
+size_t filing_file_count(const filing *self);
+size_t filing_joint_bytes(const filing *self);
+
+/* Before the merge, one of these two. The first takes the size of this rank's part of each body. */
+status filing_place(filing *self, const merge_pass *pass, const uint64_t *own_bytes, error *err);
+void filing_guess(filing *self, const merge_pass *pass, uint64_t all_bytes);
+
+/* Around each task. `file` is null if this rank has nothing to do with it. */
+status filing_enter(filing *self, size_t part, filed **file, error *err);
+status filing_leave(filing *self, size_t part, error *err);
+/* The holder of a file's turn takes the next bytes of its body, and gets the size before them. */
+uint64_t filed_claim(filed *self, uint64_t bytes);
+
+#endif

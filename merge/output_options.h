@@ -1,0 +1,35 @@
+/* What the last merge is to write. */
+#ifndef MERGE_OUTPUT_OPTIONS_H
+#define MERGE_OUTPUT_OPTIONS_H
+
+#include "format/writer.h"
+#include "io/destination.h"
+#include "merge/merge.h"
+
+typedef struct departition_output {
+    extraction wanted;
+    destination *files; /* One, or one for each part. */
+} departition_output;
+
+typedef struct departition_options {
+    const departition_output *outputs;
+    size_t output_count;
+    schedule_parts parts;
+    bool has_part_files;
+
+    const format_writer *spelling;
+    const char *count_name;
+    const char *encoding;
+    bool frames; /* The head, each record and the trailer go out behind their length, as a u32. */
+    /* A file may be written by several merges. The first gives it its head, and the last ends it. */
+    bool is_first, is_last;
+
+    /* --merge-buffer, or 0. */
+    size_t buffer_bytes;
+    uint64_t buffer_rows;
+    size_t most_open_files; /* Being written, at once. */
+    bool parks;             /* Finished files must give back their descriptors. */
+    ranks *peers;
+} departition_options;
+
+#endif

@@ -1,0 +1,25 @@
+/* Turns kept rows into the bytes of an output: added columns, separators and frames. One for each worker and
+ * output. Private to this folder. */
+#ifndef MERGE_SPELLING_H
+#define MERGE_SPELLING_H
+
+#include "extract/extractor.h"
+#include "merge/outlet.h"
+
+/* Set the first three; the rest starts as zero. */
+typedef struct speller {
+    const departition_options *options;
+    const grouping *groups;
+    outlet *out;
+    bool has_records; /* In this task. */
+    buffer columns, encoded, spliced;
+} speller;
+
+bool spelling_adds_columns(const grouping *groups, const departition_options *options);
+
+void speller_begin_task(speller *self);
+/* Columns are added if the rows come with labels. */
+status speller_put(speller *self, const merge_slice *slice, const kept_rows *kept, error *err);
+void speller_free(speller *self);
+
+#endif

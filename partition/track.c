@@ -1,0 +1,166 @@
+#include "partition/track.h"
+
+/* An oversize record is held once, copied while it grows, unescaped, and may become a key as well. */
+constexpr size_t OVERSIZE_COPIES = 3;
+/* The scanner has the last word on records that pass the limit by less than this. */
+constexpr size_t LIMIT_MARGIN_BYTES = 64 * KIB;
+
+/* Whole pages, so that reads land on one, unless tests have made blocks tiny. */
+static size_t carry_room_bytes(size_t block_bytes)
+{
+    return block_bytes < 16 * KIB ? block_bytes : size_round_up(block_bytes / 4, 4 * KIB);
+}
+
+size_t feed_room_bytes(size_t block_bytes)
+{
+    return carry_room_bytes(block_bytes) + block_bytes + sizeof((format_input){}.line_end);
+}
+
+static uint8_t *read_place(const track *self, const feed_reader *reader)
+{
+    return reader->room + carry_room_bytes(self->context->block_bytes);
+}
+
+status track_open(track *self, track_context *context, format_input opened, track_extent extent, error *err)
+{
+    input_stretch stretch = extent.stretch;
+    *self = (track){.context = context,
+                    .opened = opened,
+                    .is_left_out = !stretch.end,
+                    .ends_at_split = extent.ends_at_split,
+                    .stored_end = size_min(extent.stored_bytes, stretch.end),
+                    .lines_above = stretch.start || !stretch.end ? 0 : opened.lines_above,
+                    .cutting = {&context->room, 0}};
+    uint64_t first_record = source_position(opened.source), size = source_size(opened.source);
+    uint64_t start = size_max(stretch.start, first_record);
+    if (size != SOURCE_SIZE_UNKNOWN && (stretch.start || stretch.end != UINT64_MAX))
+        source_narrow(opened.source, size_min(start, size),
+                      size_clamp(stretch.end, size_min(start, size), size));
+    else if (stretch.end)
+        TRY(source_skip(opened.source, start - first_record, err));
+    self->stored_position = stretch.start ? source_stored_position(opened.source) : 0;
+    self->offset = source_position(opened.source);
+    return STATUS_OK;
+}
+
+void track_close(track *self)
+{
+    source_destroy(self->opened.source);
+    if (self->charged_bytes)
+        pool_refund(self->context->memory, self->charged_bytes);
+    buffer_free(&self->carry);
+    *self = (track){};
+}
+
+bool track_is_positional(const track *self)
+{
+    return self->is_left_out || source_size(self->opened.source) != SOURCE_SIZE_UNKNOWN;
+}
+
+uint64_t track_left_bytes(const track *self)
+{
+    return self->stored_end - size_min(self->stored_position, self->stored_end);
+}
+
+status track_claim(track *self, const feed_reader *reader, block *next, uint64_t *claim, error *err)
+{
+    source *from = self->opened.source;
+    next->data = (span){read_place(self, reader), 0};
+    if (!self->is_left_out) {
+        TRY(source_claim(from, reader->claims, read_place(self, reader), self->context->block_bytes,
+                         &next->data.bytes, err));
+        self->context->options->counts->bytes_read += source_stored_position(from) - self->stored_position;
+        self->stored_position = source_stored_position(from);
+    }
+    next->place.lines_above = self->claims ? 0 : self->lines_above;
+    next->place.ends_track = !next->data.bytes;
+    *claim = self->claims++;
+    return STATUS_OK;
+}
+
+static void charge_carry(track *self)
+{
+    size_t bytes = self->carry.bytes > carry_room_bytes(self->context->block_bytes)
+                       ? OVERSIZE_COPIES * self->carry.bytes
+                       : 0;
+    if (bytes > self->charged_bytes) {
+        pool_charge(self->context->memory, bytes - self->charged_bytes);
+        self->charged_bytes = bytes;
+    }
+}
+
+/* Makes the block of the carry and the first `whole_bytes` that were read, and carries the rest. */
+static void join_carry(track *self, block *next, uint8_t *data, size_t whole_bytes)
+{
+    span rest = {data + whole_bytes, next->data.bytes - whole_bytes};
+    next->data = (span){data, 0};
+    if (whole_bytes || next->place.ends_track) {
+        if (self->carry.bytes <= carry_room_bytes(self->context->block_bytes)) {
+            next->data = (span){data - self->carry.bytes, self->carry.bytes + whole_bytes};
+            if (self->carry.bytes)
+                memcpy(data - self->carry.bytes, self->carry.data, self->carry.bytes);
+            self->carry.bytes = 0;
+        } else {
+            buffer_append(&self->carry, data, whole_bytes);
+            charge_carry(self);
+            next->oversize = self->carry;
+            next->data = buffer_span(&self->carry);
+            next->charged_bytes = self->charged_bytes;
+            self->carry = (buffer){.failed = self->carry.failed};
+            self->charged_bytes = 0;
+        }
+    }
+    buffer_append(&self->carry, rest.data, rest.bytes);
+    charge_carry(self);
+}
+
+/* A last record that lacks its line end is given one, unless it is a growing log's half-written line. */
+static void cut_last(track *self, block *next, uint8_t *data)
+{
+    if (source_cuts_last_record(self->opened.source))
+        self->carry.bytes = 0;
+    next->data.bytes = self->carry.bytes ? self->opened.line_end_bytes : 0;
+    memcpy(data, self->opened.line_end, next->data.bytes);
+    join_carry(self, next, data, next->data.bytes);
+}
+
+static void cut(track *self, block *next, uint8_t *data, const cut_probe *probe, error *err)
+{
+    const feed_options *options = self->context->options;
+    size_t whole_bytes = format_cut(options->records, &self->position, probe, next->data);
+    if (!whole_bytes && self->carry.bytes > options->record_limit_bytes + LIMIT_MARGIN_BYTES) {
+        /* It is the block's fault and not the call's, so that the ledger can find its line. */
+        (void)format_refuse_long_record(options->records, &self->position, err);
+        self->is_broken = next->is_too_long = true;
+        next->data.bytes = 0;
+    } else {
+        join_carry(self, next, data, whole_bytes);
+    }
+}
+
+status track_complete(track *self, const feed_reader *reader, uint64_t claim, block *next,
+                      bool *is_split_wrongly, error *err)
+{
+    const feed_options *options = self->context->options;
+    cut_probe probe = {};
+    if (!next->place.ends_track) {
+        TRY(source_fill(reader->claims, err));
+        probe = format_probe(options->records, next->data);
+    }
+    TRY(turn_wait(&self->cutting, claim, options->stop, err));
+    double started = system_thread_cpu_seconds();
+    *is_split_wrongly =
+        next->place.ends_track && self->ends_at_split && self->carry.bytes && !self->is_broken;
+    if (self->is_broken)
+        next->data.bytes = 0;
+    else if (next->place.ends_track)
+        cut_last(self, next, read_place(self, reader));
+    else
+        cut(self, next, read_place(self, reader), &probe, err);
+    next->place.start_offset = self->offset;
+    next->place.end_offset = self->offset += next->data.bytes;
+    tally_cpu_since(&options->counts->serial_nanoseconds, started);
+    TRY(buffer_status(&self->carry, err));
+    turn_pass(&self->cutting);
+    return STATUS_OK;
+}
