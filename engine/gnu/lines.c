@@ -1,6 +1,7 @@
 #include "engine/gnu/lines.h"
 
 #include "base/system.h"
+#include "io/commit.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -246,7 +247,8 @@ status line_writer_commit(line_writer *self, error *err)
 {
     TRY(line_writer_flush(self, err));
     TRY(output_finish(self->target, err));
-    return output_commit(self->target, err);
+    staged_file *staged = output_staged(self->target);
+    return staged ? commit_files(&staged, 1, &(commit_options){}, err) : STATUS_OK;
 }
 
 void line_writer_close(line_writer *self)

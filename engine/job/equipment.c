@@ -73,6 +73,7 @@ static sizing size_job(const plan *wanted, const job_state *job, const workload 
         .decoder_bytes = load->inputs->decoder_bytes,
         .held_bytes = load->held_bytes,
         .run_rows = limits->run_rows,
+        .most_merged_runs = limits->most_merged_runs,
         .forced_block_bytes = limits->forced_block_bytes,
         .sieves = pruning_is_set(&wanted->prune) && !wanted->window_rows && wanted->check == CHECK_NONE &&
                   wanted->deal != DEAL_ROUND_ROBIN,
