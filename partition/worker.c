@@ -129,11 +129,22 @@ static status refuse(partition_worker *self, const row *culprit, status cause, e
     if (cause != STATUS_BAD_RECORD && cause != STATUS_BAD_INPUT && cause != STATUS_USAGE)
         return cause;
     uint64_t line = scanner_lines_before(self->scanning, culprit->record);
-    if (cause == STATUS_BAD_RECORD && options->refused &&
-        format_check_reject(options->records, row_record(culprit), err) == STATUS_OK)
+    if (cause == STATUS_BAD_RECORD && options->refused)
         return rejected_add(&self->report.bad, row_record(culprit), line, err->message,
                             rejects_are_logged(options->refused), err);
     return block_report_fault(&self->report, err, line, err);
+}
+
+/* A key that spans lines may be a stray quote's work, and then the record holds good ones. */
+static status refuse_key(partition_worker *self, const row *culprit, const span *cells, status cause,
+                         error *err)
+{
+    for (size_t i = 0; cause == STATUS_BAD_RECORD && self->options->refused && i < self->cell_count; i++)
+        if (cells[i].bytes &&
+            (memchr(cells[i].data, '\n', cells[i].bytes) || memchr(cells[i].data, '\r', cells[i].bytes)) &&
+            format_check_reject(self->options->records, row_record(culprit), err) != STATUS_OK)
+            cause = STATUS_BAD_INPUT;
+    return refuse(self, culprit, cause, err);
 }
 
 static status encode(partition_worker *self, key_batch *batch, error *err)
@@ -186,7 +197,9 @@ static status hold_rows(partition_worker *self, key_batch *batch, bool *lacks_ro
     batch->rows += passed;
     batch->cells += passed * self->cell_count;
     batch->count -= passed;
-    return keyed == STATUS_OK ? STATUS_OK : refuse(self, batch->rows - 1, keyed, err);
+    return keyed == STATUS_OK
+               ? STATUS_OK
+               : refuse_key(self, batch->rows - 1, batch->cells - self->cell_count, keyed, err);
 }
 
 /* A key too large for the desk goes to the sinks by itself. */

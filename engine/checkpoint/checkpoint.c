@@ -60,8 +60,8 @@ status checkpoint_open(const plan *wanted, buffer *notices, checkpoint **opened,
                          .rejected.file = {.path = checkpoint_path_of(directory, REJECTS_FILE), .fd = -1}};
     TRY(identity_of_job(wanted, &self->job, &self->files, err));
     TRY(checkpoint_lock_take(directory, &self->lock, err));
-    char whole_path[PATH_MAX];
-    if (!realpath(directory, whole_path))
+    SCOPED_HEAP char *whole_path = realpath(directory, nullptr);
+    if (!whole_path)
         return error_system(err, errno, "cannot use the checkpoint directory %s", directory);
     self->token = hash_bytes(span_of_text(whole_path), 0) | 1;
 

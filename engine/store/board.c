@@ -22,6 +22,7 @@ struct board {
     board_options options;
     pthread_cond_t changed;
     bool compaction_pays, is_host_short;
+    uint64_t saved_bytes;
     double next_free_check_seconds;
     size_t count;
     merging merges[];
@@ -77,6 +78,7 @@ store_facts board_facts(const board *self)
                          .input_bytes = job->input_bytes,
                          .read_bytes = job->counts->bytes_read,
                          .spilled_bytes = job->counts->bytes_spilled,
+                         .saved_bytes = self->saved_bytes,
                          .used_bytes = pool_used_bytes(self->options.context->memory),
                          .run_rows = job->wanted->limits.run_rows,
                          .may_spill = job->wanted->limits.spill != SPILL_NEVER,
@@ -154,6 +156,8 @@ static status start(board *self, merging *slot, merge_choice chosen, error *err)
     for (size_t i = 0; i < chosen.count; i++)
         slot->memory_bytes += runs[i]->memory_bytes;
     store_facts facts = board_facts(self);
+    if (chosen.purpose == PURPOSE_SAVE)
+        self->saved_bytes = facts.read_bytes;
     if (frees_memory(chosen.purpose))
         temp_codec_review(self->options.packing, &facts);
     run_queue_make_busy(self->options.queue, chosen.first, chosen.count);

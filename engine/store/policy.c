@@ -155,7 +155,7 @@ typedef struct census {
     size_t memory_runs, disk_runs;
     uint64_t memory_rows; /* Of idle runs. */
     size_t first_unsaved;
-    uint64_t unsaved_bytes, unsaved_rows;
+    uint64_t unsaved_rows;
 } census;
 
 static census take_census(const store_facts *facts)
@@ -165,8 +165,8 @@ static census take_census(const store_facts *facts)
         const run *held = run_queue_runs(facts->queue)[i];
         const run_standing *standing = run_queue_standing(facts->queue, i);
         found.first_unsaved += standing->is_saved;
-        found.unsaved_bytes += standing->is_saved ? 0 : held->size.record_bytes;
-        found.unsaved_rows += standing->is_saved ? 0 : held->size.rows;
+
+        found.unsaved_rows += standing->is_saved || standing->is_busy ? 0 : held->size.rows;
         if (!standing->is_busy) {
             ++*(held->disk_bytes ? &found.disk_runs : &found.memory_runs);
             found.memory_rows += held->disk_bytes ? 0 : held->size.rows;
@@ -225,7 +225,7 @@ static bool has_many_runs(const store_facts *facts, size_t runs)
 
 static bool is_batch_due(const store_facts *facts, const census *found, uint64_t batches)
 {
-    return found->unsaved_bytes >= batches * facts->sizes->store.checkpoint_bytes ||
+    return facts->read_bytes - facts->saved_bytes >= batches * facts->sizes->store.checkpoint_bytes ||
            (facts->run_rows && found->unsaved_rows / facts->sizes->workers / batches >= facts->run_rows);
 }
 
@@ -272,5 +272,5 @@ bool policy_is_full(const store_facts *facts)
     if (!facts->is_saving)
         return false;
     census found = take_census(facts);
-    return is_batch_due(facts, &found, 3);
+    return is_batch_due(facts, &found, 2);
 }

@@ -23,6 +23,7 @@ typedef struct store_facts {
     const run_queue *queue;
     uint64_t input_bytes; /* Or SOURCE_SIZE_UNKNOWN. */
     uint64_t read_bytes, spilled_bytes;
+    uint64_t saved_bytes; /* What had been read when a checkpoint's last batch began. */
     size_t used_bytes;    /* Of the pool. */
     size_t leaving_bytes; /* Of those, in merges to disk that are under way. */
     uint64_t run_rows;    /* --run-rows, or 0. */

@@ -153,8 +153,9 @@ static void size_store(sizing *self, const sizing_request *request)
 }
 
 /* Tests shrink every unit of work, so that small inputs take the paths of large ones. */
-static void force_block(sizing *self, size_t bytes)
+static void force_block(sizing *self, const sizing_request *request)
 {
+    size_t bytes = request->forced_block_bytes;
     constexpr size_t CHECKPOINT_BLOCKS = 64;
     merge_sizes *merge = &self->merge;
     self->is_small = false;
@@ -170,7 +171,8 @@ static void force_block(sizing *self, size_t bytes)
     self->least_split_bytes = 8 * bytes;
     self->store.combined_runs = size_min(self->store.combined_runs, LEAST_COMBINED_RUNS / 2);
     self->store.most_waiting_disk_runs = LEAST_WAITING_DISK_RUNS;
-    self->store.checkpoint_bytes = size_min(self->store.checkpoint_bytes, CHECKPOINT_BLOCKS * bytes);
+    self->store.checkpoint_bytes =
+        size_clamp(request->input_bytes / CHECKPOINT_BATCHES, bytes, CHECKPOINT_BLOCKS * bytes);
 }
 
 sizing sizing_make(const sizing_request *request)
@@ -196,7 +198,7 @@ sizing sizing_make(const sizing_request *request)
     size_pool(&self, request);
     size_store(&self, request);
     if (request->forced_block_bytes)
-        force_block(&self, request->forced_block_bytes);
+        force_block(&self, request);
     /* A block's runs wait together for the blocks before it, so short runs need short blocks. */
     if (request->run_rows)
         self.partition.block_bytes =

@@ -83,7 +83,8 @@ class Kills(CheckpointTest):
 
     def test_just_after_replacing_the_input(self):
         """A link to the manifest keeps it as it was just before its removal."""
-        command = [self.write("in.csv", numbered_table(3000)[0] + b"oops,x\n"), "--by=k num", "-u", "--count=n", "--top=50%", "--reject=bad", "--checkpoint=saved"]
+        command = [self.write("in.csv", numbered_table(3000)[0] + b"oops,x\n"), "--by=k num",
+                   "-u", "--count=n", "--top=50%", "--reject=bad", "--checkpoint=saved"]
         self.assert_refused(self.numasort(*command, "-o", "/dev/full", env=BLOCKS))
         os.link(self.folder / "saved/manifest", self.folder / "kept")
         self.assert_done(self.numasort(*command, "-o", "in.csv", env=BLOCKS))
@@ -122,7 +123,7 @@ class StoredCheckpoint(CheckpointTest):
         self.assertEqual(result.stats["records_resumed"], 0, result)
 
     def test_a_later_format_is_refused(self):
-        self.assert_refused(self.resume(b"numasort-checkpoint", b"2"), "later release")
+        self.assert_refused(self.resume(b"numasort-checkpoint", b"3"), "later release")
 
 
 class ClosedStreams(ProgramTest):

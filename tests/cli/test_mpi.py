@@ -157,7 +157,7 @@ class RanksTest(ProgramTest):
         self.compare(8, *inputs, "--job", "job.ini")
 
     def test_types_come_from_the_start_of_the_input(self):
-        self.write("in.csv", "k\n" + "".join(f"w{i}\n" for i in range(1100)) + "".join(f"{i}\n" for i in range(9000)))
+        self.write("in.csv", "k\n" + "".join(f"w{i}\n" for i in range(6000)) + "".join(f"{i}\n" for i in range(4500)))
         self.compare(3, "in.csv", "--by", "k", "-o", "out.csv")
 
     def test_rejects_keep_input_order(self):

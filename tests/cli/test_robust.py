@@ -209,13 +209,17 @@ class ResidentSize(ProgramTest):
 class Checkpoints(Interrupted):
     COMMAND = ["in.csv", "--checkpoint=saved", "--run-rows=1000"]
 
+    def has_batch(self):
+        manifest = self.folder / "saved/manifest"
+        return manifest.exists() and any(line.startswith(b"batch ") for line in manifest.read_bytes().split(b"\n")[:-1])
+
     def interrupt(self, number, *args, when="commit"):
         """The output is never read whole, so the run cannot finish first."""
         process = self.start(*self.COMMAND, "--stats=stats.json", *args, env=SMALL_BLOCKS)
         if when == "output":
             self.await_bytes(process.stdout)
         if when != "start":
-            self.wait_until(lambda: (self.folder / "saved/manifest").exists() or process.poll() is not None, "a commit")
+            self.wait_until(lambda: self.has_batch() or process.poll() is not None, "a commit")
         self.end_with(process, number)
 
     def resume(self, *args):

@@ -28,7 +28,7 @@ class Scale(ProgramTest):
 
     def test_huge_keys_between_range_parts_are_refused(self):
         self.write("in.txt", "".join(letter * 4_000_000 + "\n" for letter in "dcba"))
-        parts = ["in.txt", "--partitions=4", "--departition=concat", "-o", "out.txt"]
+        parts = ["in.txt", "--partitions=4", "-o", "out{partition}.txt"]
         self.assert_refused(self.numasort(*parts, "-S32M"), "range partitions", "-S")
         self.assert_done(self.numasort(*parts, "-S256M"))
 
