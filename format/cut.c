@@ -37,16 +37,28 @@ size_t format_cut_first(const format *self, cutter *position, span stretch)
     return self->methods->cutting->cut_first(self, position, stretch);
 }
 
+size_t format_skip_to_line(const format *self, span stretch)
+{
+    /* Whether a byte is escaped can be told only from behind one that is no escape. */
+    size_t skipped = 0;
+    while (self->dialect.escape && skipped < stretch.bytes &&
+           stretch.data[skipped++] == self->dialect.escape) {
+    }
+    size_t bytes =
+        format_cut_first(self, &(cutter){}, (span){stretch.data + skipped, stretch.bytes - skipped});
+    return bytes ? skipped + bytes : 0;
+}
+
 status format_refuse_long_record(const format *self, const cutter *position, error *err)
 {
     shown limit = show_size(self->options.record_limit_bytes);
     const cutting_methods *cutting = self->methods->cutting;
-    if (cutting->is_quoted && cutting->is_quoted(position))
-        return error_set(
-            err, STATUS_BAD_INPUT,
-            "a quote is still open after %s, the limit for one record; close it, or raise --memory "
-            "if the field is that long",
-            limit.text);
+    const char *open = cutting->left_open ? cutting->left_open(position) : nullptr;
+    if (open)
+        return error_set(err, STATUS_BAD_INPUT,
+                         "%s is still open after %s, the limit for one record; close it, or raise --memory "
+                         "if the field is that long",
+                         open, limit.text);
     return error_set(err, STATUS_BAD_INPUT,
                      "a record is longer than the limit of %s (an eighth of --memory, and 1 GiB at most)",
                      limit.text);

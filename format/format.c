@@ -1,6 +1,9 @@
 /* Checking a format's options, and what is known of it once an input has been opened. */
 #include "base/show.h"
+#include "format/convention.h"
+#include "format/json_open.h"
 #include "format/state.h"
+#include "key/naming.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +20,9 @@ static status check_options(const format_options *options, error *err)
         {"--no-header", options->header == HEADER_ABSENT, USES_LINE_OPTIONS},
         {"--header-line", options->header_line != 0, USES_HEADER},
         {"--keep-header", options->keep_header_lines != 0, USES_LINE_OPTIONS},
-        {"--keep-comments", options->keep_comments != nullptr, USES_LINE_OPTIONS},
+        {"--keep-comments", options->keep_comments[0] != nullptr, USES_LINE_OPTIONS},
+        {"--keep-footer", options->keep_footer_lines != 0, USES_LINE_OPTIONS},
+        {"--escape", options->escape != 0, USES_ESCAPE},
         {"-z", options->zero_terminated, USES_ZERO},
         {"--record-size", options->fixed_bytes != 0, USES_RECORD_SIZE},
         {"--record", options->xml_record != nullptr, USES_RECORD_PATH},
@@ -34,11 +39,18 @@ static status check_options(const format_options *options, error *err)
                          means_keep ? "use --keep-header N to hold lines on top, or --format csv"
                                     : "leave it out, or choose another --format");
     }
-    if (options->keep_comments && !*options->keep_comments)
-        return error_set(err, STATUS_USAGE, "--keep-comments needs a prefix, such as '#'");
+    for (const char *const *prefix = options->keep_comments; *prefix; prefix++) {
+        if (!**prefix)
+            return error_set(err, STATUS_USAGE, "--keep-comments needs a prefix, such as '#'");
+    }
     if (options->header_line && options->header == HEADER_ABSENT)
         return error_set(err, STATUS_USAGE, "--header-line and --no-header contradict each other");
     return STATUS_OK;
+}
+
+bool format_names_columns(const format_options *options)
+{
+    return options->kind->written_as->uses & USES_HEADER && options->header != HEADER_ABSENT;
 }
 
 status format_refuse_field(const format *self, const key_field *field, const char *cure, error *err)
@@ -62,6 +74,8 @@ status format_prepare_paths(format *self, error *err)
     for (const key_field *field = options->fields; field < options->fields + options->field_count; field++) {
         if (field->kind != FIELD_NAME && field->kind != FIELD_NUMBER)
             return format_refuse_field(self, field, "give a path", err);
+        if (field->needs_header)
+            TRY(key_field_check_name(field, 0, err));
     }
     return path_tree_build(&self->paths, options->fields, options->field_count, err);
 }
@@ -82,6 +96,7 @@ status format_create(const format_options *options, format **created, error *err
     self->cell_count = options->field_count;
     self->delimiter = options->delimiter;
     self->dialect.terminator = options->zero_terminated ? '\0' : '\n';
+    TRY(footers_prepare(&self->footers, &self->options, err));
     TRY(self->methods->prepare(self, err));
     *created = self;
     self = nullptr;
@@ -94,6 +109,9 @@ void format_destroy(format *self)
         return;
     first_seen_destroy(self->options.source.seen);
     free(self->keys);
+    buffer_free(&self->name_choices);
+    footers_free(&self->footers);
+    free(self->layout);
     buffer_free(&self->header);
     buffer_free(&self->names_text);
     buffer_free(&self->names);
@@ -108,6 +126,18 @@ status format_open_source(const format *self, const char *path, format_input *in
     return input->source ? STATUS_OK : source_open(path, &self->options.source, &input->source, err);
 }
 
+status format_become(format *self, format_kind kind, error *err)
+{
+    self->options.kind = kind;
+    self->methods = kind->reading;
+    return self->paths.nodes.bytes ? STATUS_OK : self->methods->prepare(self, err);
+}
+
+format_kind format_kind_of(const format *self)
+{
+    return self->options.kind;
+}
+
 void format_settle(format *self, const format_input *input, bool has_bom)
 {
     const char *encoding = source_encoding(input->source);
@@ -117,13 +147,31 @@ void format_settle(format *self, const format_input *input, bool has_bom)
     self->settled = true;
 }
 
+/* What is taken for csv for want of a name is JSON if it starts so, and no option says otherwise. */
+static status correct_guess(format *self, const char *path, format_input *input, error *err)
+{
+    format_options as_json = self->options;
+    as_json.kind = &KIND_JSONL;
+    if (self->settled || !self->options.is_guess || self->options.kind != &KIND_CSV ||
+        check_options(&as_json, &(error){}) != STATUS_OK)
+        return STATUS_OK;
+    bool is_json;
+    TRY(format_open_source(self, path, input, err));
+    TRY(json_recognise(self, input, &is_json, err));
+    return is_json ? format_become(self, &KIND_JSONL, err) : STATUS_OK;
+}
+
 status format_open(format *self, size_t index, const char *path, source *given, format_input *input,
                    error *err)
 {
     *input =
         (format_input){.source = given, .line_end = {(char)self->dialect.terminator}, .line_end_bytes = 1};
     bool is_new = index >= self->opened_count;
-    status result = self->methods->open(self, index, path, is_new, input, err);
+    status result = correct_guess(self, path, input, err);
+    if (result == STATUS_OK)
+        result = self->methods->open(self, index, path, is_new, input, err);
+    if (result == STATUS_OK)
+        result = footers_hold_back(&self->footers, index, path, self->dialect.terminator, input, err);
     if (result != STATUS_OK) {
         source_destroy(input->source);
         input->source = nullptr;
@@ -143,7 +191,7 @@ size_t format_reserved_bytes(const format *self)
     size_t head_bytes = self->header.bytes + kept_lines_bytes(&self->above) + kept_lines_bytes(&self->below);
     size_t names_bytes = self->names_text.bytes + self->names.bytes + self->cell_count * sizeof *self->keys;
     /* The head is copied to be written, and a later input's is read beside it. */
-    return 2 * (head_bytes + names_bytes) +
+    return 2 * (head_bytes + names_bytes) + footers_reserved_bytes(&self->footers) +
            (self->methods->parser_bytes ? self->methods->parser_bytes(self) : 0);
 }
 
@@ -156,6 +204,11 @@ span format_column_name(const format *self, size_t column)
 {
     return column < BUFFER_COUNT(&self->names, span) ? BUFFER_ITEMS(&self->names, const span)[column]
                                                      : span_of_text("");
+}
+
+size_t format_name_choice(const format *self, size_t field)
+{
+    return field < self->name_choices.bytes ? self->name_choices.data[field] : 0;
 }
 
 int format_delimiter(const format *self)
@@ -189,6 +242,8 @@ void format_describe(const format *self, buffer *text)
 {
     format_kind kind = self->options.kind;
     buffer_append_text(text, kind->name);
+    if (self->options.convention)
+        buffer_printf(text, " (%s)", self->options.convention->name);
     if (self->methods->describe)
         self->methods->describe(self, text);
     if (!format_is_written_as_read(kind))

@@ -14,7 +14,7 @@
 #include "key/field.h"
 
 /* Until their last callers have moved to traits. */
-extern const struct format_traits KIND_CSV, KIND_TSV, KIND_LINES, KIND_FIXED, KIND_JSONL, KIND_XML,
+extern const struct format_traits KIND_CSV, KIND_TSV, KIND_LINES, KIND_FIXED, KIND_JSON, KIND_JSONL, KIND_XML,
     KIND_SQLITE;
 #define FORMAT_CSV (&KIND_CSV)
 #define FORMAT_TSV (&KIND_TSV)
@@ -30,11 +30,14 @@ extern const struct format_traits KIND_CSV, KIND_TSV, KIND_LINES, KIND_FIXED, KI
 typedef enum header_mode { HEADER_AUTO, HEADER_PRESENT, HEADER_ABSENT } header_mode;
 
 constexpr int DELIMITER_UNSET = -1;
+constexpr size_t MOST_COMMENT_PREFIXES = 16;
 
 /* Strings and fields are borrowed for the life of the format. */
 typedef struct format_options {
     format_kind kind;
-    bool ignores_names;       /* With --format lines, no extension means a format. */
+    const struct convention *convention; /* Of BED, SAM and the like; else null. */
+    bool is_guess;      /* Nothing has named the kind exactly, so the first input may turn out to be JSON. */
+    bool ignores_names; /* With --format lines, no extension means a format. */
     const char *const *paths; /* Of all inputs. */
     size_t path_count;
     vector_path path;
@@ -42,10 +45,13 @@ typedef struct format_options {
     const key_field *fields;
     size_t field_count;
     int delimiter;
+    uint8_t escape; /* 0 for none. */
     header_mode header;
     uint64_t header_line; /* From 1; 0 if not given. */
-    uint64_t keep_header_lines;
-    const char *keep_comments;
+    uint64_t keep_header_lines, keep_footer_lines;
+    const char *keep_comments[MOST_COMMENT_PREFIXES + 1]; /* Ends with a null. */
+    /* Ranks, and a job that resumes, may not read an input to its end. */
+    bool is_over_ranks, may_resume;
     bool zero_terminated;
     size_t fixed_bytes; /* The size of every record, or 0 if they vary. */
     const char *xml_record;
@@ -61,6 +67,9 @@ static inline bool format_size_predicts_work(const format_options *options)
     return !options->sql_query;
 }
 
+/* Whether a header may name the columns, so that keys are for key_list_parse_for_header. */
+bool format_names_columns(const format_options *options);
+
 typedef struct format format;
 
 /* Refuses fields and options that the format has no use for. */
@@ -70,10 +79,12 @@ DEFINE_SCOPED(format)
 
 /* An input, positioned at its first record. */
 typedef struct format_input {
-    source *source;       /* The caller's to destroy. */
-    uint64_t lines_above; /* Lines that stand before the first record. */
-    char line_end[3];     /* What a last record that lacks one is given: line_end_bytes of it, maybe none. */
+    source *source;        /* The caller's to destroy. */
+    uint64_t lines_above;  /* Lines that stand before the first record. */
+    uint64_t footer_bytes; /* A source of known size has been narrowed to leave these out. */
+    char line_end[3];      /* What a last record that lacks one is given: line_end_bytes of it, maybe none. */
     size_t line_end_bytes;
+    bool marks_end; /* A last block is given `line_end` even if it has nothing else. */
 } format_input;
 
 /* Opens input number `index` and reads its head. Inputs are first opened in order, by one thread at a time,
@@ -83,6 +94,8 @@ status format_open(format *self, size_t index, const char *path, source *given, 
                    error *err);
 /* False while every input so far was empty. The calls below need a settled format. */
 bool format_is_settled(const format *self);
+/* That of its options, unless the first input has shown another. */
+format_kind format_kind_of(const format *self);
 
 /* The heap that its parser and the head can take, which the job sets aside. The format need not be settled.
  */
@@ -90,6 +103,8 @@ size_t format_reserved_bytes(const format *self);
 
 size_t format_column_count(const format *self);             /* Of a table; else 0. */
 span format_column_name(const format *self, size_t column); /* From 0; empty without a header. */
+/* Which of a field's names the header has, as key_field_name counts them. */
+size_t format_name_choice(const format *self, size_t field);
 int format_delimiter(const format *self);
 const char *format_encoding(const format *self); /* The first input's source_encoding. */
 /* For --explain, as "csv, delimiter ';', header on line 3, CRLF". */
@@ -135,11 +150,13 @@ size_t format_splice_rows(const format *self, const row *rows, size_t count, spa
 typedef struct cut_probe {
     size_t end[2]; /* Indexed by whether the stretch starts inside quotes. */
     uint8_t state[2];
+    int64_t depth[2], end_depth[2]; /* How much deeper in brackets the stretch ends, and `end` lies. */
 } cut_probe;
 
 /* All zero at a record's start. */
 typedef struct cutter {
     uint64_t state;
+    int64_t depth;
 } cutter;
 
 cut_probe format_probe(const format *self, span stretch);
@@ -148,6 +165,9 @@ size_t format_cut(const format *self, cutter *position, const cut_probe *probe, 
 /* The bytes up to the end of the first record that ends in `stretch`, or 0. It walks them, and needs no
  * probe. */
 size_t format_cut_first(const format *self, cutter *position, span stretch);
+/* The same from any place in an input: the bytes up to a line end that either ends a record or is inside
+ * quotes, or 0. */
+size_t format_skip_to_line(const format *self, span stretch);
 /* Words why no record ended within the limit, naming an open quote if that is the cause. */
 status format_refuse_long_record(const format *self, const cutter *position, error *err);
 

@@ -2,6 +2,7 @@
 #include "format/head.h"
 
 #include "base/show.h"
+#include "format/convention.h"
 #include "format/state.h"
 
 #include <stdlib.h>
@@ -64,11 +65,25 @@ status head_line(head_reader *self, size_t at, size_t *end, error *err)
     return STATUS_OK;
 }
 
+static status starts_with_any(head_reader *self, size_t at, const char *const *prefixes, bool *matches,
+                              error *err)
+{
+    for (; *prefixes && !*matches; prefixes++)
+        TRY(starts_with(self, at, *prefixes, matches, err));
+    return STATUS_OK;
+}
+
 status head_is_comment(head_reader *self, size_t at, bool *is_comment, error *err)
 {
+    const convention *usual = self->options->convention;
     *is_comment = false;
-    const char *prefix = self->options->keep_comments;
-    return prefix ? starts_with(self, at, prefix, is_comment, err) : STATUS_OK;
+    TRY(starts_with_any(self, at, self->options->keep_comments, is_comment, err));
+    if (*is_comment || !usual)
+        return STATUS_OK;
+    bool is_footer = false;
+    if (usual->footer_mark)
+        TRY(starts_with(self, at, usual->footer_mark, &is_footer, err));
+    return is_footer ? STATUS_OK : starts_with_any(self, at, usual->prefixes, is_comment, err);
 }
 
 uint64_t head_lines_before(const head_reader *self, size_t at)

@@ -21,7 +21,7 @@ status head_bom(head_reader *self, size_t *bytes, error *err);
 status head_line(head_reader *self, size_t at, size_t *end, error *err);
 /* Moves `at` past the lines that --keep-header and --keep-comments hold, if it has not passed them yet. */
 status head_pass_kept(head_reader *self, size_t *at, error *err);
-/* Whether the line at `at` starts with the prefix of --keep-comments. */
+/* Whether the line at `at` starts with a prefix of --keep-comments, or of the convention's header. */
 status head_is_comment(head_reader *self, size_t at, bool *is_comment, error *err);
 uint64_t head_lines_before(const head_reader *self, size_t at);
 /* Gives the input the line end that `line` has, if it has one. */

@@ -7,11 +7,6 @@
 constexpr size_t TITLE_REACH_LINES = 8;
 constexpr size_t TITLE_REACH_BYTES = 16 * KIB;
 
-static span body_of(const header_search *self, extent record)
-{
-    return line_body(text_of(self, record), self->head.terminator);
-}
-
 static size_t filled_count(const header_search *self)
 {
     size_t count = 0;
@@ -20,7 +15,14 @@ static size_t filled_count(const header_search *self)
     return count;
 }
 
-/* The record at `at`. Until the delimiter is known, a quote may open after any that it could be. */
+/* Until the delimiter is known, a quote may open after any that it could be. */
+static quote_state step(const header_search *self, quote_state state, uint8_t byte)
+{
+    return dialect_step(dialect_of(self, self->delimiters[0]), state, byte,
+                        byte == self->head.terminator ||
+                            memchr(self->delimiters, byte, self->delimiter_count));
+}
+
 static status read_record(header_search *self, size_t at, extent *record, error *err)
 {
     quote_state state = QUOTE_MAY_OPEN;
@@ -30,9 +32,8 @@ static status read_record(header_search *self, size_t at, extent *record, error 
         TRY(head_line(&self->head, at, &record->end, err));
         span line = text_of(self, (extent){at, record->end});
         for (size_t i = 0; self->quotes && i < line.bytes; i++)
-            state = quote_step(state, line.data[i],
-                               memchr(self->delimiters, line.data[i], self->delimiter_count));
-    } while (state == QUOTE_INSIDE && record->end > at);
+            state = step(self, state, line.data[i]);
+    } while (state != QUOTE_MAY_OPEN && record->end > at);
     return STATUS_OK;
 }
 
@@ -61,18 +62,6 @@ static status pass_separator_line(header_search *self, size_t *at, error *err)
         *at = end;
     }
     return STATUS_OK;
-}
-
-/* The first named key that the record last split lacks, or null. */
-static const char *missing_key(const header_search *self)
-{
-    const format_options *options = &self->owner->options;
-    for (size_t i = 0, column; i < options->field_count; i++) {
-        const key_field *field = &options->fields[i];
-        if (field->kind == FIELD_NAME && !column_find(&self->values, field->name, &column))
-            return field->name;
-    }
-    return nullptr;
 }
 
 static status try_header(header_search *self, extent record, bool *holds_keys, error *err)
@@ -107,8 +96,9 @@ static status refuse_unknown_key(header_search *self, error *err)
         }
     }
     TRY(split(self, best, best_delimiter, err));
-    const char *name = missing_key(self);
-    status result = column_refuse_unknown(name ? name : "", &self->values, err);
+    const key_field *missing = missing_key(self);
+    status result =
+        column_refuse_unknown(missing ? missing : self->owner->options.fields, &self->values, err);
     if (BUFFER_COUNT(&self->values, span) == 1)
         error_append(err, "; if that is several columns, name their delimiter with %s-t",
                      self->quotes ? "" : "--format csv ");
@@ -211,9 +201,8 @@ static status find_only_delimiter(header_search *self, extent record, error *err
     span text = text_of(self, record);
     quote_state state = QUOTE_MAY_OPEN;
     for (size_t i = 0; i < text.bytes; i++) {
-        state =
-            quote_step(state, text.data[i], memchr(self->delimiters, text.data[i], self->delimiter_count));
-        occurs[text.data[i]] |= state != QUOTE_INSIDE;
+        state = step(self, state, text.data[i]);
+        occurs[text.data[i]] |= state == QUOTE_MAY_OPEN;
     }
     uint8_t found[DELIMITER_CHOICES] = {self->delimiters[0]};
     size_t count = 0;
@@ -269,21 +258,7 @@ static status find_first_record(header_search *self, size_t at, bool has_header,
         record->start == record->end)
         return STATUS_OK;
 
-    static const char QUESTION[] = "say with --header or --no-header whether it names the columns";
-    if (options->field_count)
-        return place(self, *record,
-                     error_set(err, STATUS_USAGE, "the keys are numbers, so this may be data; %s", QUESTION),
-                     err);
-    TRY(split(self, *record, self->delimiters[0], err));
-    for (size_t i = 0; i < BUFFER_COUNT(&self->values, span); i++) {
-        span value = BUFFER_ITEMS(&self->values, span)[i];
-        if (value_is_number_or_date(value))
-            return place(self, *record,
-                         error_set(err, STATUS_USAGE, "the first record holds %s, so it may be data; %s",
-                                   show_value(value).text, QUESTION),
-                         err);
-    }
-    return STATUS_OK;
+    return place(self, *record, header_check_unnamed(self, *record, err), err);
 }
 
 static bool has_named_key(const format_options *options)
@@ -298,6 +273,11 @@ static bool has_named_key(const format_options *options)
 status header_search_run(header_search *self, size_t *at, extent *record, bool *has_header, error *err)
 {
     const format_options *options = &self->owner->options;
+    bool is_found = false;
+    if (options->convention && !options->header_line)
+        TRY(header_by_convention(self, at, record, has_header, &is_found, err));
+    if (is_found)
+        return STATUS_OK;
     TRY(pass_separator_line(self, at, err));
     bool has_names = has_named_key(options);
     *has_header = has_names || options->header_line || options->header == HEADER_PRESENT ||

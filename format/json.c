@@ -1,9 +1,10 @@
 /* A recursive descent over RFC 8259 that never looks at the text of a string: a bitmap of quotes, backslashes
- * and control characters, made with vectors, gives each one's end. The LF that ends every line fits no rule,
- * so no step needs a bound. Each step returns the place behind what it took, or null. */
+ * and control characters, made with vectors, gives each one's end. The byte that ends a block fits no rule
+ * there, so no step needs a bound. Each step returns the place behind what it took, or null. */
 #include "format/json.h"
 
 #include "base/digits.h"
+#include "base/show.h"
 #include "key/ascii.h"
 
 /* A member's name that is longer than this and has escapes matches no path. */
@@ -43,6 +44,11 @@ ALWAYS_INLINE const uint8_t *find_special(scanner *scan, const uint8_t *at)
             return at + __builtin_ctzll(bits);
     }
     return find_far_special(scan, at);
+}
+
+ALWAYS_INLINE const uint8_t *skip_space(const json_parse *self, const uint8_t *at)
+{
+    return LIKELY(*at > ' ') ? at : json_skip_space(at, self->spans_lines);
 }
 
 static const uint8_t *fail(json_parse *self, const uint8_t *at)
@@ -123,12 +129,20 @@ ALWAYS_INLINE const uint8_t *pass_digits(const uint8_t *at)
     }
 }
 
+/* The words that Python and others write for numbers that JSON has no digits for. */
+[[gnu::noinline]] static const uint8_t *parse_number_word(json_parse *self, const uint8_t *at)
+{
+    if (memcmp(at, "Infinity", 8) == 0)
+        return at + 8;
+    return memcmp(at, "NaN", 3) == 0 ? at + 3 : fail(self, at);
+}
+
 ALWAYS_INLINE const uint8_t *parse_number(json_parse *self, const uint8_t *at)
 {
     const uint8_t *digits = at + (*at == '-');
     at = pass_digits(digits);
     if (UNLIKELY((at == digits) | ((*digits == '0') & (at - digits > 1))))
-        return fail(self, digits);
+        return *digits == 'I' ? parse_number_word(self, digits) : fail(self, digits);
     if (*at == '.') {
         if (!ascii_is_digit(at[1]))
             return fail(self, at);
@@ -173,14 +187,16 @@ ALWAYS_INLINE const uint8_t *parse_value(json_parse *self, const uint8_t *at, ui
             self->fault = JSON_TOO_DEEP;
             return fail(self, at);
         }
-        return (*at == '{' ? parse_object : parse_array)(self, json_skip_space(at + 1), node, depth + 1);
+        return (*at == '{' ? parse_object : parse_array)(self, skip_space(self, at + 1), node, depth + 1);
     } else if (memcmp(at, "null", 4) == 0) {
         end = start;
         at += 4;
     } else if (memcmp(at, "true", 4) == 0 || memcmp(at, "false", 5) == 0) {
         at = end = at + 4 + (*at == 'f');
     } else {
-        return fail(self, at);
+        at = end = parse_number_word(self, at);
+        if (!end)
+            return nullptr;
     }
     if (cell != PATH_NO_CELL) {
         self->cells[cell] = span_between(start, end);
@@ -198,10 +214,10 @@ ALWAYS_INLINE const uint8_t *parse_value(json_parse *self, const uint8_t *at, ui
 }
 
 /* Whether `byte` is next, after any space; if so it is passed. */
-ALWAYS_INLINE bool take(const uint8_t **at, uint8_t byte)
+ALWAYS_INLINE bool take(const json_parse *self, const uint8_t **at, uint8_t byte)
 {
     if (UNLIKELY(**at != byte)) {
-        *at = json_skip_space(*at);
+        *at = skip_space(self, *at);
         if (**at != byte)
             return false;
     }
@@ -209,12 +225,12 @@ ALWAYS_INLINE bool take(const uint8_t **at, uint8_t byte)
     return true;
 }
 
-/* Takes a member's name and its colon, and notes them for the next line. */
+/* Takes a member's name and its colon, and notes them for the next record. */
 [[gnu::noinline]] static const uint8_t *parse_name(json_parse *self, const uint8_t *start, uint32_t node,
                                                    json_member *noted)
 {
     const uint8_t *at = start;
-    if (!take(&at, '"'))
+    if (!take(self, &at, '"'))
         return fail(self, at);
     const uint8_t *end = find_special(self->scan, at);
     bool is_escaped = *end != '"';
@@ -227,9 +243,9 @@ ALWAYS_INLINE bool take(const uint8_t **at, uint8_t byte)
     noted->child = is_escaped ? follow_escaped(self, node, name) : path_tree_follow(self->paths, node, name);
     noted->bytes = 0;
     at = end + 1;
-    if (!take(&at, ':'))
+    if (!take(self, &at, ':'))
         return fail(self, at);
-    at = json_skip_space(at);
+    at = skip_space(self, at);
     if ((size_t)(at - start) <= sizeof noted->text) {
         memcpy(noted->text, start, sizeof noted->text);
         noted->bytes = (uint32_t)(at - start);
@@ -238,7 +254,7 @@ ALWAYS_INLINE bool take(const uint8_t **at, uint8_t byte)
     return at;
 }
 
-/* Lines mostly have the same members in the same order. One comparison then stands for checking a name and
+/* Records mostly have the same members in the same order. One comparison then stands for checking a name and
  * following it, and the next value's place does not wait for any search. */
 static const uint8_t *parse_object(json_parse *self, const uint8_t *at, uint32_t node, unsigned depth)
 {
@@ -248,7 +264,7 @@ static const uint8_t *parse_object(json_parse *self, const uint8_t *at, uint32_t
         json_member *noted = &self->scan->members[self->members++ % JSON_MEMBERS];
         uint64_t differing = lanes_differ(VECTOR_PORTABLE, at, noted->text) | (uint64_t)1 << 32;
         if (LIKELY(noted->bytes - 1 < (uint32_t)__builtin_ctzll(differing) && noted->parent == node)) {
-            at = json_skip_space(at + noted->bytes);
+            at = skip_space(self, at + noted->bytes);
         } else {
             at = parse_name(self, at, node, noted);
             if (!at)
@@ -257,7 +273,7 @@ static const uint8_t *parse_object(json_parse *self, const uint8_t *at, uint32_t
         at = parse_value(self, at, noted->child, depth);
         if (!at)
             return nullptr;
-    } while (take(&at, ','));
+    } while (take(self, &at, ','));
     return *at == '}' ? at + 1 : fail(self, at);
 }
 
@@ -274,18 +290,41 @@ static const uint8_t *parse_array(json_parse *self, const uint8_t *at, uint32_t 
     uint32_t index = 0;
     do {
         uint32_t child = node == PATH_NONE ? node : follow_index(self, node, index++);
-        at = parse_value(self, json_skip_space(at), child, depth);
+        at = parse_value(self, skip_space(self, at), child, depth);
         if (!at)
             return nullptr;
-    } while (take(&at, ','));
+    } while (take(self, &at, ','));
     return *at == ']' ? at + 1 : fail(self, at);
 }
 
-const uint8_t *json_parse_line(json_parse *self, const uint8_t *at)
+const uint8_t *json_parse_value(json_parse *self, const uint8_t *at)
 {
-    at = parse_value(self, at, PATH_ROOT, 0);
-    if (!at)
-        return nullptr;
-    at = json_skip_space(at);
-    return *at == '\n' ? at : fail(self, at);
+    /* The path "." is a record that is neither an object nor an array. */
+    bool is_container = (*at | 0x20) == '{';
+    uint32_t node =
+        LIKELY(is_container) ? PATH_ROOT : path_tree_follow(self->paths, PATH_ROOT, span_of_text("."));
+    return parse_value(self, at, node, 0);
+}
+
+status json_unescape_cells(const json_parse *self, const scan_batch *batch, const uint8_t *end, bool *fits,
+                           error *err)
+{
+    TRY(scanner_fit_shadow(self->scan, batch, end, fits, err));
+    for (span *cell = self->cells; *fits && cell < self->cells + self->scan->owner->cell_count; cell++)
+        *cell = json_unescape(*cell, self->scan->shadow.data + (cell->data - batch->start));
+    return STATUS_OK;
+}
+
+status json_refuse_depth(error *err)
+{
+    return error_set(err, STATUS_BAD_INPUT, "the JSON is nested deeper than the limit of 1,000 levels");
+}
+
+status json_refuse_container(const json_parse *self, const uint8_t *end, error *err)
+{
+    return error_set(
+        err, STATUS_BAD_RECORD,
+        "%s is an object or an array, %s, which has no order; extend the path to a value inside it",
+        show_value(span_of_text(self->scan->owner->options.fields[self->container_cell].name)).text,
+        show_value(span_between(self->container, end)).text);
 }

@@ -18,7 +18,7 @@ static void append_json_string(span value, buffer *to)
     buffer_append_byte(to, '"');
 }
 
-static status encode_json(const format *, const added_column *column, buffer *encoded, error *)
+status json_encode_member(const format *, const added_column *column, buffer *encoded, error *)
 {
     buffer_append_byte(encoded, ',');
     append_json_string(span_of_text(column->name), encoded);
@@ -40,7 +40,7 @@ static const uint8_t *before_space(const uint8_t *start, const uint8_t *at)
 }
 
 /* An array takes the members as one more element. A lone value has no place for them. */
-static uint8_t *splice_json(const format *, span record, span encoded, uint8_t *to)
+uint8_t *json_splice_members(const format *, span record, span encoded, uint8_t *to)
 {
     const uint8_t *end = record.data + record.bytes, *last = before_space(record.data, end) - 1;
     if (*last != '}' && *last != ']')
@@ -56,8 +56,6 @@ static uint8_t *splice_json(const format *, span record, span encoded, uint8_t *
         *to++ = '}';
     return put(to, span_between(place, end));
 }
-
-const writing_methods JSON_WRITING = {.encode = encode_json, .splice = splice_json};
 
 static bool contains(span text, span part)
 {
@@ -89,7 +87,7 @@ static status find_member(span record, span name, bool *found, error *err)
         const uint8_t *start = ++at;
         while (*at != '"')
             at += *at == '\\' ? 2 : 1;
-        if (depth == 1 && *json_skip_space(at + 1) == ':')
+        if (depth == 1 && *json_skip_space(at + 1, true) == ':')
             TRY(is_spelt(span_between(start, at), name, found, err));
     }
     return STATUS_OK;
@@ -97,11 +95,11 @@ static status find_member(span record, span name, bool *found, error *err)
 
 status json_check_room(const format *self, span record, error *err)
 {
-    uint8_t first = *json_skip_space(record.data);
+    uint8_t first = *json_skip_space(record.data, true);
     if (first != '{' && first != '[')
         return error_set(
             err, STATUS_BAD_INPUT,
-            "%s is not an object, so it has no place for an added member; remove the line, or add none",
+            "%s is not an object, so it has no place for an added member; remove it, or add none",
             show_value(line_body(record, '\n')).text);
     for (size_t i = 0; i < self->added_count; i++) {
         span name = span_of_text(self->added_names[i]);

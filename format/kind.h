@@ -26,6 +26,8 @@ struct format_traits {
     bool can_divide;         /* Ranks can each read a share of one input. */
     bool can_resume;         /* A checkpoint can tell that the input is unchanged, and go on in it. */
     bool can_reject;         /* A bad record can be set aside. */
+    bool rejects_need_lines; /* Each one is then given an LF, since nothing else would part it from the next.
+                              */
     bool can_rekey;          /* A scanner can read records again that were joined with nothing between. */
     bool reads_stored_bytes; /* Reading passes through the file, so its size measures progress. */
 

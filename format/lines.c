@@ -15,9 +15,14 @@ static status prepare_lines(format *self, error *err)
     for (size_t i = 0; i < self->options.field_count; i++) {
         const key_field *field = &self->options.fields[i];
         bool is_line = field->kind == FIELD_NAME && ascii_is_word(span_of_text(field->name), "line");
-        if (!is_line && field->kind != FIELD_GNU && (field->kind != FIELD_NUMBER || !field->number))
+        bool is_span = field->kind == FIELD_NAME && field->number && field->number <= field->last_number &&
+                       field->last_number <= INT32_MAX;
+        if (!is_line && !is_span && field->kind != FIELD_GNU &&
+            (field->kind != FIELD_NUMBER || !field->number))
             return format_refuse_field(
-                self, field, "give a field's number or 'line', or use --format csv for named columns", err);
+                self, field,
+                "give a field's number, a span such as 4-5, or 'line', or use --format csv for named columns",
+                err);
     }
     return STATUS_OK;
 }
@@ -115,9 +120,9 @@ ALWAYS_INLINE void cut_fields(line_splitter by, const format *owner, const key_f
 {
     gnu_position start = field->start, end = field->end;
     if (field->kind != FIELD_GNU) {
-        size_t number = field->kind == FIELD_NUMBER ? field->number : 0;
+        size_t number = field->number; /* 0 for `line`. */
         start = (gnu_position){number, 1, number && by.how != SPLIT_AT_DELIMITER};
-        end = (gnu_position){number, 0, false};
+        end = (gnu_position){field->kind == FIELD_NUMBER ? number : field->last_number, 0, false};
     }
     const size_t count = batch->count, stride = owner->cell_count,
                  skipped = start.character - !!start.character;

@@ -1,12 +1,13 @@
 #include "format/names.h"
 
 #include "base/show.h"
+#include "format/convention.h"
 #include "format/state.h"
 #include "io/codec.h"
 #include "key/ascii.h"
 
-static const format_kind KINDS[] = {&KIND_CSV,   &KIND_TSV, &KIND_LINES, &KIND_FIXED,
-                                    &KIND_JSONL, &KIND_XML, &KIND_SQLITE};
+static const format_kind KINDS[] = {&KIND_CSV,  &KIND_TSV,   &KIND_LINES, &KIND_FIXED,
+                                    &KIND_JSON, &KIND_JSONL, &KIND_XML,   &KIND_SQLITE};
 
 typedef struct known_extension {
     const char *text;
@@ -15,9 +16,8 @@ typedef struct known_extension {
 } known_extension;
 
 static const known_extension EXTENSIONS[] = {
-    {"csv", &KIND_CSV, false},      {"tsv", &KIND_TSV, false},     {"vcf", &KIND_TSV, true},
-    {"bed", &KIND_TSV, true},       {"jsonl", &KIND_JSONL, false}, {"json", &KIND_JSONL, false},
-    {"ndjson", &KIND_JSONL, false}, {"xml", &KIND_XML, false},
+    {"csv", &KIND_CSV, false},   {"tsv", &KIND_TSV, false},      {"jsonl", &KIND_JSONL, false},
+    {"json", &KIND_JSON, false}, {"ndjson", &KIND_JSONL, false}, {"xml", &KIND_XML, false},
 };
 
 /* Formats that are never written. */
@@ -49,6 +49,9 @@ static span extension_of(const char *path)
 
 static const known_extension *find_extension(span extension)
 {
+    static const known_extension CONVENTIONAL = {"", &KIND_TSV, true};
+    if (convention_named(extension))
+        return &CONVENTIONAL;
     for (size_t i = 0; i < COUNT_OF(EXTENSIONS); i++) {
         if (ascii_is_word(extension, EXTENSIONS[i].text))
             return &EXTENSIONS[i];
@@ -60,6 +63,7 @@ static status choose_by_paths(format_request request, format_options *options, e
 {
     const char *deciding_path = nullptr;
     options->kind = request.has_by ? &KIND_CSV : &KIND_LINES;
+    options->is_guess = request.has_by;
     for (size_t i = 0; i < options->path_count; i++) {
         const char *path = options->paths[i];
         const known_extension *named = find_extension(extension_of(path));
@@ -73,23 +77,45 @@ static status choose_by_paths(format_request request, format_options *options, e
                 path);
         if (request.has_gnu_keys)
             continue;
-        if (deciding_path && named->kind != options->kind)
+        /* A .json file may hold lines too, so nothing that lines allow is refused before it is opened. */
+        format_kind kind = named->kind == &KIND_JSON ? &KIND_JSONL : named->kind;
+        options->is_guess = kind != named->kind && (options->is_guess || !deciding_path);
+        if (deciding_path && kind != options->kind)
             return error_set(err, STATUS_USAGE,
                              "%s is named as %s, but %s as %s; give --format if they are alike",
                              deciding_path, options->kind->name, path, named->kind->name);
-        options->kind = named->kind;
+        options->kind = kind;
         deciding_path = path;
+    }
+    return STATUS_OK;
+}
+
+/* The convention that the inputs' names agree on, where any has one. */
+static status choose_convention(format_options *options, error *err)
+{
+    for (size_t i = 0; i < options->path_count; i++) {
+        const convention *named = convention_named(extension_of(options->paths[i]));
+        if (named && options->convention && named != options->convention)
+            return error_set(err, STATUS_USAGE,
+                             "%s is named as %s, but an earlier input as %s; give --format if they are alike",
+                             options->paths[i], named->name, options->convention->name);
+        options->convention = named ? named : options->convention;
     }
     return STATUS_OK;
 }
 
 status format_choose(format_request request, format_options *options, error *err)
 {
-    if (request.name) {
+    options->convention = request.name ? convention_named(span_of_text(request.name)) : nullptr;
+    if (options->convention) {
+        options->kind = request.has_by ? &KIND_TSV : &KIND_LINES;
+    } else if (request.name) {
         options->kind = format_kind_named(request.name);
         if (!options->kind)
-            return error_set(err, STATUS_USAGE, "--format takes csv|tsv|lines|jsonl|xml|sqlite, not %s",
-                             show_value(span_of_text(request.name)).text);
+            return error_set(
+                err, STATUS_USAGE,
+                "--format takes csv|tsv|lines|json|jsonl|xml|sqlite, or bed|sam|gff|gtf|vcf|pairs, not %s",
+                show_value(span_of_text(request.name)).text);
     } else if (options->fixed_bytes) {
         options->kind = &KIND_FIXED;
     } else if (options->sql_table || options->sql_query) {
@@ -98,11 +124,13 @@ status format_choose(format_request request, format_options *options, error *err
         options->kind = &KIND_LINES;
     } else {
         TRY(choose_by_paths(request, options, err));
+        if (!options->zero_terminated && options->kind->uses & USES_LINE_OPTIONS)
+            TRY(choose_convention(options, err));
     }
     if (request.has_gnu_keys && options->kind->keyless != KEYLESS_GNU)
         return error_set(err, STATUS_USAGE, "GNU sort's key options need --format lines; for %s, use --by",
                          options->kind->name);
-    options->ignores_names = request.name && options->kind == &KIND_LINES;
+    options->ignores_names = request.name && !options->convention && options->kind == &KIND_LINES;
     options->source.any_bytes = options->ignores_names || options->zero_terminated;
     options->source.binary = options->kind == &KIND_FIXED;
     return STATUS_OK;
@@ -136,11 +164,14 @@ static bool passes_for(const format_options *options, const format *settled, for
 {
     format_kind written = options->kind->written_as;
     int delimiter = settled ? format_delimiter(settled) : options->delimiter;
-    if (named == written)
+    if (named == written || (named == &KIND_JSON && written == &KIND_JSONL))
+        return true;
+    if (!settled && (options->is_guess || written == &KIND_JSON) &&
+        (named == &KIND_JSON || named == &KIND_JSONL))
         return true;
     /* Nothing is known of what plain lines or fixed records hold. */
     if (written == &KIND_LINES || written == &KIND_FIXED)
-        return named->has_line_ends;
+        return named->has_line_ends || named == &KIND_JSON;
     if (written == &KIND_CSV && named == &KIND_TSV)
         return delimiter == DELIMITER_UNSET || delimiter == '\t';
     if (written == &KIND_TSV && named == &KIND_CSV)

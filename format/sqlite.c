@@ -14,7 +14,7 @@ constexpr int LOCK_WAIT_POLLS = 100;
 /* The page cache, the sorter's memory and that of a few temporary tables. */
 constexpr size_t CACHES_BYTES = 6 * MIB;
 
-static const table_dialect CSV = {',', '\n', true};
+static const table_dialect CSV = {.delimiter = ',', .terminator = '\n', .quotes = true};
 
 typedef struct query {
     const format *owner;

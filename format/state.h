@@ -4,6 +4,7 @@
 #define FORMAT_STATE_H
 
 #include "base/lanes.h"
+#include "format/footer.h"
 #include "format/format.h"
 #include "format/head.h"
 #include "format/paths.h"
@@ -29,8 +30,8 @@ typedef struct cutting_methods {
     cut_probe (*probe)(const format *self, span stretch);
     size_t (*cut)(const format *self, cutter *position, const cut_probe *probe, span stretch);
     size_t (*cut_first)(const format *self, cutter *position, span stretch);
-    /* Whether the cutter stands inside quotes. Null if there are none. */
-    bool (*is_quoted)(const cutter *position);
+    /* What the cutter stands inside, such as "a quote", or null. Null if there is no such thing. */
+    const char *(*left_open)(const cutter *position);
 } cutting_methods;
 
 typedef struct reading_methods {
@@ -57,7 +58,7 @@ typedef struct reading_methods {
 /* Each is given the input's format. Any may be null: then the output has no such part, or no such rule. */
 typedef struct writing_methods {
     void (*head)(const format *records, const char *const *added_names, size_t added_count, buffer *head);
-    const char *separator;
+    span (*separator)(const format *records);
     void (*trailer)(const format *records, buffer *trailer);
 
     bool (*can_name)(const format *records, const char *name);
@@ -71,18 +72,30 @@ typedef struct writing_methods {
 
 /* The bits of a kind's `uses`. */
 typedef enum option_use {
-    USES_LINE_OPTIONS = 1 << 0, /* -t, --no-header, --keep-header and --keep-comments. */
+    USES_LINE_OPTIONS = 1 << 0, /* -t, --no-header, and the lines to keep. */
     USES_HEADER = 1 << 1,
     USES_ZERO = 1 << 2,
     USES_RECORD_SIZE = 1 << 3,
     USES_RECORD_PATH = 1 << 4,
     USES_SQL = 1 << 5,
     USES_ENCODING = 1 << 6,
+    USES_ESCAPE = 1 << 7,
 } option_use;
+
+/* What spaces at the start of a field of csv mean. */
+typedef enum field_padding : uint8_t {
+    /* They are text, unless the rest of the field is quoted in a way that has no bearing on where the record
+     * ends. Then they are dropped with the quotes. */
+    PADDING_NONE,
+    PADDING_KEPT,    /* The same, but they stay in the value, as they do in those of unquoted fields. */
+    PADDING_SKIPPED, /* They belong to no value, and a quote opens after them. */
+} field_padding;
 
 typedef struct table_dialect {
     uint8_t delimiter, terminator;
-    bool quotes; /* Whether quotes can hide delimiters and line ends. */
+    bool quotes;    /* Whether quotes can hide delimiters and line ends. */
+    uint8_t escape; /* 0 for none. */
+    field_padding padding;
 } table_dialect;
 
 typedef struct table_key {
@@ -101,16 +114,21 @@ struct format {
     bool any_width;        /* No header or record showed how many columns there are. */
     bool keeps_blank_rows; /* They are the nulls of its only column. */
     table_key *keys;       /* One for each cell, by column. */
+    buffer name_choices;   /* A byte for each field. */
     buffer header;         /* Without its line end; empty if there is none. */
     buffer names_text, names;
+    bool has_implied_names; /* No record names the columns, but a convention does. */
     uint64_t header_line;
     char line_end[3];
     char encoding[64];
     bool has_bom;
     bool is_narrow; /* XML in an encoding that may lack some characters. */
     path_tree paths;
+    struct json_layout *layout;     /* Of a JSON array. */
     const char *const *added_names; /* Those that each record of a document is checked for. */
     size_t added_count;
+
+    footers footers;
 
     /* Only the opening thread touches these. */
     size_t opened_count;
@@ -201,6 +219,8 @@ ALWAYS_INLINE uint64_t first_bits(size_t count)
 status format_open_source(const format *self, const char *path, format_input *input, error *err);
 /* The `prepare` of documents, whose keys are paths. */
 status format_prepare_paths(format *self, error *err);
+/* Makes a format that is not yet settled one of the JSON kinds. */
+status format_become(format *self, format_kind kind, error *err);
 void format_settle(format *self, const format_input *input, bool has_bom);
 status format_refuse_field(const format *self, const key_field *field, const char *cure, error *err);
 /* Appends the delimiter, if there is one, for --explain. */

@@ -63,6 +63,8 @@ static size_t find_last_reset(table_dialect dialect, span text, size_t first, si
 static cut_probe probe_quoted(const format *self, span stretch)
 {
     const table_dialect dialect = self->dialect;
+    if (!dialect_is_plain(dialect))
+        return dialect_probe(dialect, stretch);
     cut_probe probe = {};
     size_t first = skip_quotes(stretch, 0);
     for (span text = stretch; first < text.bytes;) {
@@ -80,8 +82,11 @@ static cut_probe probe_quoted(const format *self, span stretch)
     return probe;
 }
 
-static size_t cut_quoted(const format *, cutter *position, const cut_probe *probe, span stretch)
+static size_t cut_quoted(const format *self, cutter *position, const cut_probe *probe, span stretch)
 {
+    if (!dialect_is_plain(self->dialect))
+        return dialect_cut(self->dialect, position, probe, stretch);
+
     size_t quotes = skip_quotes(stretch, 0);
     position->state = step_quotes((quote_state)position->state, quotes);
     if (quotes == stretch.bytes)
@@ -98,17 +103,19 @@ static size_t cut_first_quoted(const format *self, cutter *position, span stretc
     size_t end = 0;
     for (size_t at = 0; at < stretch.bytes && !end; at++) {
         uint8_t byte = stretch.data[at];
-        state = quote_step(state, byte, is_separator(dialect, byte));
-        if (byte == dialect.terminator && state != QUOTE_INSIDE)
+        bool separates = is_separator(dialect, byte);
+        state = dialect_is_plain(dialect) ? quote_step(state, byte, separates)
+                                          : dialect_step(dialect, state, byte, separates);
+        if (byte == dialect.terminator && state == QUOTE_MAY_OPEN)
             end = at + 1;
     }
     position->state = state;
     return end;
 }
 
-static bool is_quoted(const cutter *position)
+static const char *left_open(const cutter *position)
 {
-    return position->state == QUOTE_INSIDE;
+    return quote_is_open((quote_state)position->state) ? "a quote" : nullptr;
 }
 
-const cutting_methods QUOTED_CUTTING = {probe_quoted, cut_quoted, cut_first_quoted, is_quoted};
+const cutting_methods QUOTED_CUTTING = {probe_quoted, cut_quoted, cut_first_quoted, left_open};

@@ -1,6 +1,7 @@
 /* Opening a table. The first input that is not empty settles line ends, delimiter and columns; later ones are
  * read the same way and then held to it. */
 #include "base/show.h"
+#include "format/convention.h"
 #include "format/header_search.h"
 
 /* Files whose lines end in CR may still have an LF inside a quoted cell. */
@@ -69,19 +70,27 @@ static status agree_on_columns(header_search *self, extent record, bool has_head
     if (has_header)
         TRY(check_header_quotes(self, record, err));
     TRY(split(self, record, self->delimiters[0], err));
+    size_t width = BUFFER_COUNT(&self->values, span);
+    span implied = buffer_span(&self->implied_names);
+    if (owner->settled && exists)
+        TRY(check_same_columns(self, has_header, err));
+    if (owner->settled && implied.bytes && owner->options.convention->columns_mark) {
+        TRY(split_text(self, implied, self->delimiters[0], err));
+        return check_same_columns(self, true, err);
+    }
     if (owner->settled)
-        return exists ? check_same_columns(self, has_header, err) : STATUS_OK;
+        return STATUS_OK;
     owner->dialect = dialect_of(self, self->delimiters[0]);
-    owner->any_width = !exists;
+    owner->any_width = !exists || (owner->options.convention && owner->options.convention->is_ragged);
     owner->header_line = has_header ? head_lines_before(&self->head, record.start) + 1 : 0;
-    owner->keeps_blank_rows = exists ? BUFFER_COUNT(&self->values, span) == 1 : is_blank;
+    owner->keeps_blank_rows = exists ? width == 1 : is_blank;
     if (owner->blank_path && owner->keeps_blank_rows && !has_header)
         return error_set(err, STATUS_USAGE,
                          "%s has only blank rows, which are nulls in a table of one column like this; give "
                          "it after this input",
                          owner->blank_path);
-    return table_set_columns(owner, has_header ? text_of(self, record) : span_of_text(""),
-                             BUFFER_COUNT(&self->values, span), err);
+    owner->has_implied_names = implied.bytes != 0;
+    return table_set_columns(owner, has_header ? text_of(self, record) : implied, width, err);
 }
 
 /* A stream cannot be looked into beforehand, so it counts as filled. */
@@ -138,10 +147,19 @@ static status read_head(header_search *self, size_t index, bool is_new, format_i
     extent record;
     bool has_header;
     TRY(header_search_run(self, &at, &record, &has_header, err));
+    if (!owner->settled && self->quotes && record.end > record.start) {
+        TRY(header_find_padding(self, record.start, err));
+        /* With padding, a quote may hold a line end of the header. */
+        if (has_header && self->padding == PADDING_SKIPPED) {
+            at = bom;
+            self->title_count = 0;
+            TRY(header_search_run(self, &at, &record, &has_header, err));
+        }
+    }
 
     size_t end = has_header ? record.end : at;
     TRY(head_pass_kept(head, &end, err));
-    bool is_blank = record.end == record.start && end == at;
+    bool is_blank = record.end == record.start && end == at && !(self->implied_names.bytes && at > bom);
     if (is_blank) {
         bool takes = false;
         if (record.end > at)
@@ -173,6 +191,7 @@ static status open_table(format *self, bool quotes, size_t index, const char *pa
         .owner = self,
         .head = {.options = &self->options, .source = input->source, .terminator = self->dialect.terminator},
         .quotes = quotes,
+        .padding = self->dialect.padding,
         .delimiters = {',', ';', '\t', '|'},
         .delimiter_count = DELIMITER_CHOICES,
     };
@@ -183,6 +202,7 @@ static status open_table(format *self, bool quotes, size_t index, const char *pa
     else if (!quotes)
         choose_delimiter(&search, '\t');
     status result = read_head(&search, index, is_new, input, err);
+    buffer_free(&search.implied_names);
     buffer_free(&search.text);
     buffer_free(&search.values);
     return result;
@@ -207,6 +227,10 @@ static void describe_table(const format *self, buffer *text)
         buffer_printf(text, ", header on line %" PRIu64, self->header_line);
     else
         buffer_append_text(text, ", no header");
+    if (self->dialect.escape)
+        buffer_printf(text, ", escape %s", show_value((span){&self->dialect.escape, 1}).text);
+    if (self->dialect.padding == PADDING_SKIPPED)
+        buffer_append_text(text, ", spaces before fields");
     buffer_append_text(text, self->line_end[1] ? ", CRLF" : self->line_end[0] == '\r' ? ", CR" : ", LF");
 }
 
@@ -245,7 +269,7 @@ const struct format_traits KIND_CSV = {
     .can_reject = true,
     .can_rekey = true,
     .reads_stored_bytes = true,
-    .uses = USES_LINE_OPTIONS | USES_HEADER | USES_ENCODING,
+    .uses = USES_LINE_OPTIONS | USES_HEADER | USES_ENCODING | USES_ESCAPE,
     .reading = &CSV_READING,
     .writing = &TABLE_WRITING,
 };

@@ -1,122 +1,9 @@
-/* One record of a table at a time: the reference grammar, which also words every fault. */
+/* One record of a table at a time, by the reference grammar. Every fault is worded here. */
 #include "base/show.h"
+#include "format/convention.h"
 #include "format/table.h"
 
 #include <stdio.h>
-
-/* Behind the quote that closes the field at `at`, or null. */
-static const uint8_t *pass_quoted(const uint8_t *at, const uint8_t *end)
-{
-    for (;;) {
-        at = find_byte(at + 1, end, '"');
-        if (at == end)
-            return nullptr;
-        at++;
-        if (at == end || *at != '"')
-            return at;
-    }
-}
-
-span field_walk_next(field_walk *self)
-{
-    const uint8_t *start = self->at, *at = start, *end = self->end, *closed = nullptr;
-    table_dialect dialect = self->dialect;
-    self->fault = FIELD_SOUND;
-    if (dialect.quotes && at < end && *at == '"') {
-        closed = pass_quoted(at, end);
-        at = closed ? closed : end;
-        if (!closed)
-            self->fault = FIELD_NEVER_CLOSED;
-    }
-    while (at < end && *at != dialect.delimiter && *at != dialect.terminator)
-        at++;
-    self->done = at == end || *at == dialect.terminator;
-    self->at = at + (at < end);
-    if (at < end && at > start && *at == '\n' && at[-1] == '\r')
-        at--;
-    if (closed && at != closed)
-        self->fault = FIELD_TEXT_AFTER_QUOTE;
-    return span_between(start, at);
-}
-
-span field_unquote(span field, uint8_t *room)
-{
-    if (field.bytes < 2 || field.data[0] != '"' || field.data[field.bytes - 1] != '"')
-        return field;
-    span inner = {field.data + 1, field.bytes - 2};
-    if (!memchr(inner.data, '"', inner.bytes))
-        return inner;
-    size_t bytes = 0;
-    for (size_t at = 0; at < inner.bytes; at++) {
-        room[bytes++] = inner.data[at];
-        if (inner.data[at] != '"')
-            continue;
-        at++;
-        if (at == inner.bytes || inner.data[at] != '"')
-            return field;
-    }
-    return (span){room, bytes};
-}
-
-status table_split(table_dialect dialect, span record, size_t most_values, buffer *text, buffer *values,
-                   error *err)
-{
-    text->bytes = values->bytes = 0;
-    uint8_t *room = buffer_reserve(text, record.bytes);
-    if (!room)
-        return error_no_memory(err);
-    for (field_walk walk = field_walk_start(dialect, record); !walk.done;) {
-        if (BUFFER_COUNT(values, span) == most_values)
-            return error_set(err, STATUS_BAD_INPUT,
-                             "the table has more than the limit of %zu columns; check -t, or raise --memory",
-                             most_values);
-        span value = field_unquote(field_walk_next(&walk), room);
-        memmove(room, value.data, value.bytes);
-        value.data = room;
-        room += value.bytes;
-        buffer_append(values, &value, sizeof value);
-    }
-    return buffer_status(values, err);
-}
-
-void table_split_fields(const format *self, span record, buffer *fields)
-{
-    for (field_walk walk = field_walk_start(self->dialect, record); !walk.done;) {
-        span field = field_walk_next(&walk);
-        uint8_t *room = buffer_reserve(fields, field.bytes + 1);
-        if (!room)
-            return;
-        span value = field_unquote(field, room);
-        memmove(room, value.data, value.bytes);
-        room[value.bytes] = '\0';
-        fields->bytes += value.bytes + 1;
-    }
-}
-
-void table_append_value(table_dialect dialect, span value, buffer *to)
-{
-    bool needs_quotes = false;
-    for (size_t i = 0; i < value.bytes; i++) {
-        uint8_t byte = value.data[i];
-        needs_quotes |= dialect.quotes
-                            ? byte == '"' || byte == dialect.delimiter || byte == '\n' || byte == '\r'
-                            : byte == '"' && i == 0;
-    }
-    uint8_t *at = buffer_reserve(to, 2 * value.bytes + 2);
-    if (!at)
-        return;
-    if (needs_quotes)
-        *at++ = '"';
-    for (size_t i = 0; i < value.bytes; i++) {
-        uint8_t byte = value.data[i];
-        if (byte == '"' && needs_quotes)
-            *at++ = '"';
-        *at++ = byte;
-    }
-    if (needs_quotes)
-        *at++ = '"';
-    to->bytes = (size_t)(at - to->data);
-}
 
 typedef struct record_fault {
     const char *problem, *cure;
@@ -189,6 +76,13 @@ static bool repeats_header(const format *owner, span record)
     return owner->column_count > 1 && owner->header_line && span_equal(body, buffer_span(&owner->header));
 }
 
+static bool is_empty_value(table_dialect dialect, span field)
+{
+    uint8_t room[16];
+    field = field_less_padding(dialect, field);
+    return field.bytes <= sizeof room && !field_value(dialect, field, room).bytes;
+}
+
 /* Leaves the keys' fields in `cells` as they are spelt. */
 static record_fault walk_record(const format *owner, field_walk *walk, span *cells)
 {
@@ -206,16 +100,18 @@ static record_fault walk_record(const format *owner, field_walk *walk, span *cel
             fault = (record_fault){"opens a quote that is never closed", "close it", column, field};
         else if (walk->fault == FIELD_TEXT_AFTER_QUOTE)
             fault = (record_fault){"has text after its closing quote",
-                                   "double the quotes inside a quoted field, or use --format tsv with -t if "
+                                   "double the quotes inside a quoted field, give --escape '\\' if they are "
+                                   "escaped, or use --format tsv with -t if "
                                    "quotes mean nothing here",
                                    column, field};
-        else if (column >= owner->column_count && !owner->any_width &&
-                 !(starts_quoted && field.bytes == 2 && field.data[1] == '"'))
+        else if (walk->fault == FIELD_ENDS_ESCAPED)
+            fault = (record_fault){"ends the input with an escape", "double it, or remove it", column, field};
+        else if (column >= owner->column_count && !owner->any_width && !is_empty_value(owner->dialect, field))
             fault = (record_fault){"is an extra field, past the last column",
                                    "quote values that hold the delimiter, or check -t and --header-line",
                                    column, field};
-        else if (starts_quoted && !owner->dialect.quotes &&
-                 !pass_quoted(field.data, field.data + field.bytes))
+        else if (starts_quoted && !owner->dialect.quotes && !owner->any_width &&
+                 !field_pass_quoted(owner->dialect, field.data, field.data + field.bytes))
             open_quote =
                 (record_fault){"opens a quote in a record that ends too soon",
                                "if quoted fields hold line breaks, use --format csv -t '\\t'", column, field};
@@ -243,10 +139,10 @@ status table_scan_record(scanner *self, scan_batch *batch, bool *fits, error *er
     if (walk.fault == FIELD_NEVER_CLOSED && body.data[body.bytes - 1] == owner->dialect.terminator)
         found->record_bytes = (uint32_t)body.bytes;
 
-    bool has_quotes = false;
+    bool needs_room = false;
     for (size_t i = 0; i < owner->cell_count; i++)
-        has_quotes |= cells[i].bytes && cells[i].data[0] == '"';
-    if (has_quotes && !fault.problem)
+        needs_room |= field_may_be_spelt(owner->dialect, cells[i]);
+    if (needs_room && !fault.problem)
         TRY(scanner_fit_shadow(self, batch, walk.at, fits, err));
     if (!*fits)
         return STATUS_OK;
@@ -256,10 +152,14 @@ status table_scan_record(scanner *self, scan_batch *batch, bool *fits, error *er
     if (repeats_header(owner, record))
         return error_set(err, STATUS_BAD_RECORD,
                          "the header is repeated here; give joined files as separate inputs");
-    if (fault.problem)
+    if (owner->options.convention && convention_heads(owner->options.convention, body)) {
+        TRY(convention_check_inner_line(owner->options.convention, body, err));
+        for (size_t i = 0; i < owner->cell_count; i++)
+            cells[i].bytes = 0;
+    } else if (fault.problem)
         return refuse_record(owner, record, fault, err);
-    for (size_t i = 0; has_quotes && i < owner->cell_count; i++)
-        cells[i] = field_unquote(cells[i], self->shadow.data + (cells[i].data - batch->start));
+    for (size_t i = 0; needs_room && i < owner->cell_count; i++)
+        cells[i] = field_value(owner->dialect, cells[i], self->shadow.data + (cells[i].data - batch->start));
     batch->count += owner->keeps_blank_rows || body.bytes;
     return STATUS_OK;
 }

@@ -3,8 +3,8 @@
  * The first marks in a bitmap each delimiter and line end outside quotes, and lists the line ends alone, each
  * with the number of marks so far. Quote parity is only right while every quote opens or closes a field, so
  * the stage stops at the first one that does not. The second stage checks each record's width by a
- * subtraction, then finds one key at a time in the bitmap. Fields that are no key cost nothing. Odd records
- * go to table_record.c. */
+ * subtraction, then finds one key at a time in the bitmap. Fields that are no key cost nothing. Odd records,
+ * and those with an escape, go to table_record.c. */
 #include "base/lanes.h"
 #include "format/table.h"
 
@@ -54,6 +54,8 @@ ALWAYS_INLINE void index_tile(vector_path path, scanner *self, bool quotes)
     /* A tile no longer than the limit holds no record that is too long. */
     size_t bytes = size_min((size_t)(self->end - tile), self->owner->options.record_limit_bytes);
     bytes = size_min(bytes, TILE_BYTES);
+    if (UNLIKELY(self->owner->dialect.escape))
+        bytes = (size_t)(find_byte(tile, tile + bytes, self->owner->dialect.escape) - tile);
     uint32_t *first = self->ends + 1, *last = first;
     uint32_t base = 1;
     quote_carry carry = {.may_open = 1};
@@ -156,13 +158,19 @@ ALWAYS_INLINE void find_key(vector_path path, scanner *self, const scan_batch *b
 {
     const format *owner = self->owner;
     span *cell = batch->cells + batch->count * owner->cell_count + key.cell;
-    bool simple = owner->dialect.quotes && !self->has_escapes;
+    bool is_padded = owner->dialect.padding == PADDING_SKIPPED;
+    bool simple = owner->dialect.quotes && !self->has_escapes && !is_padded;
     if (key.column == 0)
         find_cells(path, self, key.column, KEY_FIRST, cell, count, simple);
     else if (2 * key.column <= owner->column_count)
         find_cells(path, self, key.column, KEY_EARLY, cell, count, simple);
     else
         find_cells(path, self, key.column, KEY_LATE, cell, count, simple);
+    if (UNLIKELY(is_padded)) {
+        for (size_t i = 0; i < count; i++, cell += owner->cell_count)
+            *cell = field_value(owner->dialect, *cell, self->shadow.data + (cell->data - batch->start));
+        return;
+    }
     for (size_t i = 0; !simple && i < count; i++, cell += owner->cell_count) {
         if (cell->data[0] == '"')
             *cell = field_unquote(*cell, self->shadow.data + (cell->data - batch->start));

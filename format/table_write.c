@@ -8,7 +8,7 @@ static void write_table_head(const format *self, const char *const *added_names,
                              buffer *head)
 {
     kept_lines_write(&self->above, head);
-    if (self->names.bytes) {
+    if (self->names.bytes && !self->has_implied_names) {
         buffer_append(head, self->header.data, self->header.bytes);
         for (size_t i = 0; i < added_count; i++) {
             buffer_append_byte(head, self->dialect.delimiter);
@@ -69,8 +69,8 @@ static const uint8_t *find_table_place(const format *self, span record, size_t *
 {
     span body = line_body(record, self->dialect.terminator);
     const uint8_t *place = body.data + body.bytes;
-    if (self->any_width ||
-        count_fields_variants[self->options.path](self->dialect, body) == self->column_count)
+    if (self->any_width || (!self->dialect.escape && count_fields_variants[self->options.path](
+                                                         self->dialect, body) == self->column_count))
         return place;
     *missing = self->column_count;
     for (field_walk walk = field_walk_start(self->dialect, record); !walk.done && *missing; --*missing) {
@@ -94,12 +94,14 @@ ALWAYS_INLINE size_t splice_rows(vector_path path, const format *self, const row
                                  span encoded, splice_room *room)
 {
     const table_dialect dialect = self->dialect;
+    /* An escape makes any count untrue. */
+    const size_t width = dialect.escape ? SIZE_MAX : self->column_count;
     uint8_t *to = room->at;
     size_t done = 0;
     for (; done < count && to < room->full && rows[done].record_bytes <= room->most_record_bytes; done++) {
         row_prefetch_record(rows, done, count);
         span record = row_record(&rows[done]), body = line_body(record, dialect.terminator);
-        if (UNLIKELY(count_fields(path, dialect, body) != self->column_count)) {
+        if (UNLIKELY(count_fields(path, dialect, body) != width)) {
             to = splice_table(self, record, encoded, to);
             continue;
         }

@@ -74,11 +74,12 @@ void format_writer_head(const format_writer *self, buffer *head)
 
 span format_writer_separator(const format_writer *self)
 {
-    return span_of_text(self->methods->separator ? self->methods->separator : "");
+    return self->methods->separator ? self->methods->separator(self->records) : span_of_text("");
 }
 
 void format_writer_trailer(const format_writer *self, buffer *trailer)
 {
+    footers_write(&self->records->footers, trailer);
     if (self->methods->trailer)
         self->methods->trailer(self->records, trailer);
 }

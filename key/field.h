@@ -17,6 +17,8 @@ typedef struct gnu_position {
     bool skips_blanks;
 } gnu_position;
 
+constexpr size_t MOST_LONGER_NAMES = 10;
+
 typedef struct key_field {
     field_kind kind;
     const char *name; /* As written, less its quotes. Set for every kind, for messages. */
@@ -24,6 +26,12 @@ typedef struct key_field {
     size_t number, last_number;
     size_t offset, length;
     gnu_position start, end;
+
+    /* See key/naming.h. */
+    const char *by, *written; /* The whole option, and this key's place in it. */
+    bool needs_header;        /* The key is a mistake unless a column has one of its names. */
+    uint8_t longer_count;
+    uint16_t longer_bytes[MOST_LONGER_NAMES]; /* How much of `written` each longer name takes. */
 } key_field;
 
 #endif

@@ -3,14 +3,20 @@
 #include "base/show.h"
 #include "key/group.h"
 #include "key/listed.h"
+#include "key/naming.h"
 #include "key/syntax.h"
+
+constexpr size_t MOST_NAME_WORDS = 256;
 
 typedef struct key_draft {
     key_spec spec;
     key_field field;
     bool has_direction, has_nulls;
     /* Where these stand, for faults. */
-    const uint8_t *type_place, *text_option_place, *rule_place, *label_place;
+    const uint8_t *type_place, *text_option_place, *group_place, *rule_place, *label_place;
+    /* Where the name ends, and then each clause. */
+    const uint8_t *ends[1 + MOST_LONGER_NAMES];
+    size_t end_count;
 } key_draft;
 
 static status parse_byte_range(key_syntax *self, key_draft *key)
@@ -34,10 +40,15 @@ static status parse_byte_range(key_syntax *self, key_draft *key)
     return STATUS_OK;
 }
 
-static status parse_field(key_syntax *self, key_draft *key)
+static status parse_field(key_syntax *self, size_t name_bytes, key_draft *key)
 {
     const uint8_t *place = syntax_place(self);
     buffer name = {};
+    if (name_bytes) {
+        buffer_append(&name, place, name_bytes);
+        self->in.at += name_bytes;
+        return syntax_keep(self, STATUS_OK, &name, &key->spec.name);
+    }
     if (place[0] == '@' && ascii_is_digit(place[1])) {
         TRY(parse_byte_range(self, key));
         buffer_append(&name, place, reader_since(&self->in, place).bytes);
@@ -55,7 +66,8 @@ static status parse_field(key_syntax *self, key_draft *key)
         return STATUS_OK;
     }
     key->field = (key_field){.kind = FIELD_NUMBER, .number = digits_value(digits)};
-    if (key->field.number == 0 || key->field.number > INT32_MAX)
+    key->field.needs_header = key->field.number == 0 || key->field.number > INT32_MAX;
+    if (key->field.needs_header && !self->has_header)
         return syntax_fault(self, place,
                             "there is no such column: they are numbered from 1, and a name made of "
                             "digits needs double quotes");
@@ -140,6 +152,7 @@ static status parse_word(key_syntax *self, key_draft *key)
             return syntax_fault(self, word.data,
                                 "the key has a group already; name the field again for another level");
         spec->rule.kind = RULE_EACH_VALUE;
+        key->group_place = word.data;
     } else if (ascii_is_word(word, "as")) {
         key->label_place = word.data;
         return spec->rule.label ? syntax_fault(self, word.data, "the group has a name already")
@@ -186,12 +199,22 @@ static status check_words_agree(key_syntax *self, const key_list *list, const ke
     return STATUS_OK;
 }
 
-static status parse_key(key_syntax *self, const key_list *list, key_draft *key)
+static status parse_key(key_syntax *self, size_t name_bytes, key_draft *key)
 {
+    const key_list *list = self->list;
     key_spec *spec = &key->spec;
-    TRY(parse_field(self, key));
-    while (!strchr(",;", *syntax_place(self)))
+    *key = (key_draft){.field.kind = FIELD_NAME};
+    TRY(parse_field(self, name_bytes, key));
+    for (;;) {
+        const uint8_t *end = self->in.at;
+        while (ascii_is_space(end[-1]))
+            end--;
+        if (key->end_count < COUNT_OF(key->ends))
+            key->ends[key->end_count++] = end;
+        if (strchr(",;", *syntax_place(self)))
+            break;
         TRY(parse_word(self, key));
+    }
     if (!spec->declared)
         spec->type = implied_type(spec);
     TRY(check_words_agree(self, list, key));
@@ -213,17 +236,84 @@ static status parse_key(key_syntax *self, const key_list *list, key_draft *key)
     return syntax_mark(self, key->rule_place, result);
 }
 
-status key_list_parse(key_list *self, const char *text, error *err)
+status syntax_key(key_syntax *self, size_t name_bytes, key_spec *spec)
 {
-    key_syntax syntax = {(const uint8_t *)text, reader_of(span_of_text(text)), err, self};
-    if (!syntax_take_word(&syntax, "order") || !syntax_take_word(&syntax, "by"))
+    key_draft key;
+    status result = parse_key(self, name_bytes, &key);
+    if (result != STATUS_OK)
+        key_spec_free(&key.spec);
+    *spec = key.spec;
+    return result;
+}
+
+/* The end of the next word that could be part of an unquoted name, or null at the end of the key. */
+static const uint8_t *pass_name_word(const uint8_t *at)
+{
+    while (ascii_is_space(*at))
+        at++;
+    const uint8_t *start = at;
+    for (size_t depth = 0; *at && (depth || (!ascii_is_space(*at) && *at != ',' && *at != ';')); at++)
+        depth += (size_t)(*at == '(') - (size_t)(*at == ')' && depth);
+    return at > start ? at : nullptr;
+}
+
+/* A key that reads a list or names a label is meant as one, whatever is wrong with it. */
+static bool may_be_longer_name(status result, const key_draft *key)
+{
+    return result == STATUS_USAGE && !key->spec.list_path && !key->spec.rule.label;
+}
+
+/* After a fault, takes more words into the name until the rest makes sense. */
+static status parse_with_shortest_name(key_syntax *self, const uint8_t *start, key_draft *key)
+{
+    status result = parse_key(self, 0, key);
+    if (!self->has_header || *start == '"' || key->field.kind == FIELD_BYTES)
+        return result;
+    const uint8_t *end = start;
+    for (size_t words = 0; words < MOST_NAME_WORDS && may_be_longer_name(result, key); words++) {
+        end = pass_name_word(end);
+        if (!end)
+            break;
+        key_spec_free(&key->spec);
+        self->in.at = start;
+        result = parse_key(self, (size_t)(end - start), key);
+        key->field.needs_header = true;
+    }
+    return result;
+}
+
+/* The name may also take in any clauses at its end, unless a rule or a label is left without its group. */
+static void list_longer_names(const uint8_t *start, key_draft *key)
+{
+    key_field *field = &key->field;
+    bool is_quoted = !field->needs_header && memchr(start, '"', (size_t)(key->ends[0] - start));
+    for (size_t i = 1; !is_quoted && field->kind != FIELD_BYTES && i < key->end_count; i++) {
+        const uint8_t *end = key->ends[i];
+        bool needs_group =
+            (key->rule_place && key->rule_place >= end) || (key->label_place && key->label_place >= end);
+        if (end - start <= UINT16_MAX && !(needs_group && key->group_place && key->group_place < end))
+            field->longer_bytes[field->longer_count++] = (uint16_t)(end - start);
+    }
+}
+
+static status parse_keys(key_list *self, const char *text, bool has_header, error *err)
+{
+    key_syntax syntax = {(const uint8_t *)text, reader_of(span_of_text(text)), err, self, has_header};
+    if (!syntax_take_word(&syntax, "order") || !syntax_take_word(&syntax, "by") ||
+        (has_header && strchr(",;", *syntax_place(&syntax))))
         syntax.in.at = syntax.start;
     do {
-        key_draft key = {.field.kind = FIELD_NAME};
-        status result = parse_key(&syntax, self, &key);
+        const uint8_t *start = syntax_place(&syntax);
+        key_draft key;
+        status result = parse_with_shortest_name(&syntax, start, &key);
         if (result != STATUS_OK) {
             key_spec_free(&key.spec);
             return result;
+        }
+        if (has_header) {
+            key.field.by = text;
+            key.field.written = (const char *)start;
+            list_longer_names(start, &key);
         }
         TRY(key_list_append(self, &key.spec, key.field, err));
     } while (syntax_take(&syntax, ','));
@@ -232,4 +322,14 @@ status key_list_parse(key_list *self, const char *text, error *err)
         return syntax_fault(&syntax, syntax.in.at,
                             "nothing can follow the semicolon; keys are separated by commas");
     return STATUS_OK;
+}
+
+status key_list_parse(key_list *self, const char *text, error *err)
+{
+    return parse_keys(self, text, false, err);
+}
+
+status key_list_parse_for_header(key_list *self, const char *text, error *err)
+{
+    return parse_keys(self, text, true, err);
 }

@@ -10,6 +10,7 @@ typedef struct key_syntax {
     text_reader in;
     error *err;
     const key_list *list; /* The keys so far. */
+    bool has_header;      /* One will settle the names: see key/naming.h. */
 } key_syntax;
 
 /* Adds the text, and a caret under `place`, to the message of a usage error. Returns `code`. */
@@ -31,6 +32,10 @@ status syntax_value(key_syntax *self, const char *stops, buffer *text);
 status syntax_name(key_syntax *self, buffer *text);
 /* Moves the text to a C string on the heap, unless `result` is a failure, and frees the buffer. */
 status syntax_keep(key_syntax *self, status result, buffer *text, char **kept);
+
+/* Reads one key, whose name is the next `name_bytes`, or with 0 the next word. `spec` is the caller's to free
+ * if that succeeds. */
+status syntax_key(key_syntax *self, size_t name_bytes, key_spec *spec);
 
 /* The parts of a key that have files of their own. Each starts after `word`, and sets `known` if it is
  * theirs. */

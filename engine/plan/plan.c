@@ -175,7 +175,10 @@ static status check_output_names(const plan *self, const format *records, error 
 
 status plan_make(const settings *given, const plan_context *context, plan *made, error *err)
 {
-    *made = (plan){.given = given, .function = context->function, .reading.source.stop = context->stop};
+    *made = (plan){.given = given,
+                   .function = context->function,
+                   .reading.source.stop = context->stop,
+                   .reading.is_over_ranks = context->is_over_ranks};
     TRY(plan_limits_read(given, context->host_sharers, &made->limits, err));
     TRY(read_modes(made, err));
     /* What the options alone show is refused before a list is waited for, and the rest once it is known. */

@@ -55,7 +55,6 @@ case("check-names-inferred-type", "{ numasort -c a.csv --by k 2>&1 || true; } | 
 # JSON Lines
 table("json-index", "--by tags.1", '{"tags":[1,9]}¦{"tags":[]}¦{"tags":[5,2]}', '{"tags":[5,2]}¦{"tags":[1,9]}¦{"tags":[]}', "in.ndjson")
 table("json-surrogates", "--by k", '{"k":"\\ud83d\\ude00"}¦{"k":"\\uffee"}', '{"k":"\\uffee"}¦{"k":"\\ud83d\\ude00"}', "in.json")
-table("json-array-file", "--by k", '[¦{"k":1},¦{"k":2}¦]', refusal("array"), "in.json")
 table("json-count", "--by k -u --count n | python3 -m json.tool --compact", '{"k":1}¦{"k":1}', '{"k":1,"n":2}', "in.jsonl")
 table("json-label-taken", "--by 'k group as g'", '{"k":1}¦{"k":2,"\\u0067" :0}', refusal("'g'", "another name", 2), "in.jsonl")
 table("json-label-only-nested", "--by 'k group as g'", '{"k":"g","v":{"g":"\\""}}', '{"k":"g","v":{"g":"\\""},"g":"g"}', "in.jsonl")

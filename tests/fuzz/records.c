@@ -1,6 +1,8 @@
-/* csv, tsv and lines: the head, the cutter and the scanner. Four bytes choose the options. */
+/* csv, tsv and lines: the head, the cutter and the scanner. Five bytes choose the options. */
 #include "fuzz.h"
 #include "reading.h"
+
+#include "format/convention.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
@@ -25,9 +27,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
         .header = (header_mode)(head % 3),
         .header_line = head / 4 % 4 == 3 ? 2 : 0,
         .keep_header_lines = head / 64 == 3 ? 2 : 0,
-        .keep_comments = head / 64 == 2 ? "#" : nullptr,
+        .keep_comments = {head / 64 == 2 ? "#" : nullptr, "//"},
     };
     size_t stretch_bytes = 16 + take_choice(&input, 256);
+    static const char *const CONVENTIONS[] = {"bed", "sam", "gff", "vcf", "pairs", "", "", ""};
+    size_t extras = take_choice(&input, 256);
+    if (shape % 3 == 0)
+        options.escape = extras % 2 ? '\\' : 0;
+    else
+        options.convention = convention_named(span_of_text(CONVENTIONS[extras % 8]));
+    options.keep_footer_lines = extras >= 192 ? extras / 8 % 4 : 0;
     require_same_reading(options, input, stretch_bytes);
     return 0;
 }

@@ -48,7 +48,7 @@ static void json_refuses_faults(void **state)
     (void)state;
     static const char *const BAD[] = {
         "01",     "1.",   "-",       "1e",         "+1", "tru", "\"a", "\"\\x\"", "\"\\u12g4\"",
-        "\"\t\"", "[1,]", "{\"a\"}", "{\"a\":1,}", "1}", "",    "NaN", "\"\\"};
+        "\"\t\"", "[1,]", "{\"a\"}", "{\"a\":1,}", "1}", "",    "Nan", "\"\\"};
     buffer text = {};
     for (size_t i = 0; i < COUNT_OF(BAD); i++, text.bytes = 0) {
         buffer_printf(&text, "{\"k\":1}\n{\"v\":%s}\n{\"k\":2}", BAD[i]);

@@ -37,7 +37,7 @@ static void splits_for_by(void **state)
     (void)state;
     expect_cells(LINES(KEYS(NUMBERED(2), NAMED("line"))), "\xEF\xBB\xBF a  b\r\nc\r\n",
                  "\xEF\xBB\xBF[b| a  b][|c]");
-    expect_both(LINES(KEYS(NUMBERED(1)), .keep_header_lines = 1, .keep_comments = "#"), "h\n#a\n1\n#2\n",
+    expect_both(LINES(KEYS(NUMBERED(1)), .keep_header_lines = 1, .keep_comments = {"#"}), "h\n#a\n1\n#2\n",
                 "h\n#b\n3", "h\n#a\n#b\n[1][#2][3]");
     expect_fault(LINES(KEYS(NAMED("city"))), "a\n", "--format csv");
     expect_fault(LINES(.record_limit_bytes = 4), "abc\nabcd\n", "<2: a record is longer");

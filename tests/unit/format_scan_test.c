@@ -2,44 +2,80 @@
  * at a time. */
 #include "format_rig.h"
 
-enum { MOST_COLUMNS = 300, KEY_COUNT = 3 };
+constexpr size_t MOST_COLUMNS = 300;
+constexpr size_t KEY_COUNT = 3;
 
 typedef struct table {
+    bool has_escapes, is_padded;
     size_t columns;
     key_field keys[KEY_COUNT];
     buffer text, cells, ends;
     uint64_t lines;
 } table;
 
-/* Reads one field into `value`, and says whether it is sound. */
-static bool naive_field(span text, size_t *at, buffer *value)
+static bool is_field_end(const uint8_t *at)
 {
-    bool quoted = text.data[*at] == '"';
-    for (*at += quoted; quoted; ++*at) {
-        if (*at == text.bytes)
+    return *at == ',' || *at == '\n' || (at[0] == '\r' && at[1] == '\n');
+}
+
+/* In a table that is not padded, whether the quote after a field's spaces encloses the rest of it. */
+static bool encloses(const table *self, const uint8_t *quote)
+{
+    for (const uint8_t *at = quote + 1; *at && *at != '\n'; at++) {
+        if (*at == '"' && at[-1] == ',')
             return false;
-        if (text.data[*at] == '"' && text.data[++*at] != '"')
+        if (*at == '"' && at[1] != '"')
+            return is_field_end(at + 1);
+        at += *at == '"' || (self->has_escapes && *at == '\\');
+    }
+    return false;
+}
+
+/* Moves one character to `value`, with its escape. */
+static void naive_take(const table *self, size_t *at, buffer *value)
+{
+    const uint8_t *data = self->text.data;
+    if (self->has_escapes && data[*at] == '\\') {
+        ++*at;
+        if (!strchr("\"\\,\r\n", data[*at]))
+            buffer_append_byte(value, '\\');
+    }
+    buffer_append_byte(value, data[(*at)++]);
+}
+
+/* Reads one field into `value`, and says whether it is sound. */
+static bool naive_field(const table *self, size_t *at, buffer *value)
+{
+    const uint8_t *data = self->text.data;
+    size_t spaces = strspn((const char *)data + *at, " ");
+    if (self->is_padded || (data[*at + spaces] == '"' && encloses(self, data + *at + spaces)))
+        *at += spaces;
+    bool quoted = data[*at] == '"';
+    for (*at += quoted; quoted; naive_take(self, at, value)) {
+        if (*at == self->text.bytes)
+            return false;
+        if (data[*at] == '"' && data[++*at] != '"')
             break;
-        buffer_append_byte(value, text.data[*at]);
     }
+    while (quoted && self->is_padded && data[*at] == ' ')
+        ++*at;
     size_t quoted_bytes = value->bytes;
-    for (; text.data[*at] != ',' && text.data[*at] != '\n'; ++*at) {
-        if (text.data[*at] != '\r' || text.data[*at + 1] != '\n')
-            buffer_append_byte(value, text.data[*at]);
-    }
+    while (!is_field_end(data + *at))
+        naive_take(self, at, value);
+    *at += data[*at] == '\r';
     return !quoted || value->bytes == quoted_bytes;
 }
 
 static void naive_parse(table *self)
 {
-    span text = buffer_span(&self->text);
+    span text = span_of_text(buffer_text(&self->text));
     buffer value = {}, cells[KEY_COUNT] = {{0}};
     for (size_t at = 0; at < text.bytes;) {
         size_t start = at;
         bool sound = true, ended = false;
         for (size_t column = 1; !ended && at < text.bytes; column++) {
             value.bytes = 0;
-            sound &= naive_field(text, &at, &value) && (column <= self->columns || !value.bytes);
+            sound &= naive_field(self, &at, &value) && (column <= self->columns || !value.bytes);
             for (size_t i = 0; i < KEY_COUNT; i++) {
                 cells[i].bytes = column == 1 ? 0 : cells[i].bytes;
                 if (self->keys[i].number == column)
@@ -67,7 +103,10 @@ static void make_table(table *self, uint64_t seed, size_t bytes)
 {
     static const char *const PLAIN[] = {"",   "a",    "bc",  "1234567", "a rather longer piece of text, ",
                                         "\n", "\"\"", "\r\n"};
-    static const char *const DAMAGE[] = {"\"", "\"\"", ",", "\n", "\r", ",\"", "\",", "x"};
+    static const char *const DAMAGE[] = {"\"", "\"\"", ",",   "\n",   "\r",   ",\"", "\",",  "x",
+                                         " ",  ", \"", "\\x", "\\\\", "\\\"", "\\,", "\\\nx"};
+    self->has_escapes = seed % 7 >= 5 || seed % 7 == 3;
+    self->is_padded = seed % 7 == 4 || seed % 7 == 3;
     self->columns = 1 + rig_random(&seed, rig_random(&seed, 4) ? 12 : MOST_COLUMNS);
     for (size_t i = 0; i < KEY_COUNT; i++)
         self->keys[i] = (key_field){FIELD_NUMBER, "n",
@@ -78,6 +117,8 @@ static void make_table(table *self, uint64_t seed, size_t bytes)
     while (self->text.bytes < bytes) {
         for (size_t column = 1; column <= self->columns; column++) {
             bool quoted = !rig_random(&seed, quoting);
+            for (size_t n = self->is_padded ? rig_random(&seed, 3) : 0; n; n--)
+                buffer_append_byte(&self->text, ' ');
             buffer_append_text(&self->text, quoted ? "\"" : "");
             for (size_t n = rig_random(&seed, rig_random(&seed, 3000) ? 4 : 12000); n; n--)
                 buffer_append_text(&self->text, PLAIN[rig_random(&seed, quoted ? choices : 4)]);
@@ -92,14 +133,15 @@ static void make_table(table *self, uint64_t seed, size_t bytes)
 
 static void open_table(rig *run, const table *from, vector_path path)
 {
-    char header[2 * MOST_COLUMNS + 1] = "";
-    for (size_t i = 0; i < from->columns; i++) {
-        header[2 * i] = 'h';
-        header[2 * i + 1] = i + 1 < from->columns ? ',' : '\n';
-    }
+    char header[2 * MOST_COLUMNS + 4] = "";
+    char *at = stpcpy(header, from->is_padded ? " \"h\"" : "h");
+    for (size_t i = 1; i < from->columns; i++)
+        at = stpcpy(at, ",h");
+    *at = '\n';
     rig_run(run,
             OPTIONS(.kind = format_kind_named("csv"), .path = path, .fields = from->keys,
-                    .field_count = KEY_COUNT, .header = HEADER_PRESENT),
+                    .field_count = KEY_COUNT, .header = HEADER_PRESENT,
+                    .escape = from->has_escapes ? '\\' : 0),
             header, nullptr);
     assert_string_equal(buffer_text(&run->cells), header);
     run->cells.bytes = 0;
@@ -159,8 +201,22 @@ static void cutter_agrees(void **state)
     }
 }
 
+/* From any place, the line end found ends a record or is inside quotes; it is never an escaped one. */
+static void escaped_line_ends_are_skipped(void **)
+{
+    rig run = {};
+    open_table(&run,
+               &(table){.has_escapes = true, .columns = 1, .keys = {NUMBERED(1), NUMBERED(1), NUMBERED(1)}},
+               VECTOR_PORTABLE);
+    const char *text = "a\\\\\\\nb\\\\\nc\n";
+    for (size_t at = 0; at < 6; at++)
+        assert_int_equal(at + format_skip_to_line(run.format, span_of_text(text + at)), 9);
+    rig_free(&run);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(scanner_agrees), cmocka_unit_test(cutter_agrees)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(scanner_agrees), cmocka_unit_test(cutter_agrees),
+                                       cmocka_unit_test(escaped_line_ends_are_skipped)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -28,7 +28,7 @@ static void finds_header_and_delimiter(void **state)
     expect_cells(CSV(KEYS(NAMED("état"))), "v,ÉTAT\n1,2\n", "v,ÉTAT\n[2]");
     expect_cells(CSV(KEYS(NAMED("k")), .header_line = 2), "a,b\nv,k\n1,2\n", "a,b\nv,k\n[2]");
     expect_cells(CSV(KEYS(NAMED("k")), .keep_header_lines = 2), "v,k\nm,s\n1,2\n", "v,k\nm,s\n[2]");
-    expect_cells(CSV(KEYS(NUMBERED(2)), .header = HEADER_ABSENT, .keep_comments = "#"), "#x\na;1\n",
+    expect_cells(CSV(KEYS(NUMBERED(2)), .header = HEADER_ABSENT, .keep_comments = {"#"}), "#x\na;1\n",
                  "#x\n[1]");
     expect_cells(CSV(.header = HEADER_AUTO), "a,b\n1,2\n", "a,b\n[1|2]");
 }
