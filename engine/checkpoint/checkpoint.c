@@ -62,7 +62,9 @@ status checkpoint_open(const plan *wanted, buffer *notices, checkpoint **opened,
     TRY(checkpoint_lock_take(directory, &self->lock, err));
     SCOPED_HEAP char *whole_path = realpath(directory, nullptr);
     if (!whole_path)
-        return error_system(err, errno, "cannot use the checkpoint directory %s", directory);
+        return errno == ENOMEM
+                   ? error_no_memory(err)
+                   : error_system(err, errno, "cannot use the checkpoint directory %s", directory);
     self->token = hash_bytes(span_of_text(whole_path), 0) | 1;
 
     status result = system_read_file(self->manifest.path.text, &self->found, err);
@@ -351,9 +353,10 @@ void checkpoint_remove(checkpoint *self, team *workers)
     /* The job is done, whatever happens here. The manifest goes last, for it tells that to a job that follows
      * a kill. */
     error ignored;
-    if (checkpoint_remove_files(self->directory, 0, workers, &ignored) == STATUS_OK)
-        unlink(self->manifest.path.text);
+    bool is_bare = checkpoint_remove_files(self->directory, 0, workers, &ignored) == STATUS_OK;
     let_go(self);
+    if (is_bare)
+        unlink(self->manifest.path.text);
     rmdir(self->directory);
 }
 
