@@ -28,11 +28,32 @@ typedef struct query {
     size_t text_taken;
 } query;
 
+/* SQLite holds a row's values, and another copy of them while it sorts. */
+static size_t heap_limit_bytes(const format *owner)
+{
+    return CACHES_BYTES + 2 * owner->options.record_limit_bytes;
+}
+
+/* Tells the limit on SQLite's heap from a lack of memory. */
+static status refuse_memory(const query *self, error *err)
+{
+    sqlite3_int64 latest, largest_request = 0;
+    sqlite3_status64(SQLITE_STATUS_MALLOC_SIZE, &latest, &largest_request, false);
+    size_t limit_bytes = heap_limit_bytes(self->owner);
+    if (!self->owner->options.source.owns_process ||
+        (size_t)(sqlite3_memory_highwater(false) + largest_request) < limit_bytes)
+        return error_no_memory(err);
+    return error_set(err, STATUS_BAD_INPUT,
+                     "SQLite needs more than the limit of %s for a row or the query; select fewer or shorter "
+                     "values, or raise --memory",
+                     show_size(limit_bytes).text);
+}
+
 static status refuse_query(query *self, error *err)
 {
     int code = sqlite3_errcode(self->database);
     if (code == SQLITE_NOMEM)
-        return error_no_memory(err);
+        return refuse_memory(self, err);
     if (stop_is_set(self->owner->options.source.stop))
         return error_stopped(err);
     TRY(sqlite_temp_status(self->temp, err));
@@ -109,13 +130,14 @@ static status append_row(query *self, error *err)
         } else if (type == SQLITE_FLOAT) {
             text->bytes += (size_t)(decimal_put_real(to, sqlite3_value_double(value)) - to);
         } else if (type != SQLITE_NULL) {
-            const uint8_t *data = type == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
-            span bytes = {data, (size_t)sqlite3_value_bytes(value)};
-            if (!data && (type == SQLITE_TEXT || bytes.bytes))
-                return error_no_memory(err);
+            /* The size comes first, since a blob of zeros takes no memory until it is asked for. */
+            span bytes = {.bytes = (size_t)sqlite3_value_bytes(value)};
             if (text->bytes - start + (type == SQLITE_TEXT ? 1 : 2) * bytes.bytes >
                 self->owner->options.record_limit_bytes)
                 return format_refuse_long_record(self->owner, &(cutter){}, err);
+            bytes.data = type == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
+            if (!bytes.data && (type == SQLITE_TEXT || bytes.bytes))
+                return refuse_memory(self, err);
             (type == SQLITE_TEXT ? append_string : append_blob)(bytes, text);
         }
         if (text->bytes == text->capacity && !buffer_reserve(text, BATCH_BYTES))
@@ -212,6 +234,10 @@ static status start_query(query *self, error *err)
 {
     const format_options *options = &self->owner->options;
     int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX;
+    /* A row's values are all loaded before any can be measured. SQLite has no such limit for one connection.
+     */
+    if (options->source.owns_process)
+        sqlite3_hard_heap_limit64((sqlite3_int64)heap_limit_bytes(self->owner));
     TRY(sqlite_temp_create(options->temp_directory, &self->temp, err));
     if (sqlite3_open_v2(buffer_text(&self->path), &self->database, flags, sqlite_temp_name(self->temp)) !=
         SQLITE_OK)
@@ -307,7 +333,7 @@ static status prepare_sqlite(format *self, error *err)
 static size_t sqlite_parser_bytes(const format *self)
 {
     /* A row is held by SQLite and as text. */
-    return CACHES_BYTES + 2 * self->options.record_limit_bytes;
+    return heap_limit_bytes(self) + self->options.record_limit_bytes;
 }
 
 static const reading_methods READING = {

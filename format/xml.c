@@ -51,9 +51,13 @@ static status open_xml(format *self, size_t, const char *path, bool is_new, form
 static status scan_frames(scanner *self, scan_batch *batch, error *err)
 {
     const size_t field_count = self->owner->cell_count;
-    for (; batch->count < batch->capacity && self->cursor < self->end; batch->count++) {
+    while (batch->count < batch->capacity && self->cursor < self->end) {
         const uint8_t *record = self->cursor + sizeof(xml_frame);
         xml_frame frame = xml_frame_of(record);
+        if (UNLIKELY(frame.is_padding)) {
+            self->cursor += frame.frame_bytes;
+            continue;
+        }
         row *found = &batch->rows[batch->count];
         if (frame.record_bytes > self->owner->options.record_limit_bytes)
             return scanner_refuse_long(self, found, (span){record, frame.record_bytes}, err);
@@ -79,6 +83,7 @@ static status scan_frames(scanner *self, scan_batch *batch, error *err)
         }
         cells[field_count] = (span){self->cursor + offsetof(xml_frame, scope), SCOPE_BYTES};
         self->cursor += frame.frame_bytes;
+        batch->count++;
     }
     return STATUS_OK;
 }

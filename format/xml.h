@@ -11,7 +11,7 @@
 /* The length of a field that the record lacks. */
 constexpr uint32_t XML_CELL_MISSING = UINT32_MAX;
 /* Added to the length of a long field that the record spells as it is. A uint32_t offset into the record then
- * stands for its bytes. */
+ * stands for its bytes. Frames of padding follow in their place, since stored checkpoints count them. */
 constexpr uint32_t XML_CELL_IN_RECORD = 1U << 31;
 
 typedef struct xml_frame {
@@ -20,7 +20,8 @@ typedef struct xml_frame {
     uint64_t lines_before;
     uint8_t scope[SCOPE_BYTES];
     bool ends_without_records; /* Then no path can be called a mistake. */
-    uint8_t unused[6];
+    bool is_padding;
+    uint8_t unused[5];
 } xml_frame;
 
 static_assert(sizeof(xml_frame) == 32, "a checkpoint counts its place in frames' bytes");

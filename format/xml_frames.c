@@ -1,7 +1,6 @@
 #include "format/xml_frames.h"
 
 constexpr size_t LEAST_BORROWED_BYTES = 64 * KIB;
-/* Checkpoints count their place in frames' bytes, so this may not depend on any option. */
 constexpr size_t LEAST_REFERRED_BYTES = 2 * MIB;
 
 typedef struct borrowed_record {
@@ -37,6 +36,7 @@ status xml_frames_add_field(xml_frames *self, span value, error *err)
     if (found) {
         length |= XML_CELL_IN_RECORD;
         offset = (uint32_t)(found - self->record.data);
+        self->spared_bytes += value.bytes - sizeof offset;
         value = (span){(const uint8_t *)&offset, sizeof offset};
     }
     uint8_t *to;
@@ -48,11 +48,30 @@ status xml_frames_add_field(xml_frames *self, span value, error *err)
     return STATUS_OK;
 }
 
-void xml_frames_end(xml_frames *self, xml_frame header)
+static void write_header(xml_frames *self, xml_frame header)
 {
     header.frame_bytes = (uint32_t)self->bytes;
     header.record_bytes = (uint32_t)self->record.bytes;
     memcpy(self->copied.data.data + self->start, &header, sizeof header);
+}
+
+/* Padding is never looked at, so it is borrowed from the long record. */
+static status add_padding(xml_frames *self, error *err)
+{
+    constexpr size_t PIECE_BYTES = sizeof(xml_frame) + LEAST_BORROWED_BYTES;
+    while (self->spared_bytes) {
+        size_t bytes = self->spared_bytes < 2 * PIECE_BYTES ? self->spared_bytes : PIECE_BYTES;
+        TRY(xml_frames_begin(self, (span){self->record.data, bytes - sizeof(xml_frame)}, err));
+        write_header(self, (xml_frame){.is_padding = true});
+        self->spared_bytes -= bytes;
+    }
+    return STATUS_OK;
+}
+
+status xml_frames_end(xml_frames *self, xml_frame header, error *err)
+{
+    write_header(self, header);
+    return UNLIKELY(self->spared_bytes) ? add_padding(self, err) : STATUS_OK;
 }
 
 size_t xml_frames_read(xml_frames *self, uint8_t *data, size_t capacity)

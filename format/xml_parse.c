@@ -67,7 +67,7 @@ static status write_frame(xml_parse *self, uint64_t end, uint64_t scope, error *
     TRY(xml_frames_begin(&self->frames, bytes, err));
     if (scope)
         TRY(xml_keys_write(&self->keys, &self->frames, err));
-    xml_frames_end(&self->frames, frame);
+    TRY(xml_frames_end(&self->frames, frame, err));
     self->lines += count_lines(self, self->framed, end);
     self->framed = end;
     return STATUS_OK;

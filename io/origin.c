@@ -1,6 +1,7 @@
 #include "io/origin.h"
 
 #include "base/system.h"
+#include "io/database_guard.h"
 #include "io/descriptor.h"
 
 #include <errno.h>
@@ -117,7 +118,9 @@ status origin_open(origin *self, const char *path, first_seen *seen, error *err)
 
     /* With a latch, the wait for a FIFO's writer moves to the first read, which can be stopped. */
     int flags = O_RDONLY | O_NOCTTY | (S_ISFIFO(facts.st_mode) && self->stop ? O_NONBLOCK : 0);
-    self->fd = self->is_standard_input ? STDIN_FILENO : system_open(path, flags, 0, self->stop);
+    self->fd = self->is_standard_input ? STDIN_FILENO : database_guard_take(&facts);
+    if (self->fd < 0)
+        self->fd = system_open(path, flags, 0, self->stop);
     if (self->fd < 0 || fstat(self->fd, &facts) != 0)
         return error_system(err, errno, "cannot open %s", self->name);
 
@@ -130,7 +133,7 @@ status origin_open(origin *self, const char *path, first_seen *seen, error *err)
 void origin_close(origin *self)
 {
     if (self->fd >= 0 && !self->is_standard_input)
-        close(self->fd);
+        database_guard_close(self->fd);
     watch_free(&self->changes);
 }
 

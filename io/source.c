@@ -80,7 +80,9 @@ static status add_conversion(source *self, const char *encoding, error *err)
 {
     TRY(transcoder_create(encoding, &self->converter, err));
     TRY(lookahead_confine(self->last, CONVERSION_ROOM_BYTES, err));
-    self->converted = lookahead_of(transcoder_decode(self->converter, self->last, self->name));
+    source_producer decoded;
+    TRY(transcoder_decode(self->converter, self->last, self->name, &decoded, err));
+    self->converted = lookahead_of(decoded);
     self->last = &self->converted;
     return STATUS_OK;
 }

@@ -27,7 +27,8 @@ typedef struct source_options {
     /* The largest window that a decoder may have until source_limit_decoder is called; 8 MiB if 0. Its tables
      * and look-ahead take up to 1 MiB more. A member that needs more is refused. */
     size_t memory_bytes;
-    first_seen *seen; /* Holds each opening of a file to the first. May be null. */
+    bool owns_process; /* There is no host program, so limits may be set for the whole process. */
+    first_seen *seen;  /* Holds each opening of a file to the first. May be null. */
     const stop_latch *stop;
 } source_options;
 
@@ -95,7 +96,7 @@ status source_fill(source_reader *reader, error *err);
 bool source_cuts_last_record(const source *self);
 
 /* Checks that a path can be read, and gives its stored size or SOURCE_SIZE_UNKNOWN. It opens nothing: that
- * would wake a FIFO's writer, and closing a database would drop the process's locks on it. */
+ * would wake a FIFO's writer. */
 status source_probe(const char *path, uint64_t *stored_bytes, error *err);
 /* What source_decoder_bytes would give, from the first header of a named regular file, which it opens; 0 for
  * anything else. It allocates no window, and leaves damage for source_open to report. */

@@ -6,10 +6,15 @@
 #include <unicode/ucnv.h>
 
 constexpr size_t PIVOT_UNITS = 4096;
+/* Input that is checked is converted in steps of this size, and the way back lags by less than two. */
+constexpr size_t CHECKED_STEP_BYTES = 8 * KIB;
+constexpr size_t MOST_UNCHECKED_BYTES = 3 * CHECKED_STEP_BYTES;
 
 struct transcoder {
     UConverter *foreign;
     UConverter *utf8;
+    transcoder *checker; /* Converts the text back. Null if the encoding has one spelling for each text. */
+    buffer unchecked;    /* The input that the checker has not yet arrived at. */
     lookahead *input;
     const char *name;
     bool drained; /* The converters hold no output back. */
@@ -109,11 +114,13 @@ status transcoder_create(const char *encoding, transcoder **created, error *err)
 
 void transcoder_destroy(transcoder *self)
 {
-    if (!self)
-        return;
-    ucnv_close(self->foreign);
-    ucnv_close(self->utf8);
-    free(self);
+    for (transcoder *checker; self; self = checker) {
+        checker = self->checker;
+        ucnv_close(self->foreign);
+        ucnv_close(self->utf8);
+        buffer_free(&self->unchecked);
+        free(self);
+    }
 }
 
 const char *transcoder_encoding(const transcoder *self)
@@ -149,6 +156,45 @@ static status invalid_input(const transcoder *self, error *err)
                      self->name, self->input->position - (uint8_t)bytes, self->encoding);
 }
 
+static status refuse_change(const transcoder *self, size_t matched_bytes, error *err)
+{
+    return error_set(err, STATUS_BAD_INPUT,
+                     "%s: the bytes at offset %" PRIu64
+                     " would change, because %s has another way to write the same text; convert the input to "
+                     "UTF-8 first, as iconv does, or leave out --encoding to compare its bytes",
+                     self->name, self->input->position - self->unchecked.bytes + matched_bytes,
+                     self->encoding);
+}
+
+/* Converts `text` back, and matches that with the input, of which `taken` is the latest. */
+static status check_way_back(transcoder *self, span taken, span text, error *err)
+{
+    transcoder *back = self->checker;
+    buffer *unchecked = &self->unchecked;
+    buffer_append(unchecked, taken.data, taken.bytes);
+    TRY(buffer_status(unchecked, err));
+    size_t matched = 0;
+    for (UErrorCode code = U_BUFFER_OVERFLOW_ERROR; code == U_BUFFER_OVERFLOW_ERROR;) {
+        uint8_t again[2 * KIB];
+        size_t got, same = 0;
+        code = convert(back, back->utf8, back->foreign, &text, self->flushed, again, sizeof again, &got);
+        size_t comparable = size_min(got, unchecked->bytes - matched);
+        if (memcmp(again, unchecked->data + matched, comparable) == 0)
+            same = comparable;
+        while (same < comparable && again[same] == unchecked->data[matched + same])
+            same++;
+        matched += same;
+        if (same < got || (U_FAILURE(code) && code != U_BUFFER_OVERFLOW_ERROR))
+            return refuse_change(self, matched, err);
+    }
+    size_t left = unchecked->bytes - matched;
+    if (left > (self->flushed ? 0 : MOST_UNCHECKED_BYTES - CHECKED_STEP_BYTES))
+        return refuse_change(self, matched, err);
+    memmove(unchecked->data, unchecked->data + matched, left);
+    unchecked->bytes = left;
+    return STATUS_OK;
+}
+
 static status read_decoded(void *context, uint8_t *data, size_t capacity, size_t *got, error *err)
 {
     transcoder *self = context;
@@ -156,7 +202,10 @@ static status read_decoded(void *context, uint8_t *data, size_t capacity, size_t
     for (*got = 0; *got == 0 && !self->flushed;) {
         if (self->drained)
             TRY(lookahead_want(self->input, 1, err));
-        span ahead = lookahead_ahead(self->input), rest = ahead;
+        span ahead = lookahead_ahead(self->input);
+        if (self->checker)
+            ahead.bytes = size_min(ahead.bytes, CHECKED_STEP_BYTES);
+        span rest = ahead;
         bool is_last = self->input->ended && ahead.bytes == 0;
         UErrorCode code = convert(self, self->foreign, self->utf8, &rest, is_last, data, capacity, got);
         lookahead_drop(self->input, ahead.bytes - rest.bytes);
@@ -164,15 +213,42 @@ static status read_decoded(void *context, uint8_t *data, size_t capacity, size_t
         if (self->drained && U_FAILURE(code))
             return invalid_input(self, err);
         self->flushed = self->drained && is_last;
+        if (self->checker)
+            TRY(check_way_back(self, (span){ahead.data, ahead.bytes - rest.bytes}, (span){data, *got}, err));
     }
     return STATUS_OK;
 }
 
-source_producer transcoder_decode(transcoder *self, lookahead *input, const char *name)
+/* Unicode's own forms always convert back, and so does a code of single bytes if each of them does. */
+static bool always_converts_back(UConverter *foreign)
+{
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (ucnv_getType(foreign) == marks[i].type)
+            return true;
+    bool is_same = ucnv_getMaxCharSize(foreign) == 1;
+    for (int value = 0; is_same && value <= UINT8_MAX; value++) {
+        UErrorCode code = U_ZERO_ERROR;
+        UChar units[4];
+        char byte = (char)value, again[4];
+        int32_t count = ucnv_toUChars(foreign, units, COUNT_OF(units), &byte, 1, &code);
+        is_same =
+            U_FAILURE(code) ||
+            (ucnv_fromUChars(foreign, again, sizeof again, units, count, &code) == 1 && again[0] == byte);
+    }
+    ucnv_reset(foreign);
+    return is_same;
+}
+
+status transcoder_decode(transcoder *self, lookahead *input, const char *name, source_producer *decoded,
+                         error *err)
 {
     self->input = input;
     self->name = name;
-    return (source_producer){.context = self, .read = read_decoded};
+    *decoded = (source_producer){.context = self, .read = read_decoded};
+    if (always_converts_back(self->foreign))
+        return STATUS_OK;
+    TRY(transcoder_create(self->encoding, &self->checker, err));
+    return buffer_reserve(&self->unchecked, MOST_UNCHECKED_BYTES) ? STATUS_OK : error_no_memory(err);
 }
 
 static status unconvertible(const transcoder *self, span text, size_t used, error *err)

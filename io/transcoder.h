@@ -20,8 +20,10 @@ void transcoder_destroy(transcoder *self);
 DEFINE_SCOPED(transcoder)
 const char *transcoder_encoding(const transcoder *self);
 
-/* Delivers `input` as UTF-8. The arguments outlive the producer. */
-source_producer transcoder_decode(transcoder *self, lookahead *input, const char *name);
+/* Delivers `input` as UTF-8. Text that would not convert back to the same bytes is refused. The arguments
+ * outlive the producer. */
+status transcoder_decode(transcoder *self, lookahead *input, const char *name, source_producer *decoded,
+                         error *err);
 /* Appends UTF-8 `text` in the encoding, ending in its initial shift state. */
 status transcoder_encode(transcoder *self, span text, buffer *encoded, error *err);
 
