@@ -297,13 +297,17 @@ static const uint8_t *parse_array(json_parse *self, const uint8_t *at, uint32_t 
     return *at == ']' ? at + 1 : fail(self, at);
 }
 
+/* The path "." is a record that is neither an object nor an array. */
+[[gnu::noinline]] static const uint8_t *parse_other_record(json_parse *self, const uint8_t *at)
+{
+    return parse_value(
+        self, at, *at == '[' ? PATH_ROOT : path_tree_follow(self->paths, PATH_ROOT, span_of_text(".")), 0);
+}
+
 const uint8_t *json_parse_value(json_parse *self, const uint8_t *at)
 {
-    /* The path "." is a record that is neither an object nor an array. */
-    bool is_container = (*at | 0x20) == '{';
-    uint32_t node =
-        LIKELY(is_container) ? PATH_ROOT : path_tree_follow(self->paths, PATH_ROOT, span_of_text("."));
-    return parse_value(self, at, node, 0);
+    return LIKELY(*at == '{') ? parse_object(self, skip_space(self, at + 1), PATH_ROOT, 1)
+                              : parse_other_record(self, at);
 }
 
 status json_unescape_cells(const json_parse *self, const scan_batch *batch, const uint8_t *end, bool *fits,

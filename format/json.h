@@ -51,8 +51,14 @@ uint8_t *json_splice_members(const format *self, span record, span encoded, uint
 
 static inline const uint8_t *json_skip_space(const uint8_t *at, bool spans_lines)
 {
-    while (UNLIKELY(*at <= ' ') && (*at == ' ' || *at == '\t' || *at == '\r' || (*at == '\n' && spans_lines)))
-        at++;
+    while (UNLIKELY(*at <= ' ')) {
+        if (*at == '\n' && spans_lines) /* Indentation is likely to follow. */
+            at += 1 + __builtin_ctz(~lanes_mask16((bytes16)(*(const bytes16 *)(at + 1) == ' ')));
+        else if (*at == ' ' || *at == '\t' || *at == '\r')
+            at++;
+        else
+            break;
+    }
     return at;
 }
 

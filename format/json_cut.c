@@ -35,26 +35,36 @@ typedef struct punctuation {
     uint64_t opening, closing, commas;
 } punctuation;
 
-/* Follows the marks under `counted` in the 64 bytes at `offset`, for one of the two cases. */
-ALWAYS_INLINE void follow_marks(punctuation marks, uint64_t counted, size_t offset, int way, cut_probe *probe)
+/* What is known so far in one of the two cases. */
+typedef struct nesting {
+    int64_t depth, comma_depth;
+    size_t comma_end;
+} nesting;
+
+/* Follows the marks under `counted` in the 64 bytes at `offset`. */
+ALWAYS_INLINE void follow_marks(nesting *self, punctuation marks, uint64_t counted, size_t offset)
 {
-    uint64_t brackets = (marks.opening | marks.closing) & counted, commas = marks.commas & counted;
-    for (;; brackets &= brackets - 1) {
-        uint64_t next = brackets & -brackets, before = commas & (next - 1);
-        if (before && probe->depth[way] <= probe->end_depth[way]) {
-            probe->end_depth[way] = probe->depth[way];
-            probe->end[way] = offset + 64 - (size_t)__builtin_clzll(before);
+    uint64_t opening = marks.opening & counted, closing = marks.closing & counted;
+    uint64_t commas = marks.commas & counted;
+    int64_t lowest = self->depth - count_bits(closing);
+    /* Commas with no bracket between them are taken together, while one may still be shallow enough. */
+    while (commas && lowest <= self->comma_depth) {
+        uint64_t before = (commas & -commas) - 1, later = (opening | closing) & ~before;
+        uint64_t alike = commas & ((later & -later) - 1);
+        int64_t depth = self->depth + count_bits(opening & before) - count_bits(closing & before);
+        if (depth <= self->comma_depth) {
+            self->comma_depth = depth;
+            self->comma_end = offset + 64 - (size_t)__builtin_clzll(alike);
         }
-        if (!next)
-            return;
-        commas ^= before;
-        probe->depth[way] += marks.opening & next ? 1 : -1;
+        lowest = depth - count_bits(closing & ~before);
+        commas ^= alike;
     }
+    self->depth += (int64_t)count_bits(opening) - count_bits(closing);
 }
 
 ALWAYS_INLINE cut_probe probe_marks(vector_path path, span stretch)
 {
-    cut_probe probe = {.end_depth = {NO_COMMA, NO_COMMA}};
+    nesting outside = {.comma_depth = NO_COMMA}, inside = outside;
     uint64_t in_string = 0, carry = 0, ends_escaped = 0;
     for (size_t offset = lead_bytes(stretch); offset < stretch.bytes; offset += 64) {
         const uint8_t *at = stretch.data + offset;
@@ -71,12 +81,14 @@ ALWAYS_INLINE cut_probe probe_marks(vector_path path, span stretch)
         punctuation marks = {lanes_equal(path, at, '{') | lanes_equal(path, at, '['),
                              lanes_equal(path, at, '}') | lanes_equal(path, at, ']'),
                              lanes_equal(path, at, ',')};
-        follow_marks(marks, plain & ~quoted, offset, 0, &probe);
-        follow_marks(marks, plain & quoted, offset, 1, &probe);
+        follow_marks(&outside, marks, plain & ~quoted, offset);
+        follow_marks(&inside, marks, plain & quoted, offset);
     }
-    probe.state[0] = (uint8_t)(in_string * JSON_IN_STRING | ends_escaped * JSON_ESCAPED);
-    probe.state[1] = probe.state[0] ^ JSON_IN_STRING;
-    return probe;
+    uint8_t state = (uint8_t)(in_string * JSON_IN_STRING | ends_escaped * JSON_ESCAPED);
+    return (cut_probe){.end = {outside.comma_end, inside.comma_end},
+                       .state = {state, state ^ JSON_IN_STRING},
+                       .depth = {outside.depth, inside.depth},
+                       .end_depth = {outside.comma_depth, inside.comma_depth}};
 }
 VECTOR_VARIANTS(cut_probe, return, probe_marks, (span stretch), stretch);
 

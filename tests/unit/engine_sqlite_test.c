@@ -24,6 +24,24 @@ static bool is_locked_for_writing(const char *path)
     return WIFEXITED(result) && WEXITSTATUS(result);
 }
 
+static bool sorts(const char *path, const char *option, const char *value)
+{
+    numasort_job *job = numasort_create();
+    const char *const options[][2] = {{"input", path}, {option, value}, {"by", "k"}, {"output", "/dev/null"}};
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
+        assert_int_equal(numasort_set(job, options[i][0], options[i][1]), NUMASORT_OK);
+    bool is_done = numasort_run(job) == NUMASORT_OK;
+    numasort_destroy(job);
+    return is_done;
+}
+
+static int first_free_descriptor(void)
+{
+    int fd = dup(STDERR_FILENO);
+    assert_int_equal(close(fd), 0);
+    return fd;
+}
+
 static void a_job_leaves_locks_and_settings_alone(void **)
 {
     char path[] = "engine_sqlite_XXXXXX";
@@ -36,16 +54,17 @@ static void a_job_leaves_locks_and_settings_alone(void **)
     assert_true(is_locked_for_writing(path));
     const sqlite3_vfs *usual = sqlite3_vfs_find(nullptr);
 
-    numasort_job *job = numasort_create();
-    const char *const options[][2] = {{"input", path}, {"table", "t"}, {"by", "k"}, {"output", "/dev/null"}};
-    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
-        assert_int_equal(numasort_set(job, options[i][0], options[i][1]), NUMASORT_OK);
-    assert_int_equal(numasort_run(job), NUMASORT_OK);
-    numasort_destroy(job);
+    assert_true(sorts(path, "table", "t"));
+    assert_false(sorts(path, "format", "csv"));
+    int free_before = first_free_descriptor();
+    for (int i = 0; i < 10; i++)
+        assert_false(sorts(path, "format", "csv"));
+    assert_int_equal(first_free_descriptor(), free_before);
 
     assert_true(is_locked_for_writing(path));
     assert_ptr_equal(sqlite3_vfs_find(nullptr), usual);
     assert_null(sqlite3_temp_directory);
+    assert_int_equal(sqlite3_hard_heap_limit64(-1), 0);
     assert_int_equal(sqlite3_exec(host, "commit", nullptr, nullptr, nullptr), SQLITE_OK);
     assert_false(is_locked_for_writing(path));
     assert_int_equal(sqlite3_close(host), SQLITE_OK);

@@ -88,6 +88,27 @@ static void xml_scopes_records(void **state)
     buffer_free(&text);
 }
 
+/* A stored checkpoint resumes at an offset in frames: 32 bytes, the text, and each key behind its length. */
+static void xml_frames_count_a_long_key(void **)
+{
+    constexpr size_t KEY_BYTES = 2 * MIB + 12345;
+    SCOPED_BUFFER text = {};
+    repeat(&text, "<r><i><k>", 1);
+    repeat(&text, "x", KEY_BYTES);
+    repeat(&text, "</k></i></r>", 1);
+    error err;
+    SCOPED(format) *records = nullptr;
+    source *document;
+    format_input input;
+    span frames;
+    assert_int_equal(format_create(&XML(K), &records, &err), STATUS_OK);
+    assert_int_equal(source_open_memory("in", buffer_span(&text), &document, &err), STATUS_OK);
+    assert_int_equal(format_open(records, 0, "in", document, &input, &err), STATUS_OK);
+    assert_int_equal(source_peek(input.source, 3 * KEY_BYTES, &frames, &err), STATUS_OK);
+    assert_int_equal(frames.bytes, 3 * 32 + text.bytes + 4 + KEY_BYTES);
+    source_destroy(input.source);
+}
+
 static void xml_refuses_faults(void **state)
 {
     (void)state;
@@ -164,6 +185,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(json_finds_paths),
                                        cmocka_unit_test(json_refuses_faults),
                                        cmocka_unit_test(xml_scopes_records),
+                                       cmocka_unit_test(xml_frames_count_a_long_key),
                                        cmocka_unit_test(xml_refuses_faults),
                                        cmocka_unit_test(xml_refuses_keys_with_unread_entities),
                                        cmocka_unit_test(sqlite_writes_values_without_loss)};
