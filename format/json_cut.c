@@ -44,22 +44,18 @@ typedef struct nesting {
 /* Follows the marks under `counted` in the 64 bytes at `offset`. */
 ALWAYS_INLINE void follow_marks(nesting *self, punctuation marks, uint64_t counted, size_t offset)
 {
-    uint64_t opening = marks.opening & counted, closing = marks.closing & counted;
-    uint64_t commas = marks.commas & counted;
-    int64_t lowest = self->depth - count_bits(closing);
-    /* Commas with no bracket between them are taken together, while one may still be shallow enough. */
-    while (commas && lowest <= self->comma_depth) {
-        uint64_t before = (commas & -commas) - 1, later = (opening | closing) & ~before;
-        uint64_t alike = commas & ((later & -later) - 1);
-        int64_t depth = self->depth + count_bits(opening & before) - count_bits(closing & before);
-        if (depth <= self->comma_depth) {
-            self->comma_depth = depth;
-            self->comma_end = offset + 64 - (size_t)__builtin_clzll(alike);
+    uint64_t brackets = (marks.opening | marks.closing) & counted, commas = marks.commas & counted;
+    for (;; brackets &= brackets - 1) {
+        uint64_t next = brackets & -brackets, before = commas & (next - 1);
+        if (self->depth <= self->comma_depth && before) {
+            self->comma_depth = self->depth;
+            self->comma_end = offset + 64 - (size_t)__builtin_clzll(before);
         }
-        lowest = depth - count_bits(closing & ~before);
-        commas ^= alike;
+        if (!next)
+            return;
+        commas ^= before;
+        self->depth += marks.opening & next ? 1 : -1;
     }
-    self->depth += (int64_t)count_bits(opening) - count_bits(closing);
 }
 
 ALWAYS_INLINE cut_probe probe_marks(vector_path path, span stretch)

@@ -101,7 +101,8 @@ static void xml_frames_count_a_long_key(void **)
     source *document;
     format_input input;
     span frames;
-    assert_int_equal(format_create(&XML(K), &records, &err), STATUS_OK);
+    format_options options = XML(K, .delimiter = DELIMITER_UNSET);
+    assert_int_equal(format_create(&options, &records, &err), STATUS_OK);
     assert_int_equal(source_open_memory("in", buffer_span(&text), &document, &err), STATUS_OK);
     assert_int_equal(format_open(records, 0, "in", document, &input, &err), STATUS_OK);
     assert_int_equal(source_peek(input.source, 3 * KEY_BYTES, &frames, &err), STATUS_OK);
