@@ -176,6 +176,7 @@ static status check_output_names(const plan *self, const format *records, error 
 status plan_make(const settings *given, const plan_context *context, plan *made, error *err)
 {
     *made = (plan){.given = given,
+                   .context = *context,
                    .function = context->function,
                    .reading.source.stop = context->stop,
                    .reading.is_over_ranks = context->is_over_ranks};
@@ -271,6 +272,11 @@ static status check_hashed_keys(const plan *self, error *err)
 
 status plan_settle(plan *self, format *records, error *err)
 {
+    /* The first input may have shown another kind than its name did. */
+    if (self->reading.kind != format_kind_of(records)) {
+        self->reading.kind = format_kind_of(records);
+        TRY(plan_check_features(self, &self->context, err));
+    }
     TRY(check_output_names(self, records, err));
     TRY(check_hashed_keys(self, err));
     for (size_t level = 0; level < key_list_level_count(self->keys); level++) {

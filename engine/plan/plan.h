@@ -34,8 +34,20 @@ typedef struct plan_limits {
     size_t forced_block_bytes; /* NUMASORT_BLOCK_BYTES, or 0. */
 } plan_limits;
 
+typedef struct plan_context {
+    key_function function;
+    const char *given_source; /* The name of records that come from the program, or null. */
+    size_t host_sharers;
+    const stop_latch *stop;
+    bool is_pushed;     /* The given source is numasort_push. */
+    bool takes_records; /* The program takes the sorted records, or only a digest of them. */
+    bool is_over_ranks;
+    bool is_later_rank; /* The first rank alone undoes a killed commit. */
+} plan_context;
+
 typedef struct plan {
     const settings *given;
+    plan_context context;
     buffer paths, listed_names;
     format_options reading;
     buffer fields;
@@ -68,17 +80,6 @@ typedef struct plan {
     pruning prune; /* Set by plan_settle. */
     buffer added_names;
 } plan;
-
-typedef struct plan_context {
-    key_function function;
-    const char *given_source; /* The name of records that come from the program, or null. */
-    size_t host_sharers;
-    const stop_latch *stop;
-    bool is_pushed;     /* The given source is numasort_push. */
-    bool takes_records; /* The program takes the sorted records, or only a digest of them. */
-    bool is_over_ranks;
-    bool is_later_rank; /* The first rank alone undoes a killed commit. */
-} plan_context;
 
 /* Refuses features that do not go together, and files that would be destroyed. It opens no input, and changes
  * no file but to undo a commit that was killed. The plan must be freed even if this fails. */
