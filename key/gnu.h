@@ -12,6 +12,8 @@ status gnu_keys_use_environment(key_list *self, error *err);
 bool gnu_keys_collate(const key_list *self);
 /* Appends the whole line as the key that breaks ties. */
 status gnu_keys_add_last_resort(key_list *self, bool descending, error *err);
+/* Chooses the first release's -h and -V, which its checkpoints hold. Returns whether there are such keys. */
+bool gnu_keys_use_first_orders(key_list *self, bool is_chosen);
 bool gnu_keys_are_random(const key_list *self);
 void gnu_keys_seed(key_list *self, const uint8_t seed[GNU_SEED_BYTES]);
 

@@ -342,6 +342,12 @@ static bool agrees_with_strcoll(const gnu_collation *self)
     return true;
 }
 
+void gnu_collation_distrust_tables(gnu_collation *self)
+{
+    self->reads_tables = false;
+    memset(self->traits, TRAIT_NOT_PLAIN, sizeof self->traits);
+}
+
 void gnu_collation_open(gnu_collation *self, locale_t locale)
 {
     *self = (gnu_collation){.locale = locale, .tables = gnu_weights_of(locale)};
@@ -356,5 +362,5 @@ void gnu_collation_open(gnu_collation *self, locale_t locale)
         self->reads_tables = agrees_with_strcoll(self);
     }
     if (!self->reads_tables)
-        memset(self->traits, TRAIT_NOT_PLAIN, sizeof self->traits);
+        gnu_collation_distrust_tables(self);
 }

@@ -32,6 +32,8 @@ typedef struct gnu_collation {
 
 /* Borrows the locale. */
 void gnu_collation_open(gnu_collation *self, locale_t locale);
+/* From here on, keys come from strxfrm. */
+void gnu_collation_distrust_tables(gnu_collation *self);
 
 static inline bool gnu_collation_is_by_bytes(const gnu_collation *self)
 {

@@ -89,6 +89,8 @@ static void put_numeric(const gnu_order *order, key_sink *sink, span cell)
     if (order->method == 'h') {
         bool is_zero = take_strict_number(order->locale, &in) <= '0';
         int power = is_zero ? 0 : power_of_unit(folded(order, reader_peek(&in)));
+        if (order->is_first_release && power > power_of_unit('Y'))
+            power = 0;
         sink_byte(sink, (unsigned)(NUMBER_TAG_ZERO + (value.negative ? -power : power)));
     }
     number_put(sink, &value);
@@ -189,11 +191,11 @@ static void put_version_parts(key_sink *sink, span name)
 }
 
 /* The name less its extensions, each of which is a dot, a letter or tilde, then letters, digits and tildes.
- * The dot that starts a name starts none. */
-static span version_stem(span name)
+ */
+static span version_stem(span name, size_t least_bytes)
 {
     span stem = name;
-    for (size_t at = name.bytes; --at;) {
+    for (size_t at = name.bytes; at-- > least_bytes;) {
         uint8_t byte = name.data[at];
         if (byte == '.' && at + 1 < stem.bytes && !ascii_is_digit(name.data[at + 1]))
             stem.bytes = at;
@@ -203,14 +205,14 @@ static span version_stem(span name)
     return stem;
 }
 
-static void put_version(key_sink *sink, span name)
+static void put_version(const gnu_order *order, key_sink *sink, span name)
 {
     if (name.bytes <= 2 && ascii_abbreviates(name, "..")) {
         sink_byte(sink, (unsigned)name.bytes);
         return;
     }
     sink_byte(sink, name.data[0] == '.' ? HIDDEN : VISIBLE);
-    span stem = version_stem(name);
+    span stem = version_stem(name, order->is_first_release ? 0 : 1);
     put_version_parts(sink, stem);
     sink_byte(sink, stem.bytes < name.bytes);
     if (stem.bytes < name.bytes)
@@ -240,7 +242,7 @@ static status put_text(const gnu_order *order, key_sink *sink, span cell, buffer
         cell = filter(order, cell, room);
     }
     if (order->method == 'V')
-        put_version(sink, cell);
+        put_version(order, sink, cell);
     else if (order->method == 'R')
         gnu_put_random(order->locale, sink, cell, scratch);
     else
@@ -298,6 +300,8 @@ void gnu_append_fingerprint(const gnu_order *order, buffer *text)
     const gnu_locale *locale = order->locale;
     if (order->method == 'g')
         buffer_printf(text, " float %d", LDBL_MANT_DIG);
+    if ((order->method == 'h' || order->method == 'V') && !order->is_first_release)
+        buffer_append_text(text, " coreutils 9.11");
     if (order->method == 'R')
         buffer_printf(text, " seed %016" PRIx64 "%016" PRIx64, load64(locale->seed),
                       load64(locale->seed + 8));

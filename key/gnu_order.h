@@ -12,7 +12,8 @@ typedef struct gnu_order {
     char method;  /* One of g h M n R V, or 0 for text. */
     char ignores; /* d, i or 0. */
     bool folds;
-    bool is_localized; /* The locale orders it otherwise than C does. */
+    bool is_localized;     /* The locale orders it otherwise than C does. */
+    bool is_first_release; /* -h knows neither R nor Q, and -V takes all of .a for an extension. */
     bool is_last_resort;
     bool is_old_form; /* +POS1 -POS2 */
     unsigned flags;   /* Its letters, its own or inherited, as gnu_flag gives them. */

@@ -179,6 +179,17 @@ status gnu_keys_add_last_resort(key_list *self, bool descending, error *err)
     return STATUS_OK;
 }
 
+bool gnu_keys_use_first_orders(key_list *self, bool is_chosen)
+{
+    bool has_any = false;
+    for (size_t i = 0; i < key_list_count(self); i++) {
+        gnu_order *order = &key_list_spec(self, i)->gnu;
+        order->is_first_release = is_chosen;
+        has_any |= order->method == 'h' || order->method == 'V';
+    }
+    return has_any;
+}
+
 bool gnu_keys_are_random(const key_list *self)
 {
     for (size_t i = 0; i < key_list_count(self); i++)

@@ -248,7 +248,8 @@ status line_writer_commit(line_writer *self, error *err)
     TRY(line_writer_flush(self, err));
     TRY(output_finish(self->target, err));
     staged_file *staged = output_staged(self->target);
-    return staged ? commit_files(&staged, 1, &(commit_options){}, err) : STATUS_OK;
+    commit_options options = plan_commit_options(self->tools->wanted, 0);
+    return staged ? commit_files(&staged, 1, &options, err) : STATUS_OK;
 }
 
 void line_writer_close(line_writer *self)

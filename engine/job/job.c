@@ -1,6 +1,7 @@
 /* The public calls, but for pushing and pulling. */
 #include "engine/job/job.h"
 
+#include "engine/gnu/gnu.h"
 #include "engine/plan/job_file.h"
 
 #include <stdckdint.h>
@@ -161,6 +162,9 @@ status job_run(numasort_job *self, session_ends ends, error *err)
 numasort_status numasort_run(numasort_job *job)
 {
     status result = job_start(job);
+    if (result == STATUS_OK && gnu_takes_job(&job->state.given))
+        return job_conclude(job,
+                            gnu_run(&job->state.given, &job->state.stop, &job->state.report, &job->failure));
     return job_conclude(job, result == STATUS_OK ? job_run(job, (session_ends){}, &job->failure) : result);
 }
 

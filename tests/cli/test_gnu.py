@@ -30,10 +30,18 @@ def has_gnu_sort():
 
 
 @functools.cache
-def usable_words():
-    """Older releases order some words otherwise, so those are left out if the oracle is one."""
-    is_recent = subprocess.run([ORACLE, "-V"], input=b".a\n.0\n", capture_output=True).stdout == b".0\n.a\n"
-    return WORDS + ["2R", "1Q"] if is_recent else [word for word in WORDS if word != ".hidden"]
+def is_oracle_recent():
+    return subprocess.run([ORACLE, "-V"], input=b".a\n.0\n", capture_output=True).stdout == b".0\n.a\n"
+
+
+def usable_words(words, options):
+    """An older oracle lacks two units, and has another -V for keys that start with a dot."""
+    if is_oracle_recent():
+        return [*words, "2R", "1Q"]
+    text = " ".join(options)
+    if "V" not in text and "version" not in text:
+        return words
+    return [word for word in words if "." not in (word if "." in text else word[:1])]
 
 
 def draw_letters(rng):
@@ -57,8 +65,7 @@ def draw_key(rng):
 
 
 class Job:
-    def __init__(self, rng, words=None):
-        words = words or usable_words()
+    def __init__(self, rng, words=WORDS):
         letters = draw_letters(rng) + "".join(letter for letter in "suz" if rng.random() < 0.2)
         self.options = [f"--{LONG_NAMES[letter]}" if rng.random() < 0.2 else f"-{letter}" for letter in letters]
         self.separator = rng.choice([None, None, ":", " ", "\t", ","])
@@ -67,6 +74,7 @@ class Job:
         for _ in range(rng.choice([0, 1, 1, 2, 3])):
             self.options.append(rng.choice(["-k", "--key="]) + draw_key(rng))
         self.end = "\0" if "z" in letters else "\n"
+        words = usable_words(words, self.options)
         self.words = [word.replace(self.end, "\n") for word in rng.sample(words, rng.choice([3, 10, len(words)]))]
         self.without_unique = [option for option in self.options if option not in ("-u", "--unique")]
 

@@ -30,7 +30,7 @@ typedef struct gnu_request {
 void gnu_read_arguments(int argc, char **argv, gnu_request *request);
 [[noreturn]] void gnu_print_help(const char *program);
 /* Points to --help. */
-[[noreturn]] void gnu_fail_usage(const char *program);
+[[noreturn]] void gnu_fail_usage(const char *program, int exit_status);
 
 /* Option values. */
 uint64_t gnu_parse_buffer_size(const char *option, const char *text);
@@ -53,7 +53,7 @@ void gnu_trim_output(const char *path);
 /* The errno that making a file in it would give, or 0. */
 int gnu_directory_fault(const char *path);
 
-/* Text for a message: as a value, and as a shell would need a file name. The result is never freed. */
+/* Text for a message: as a value, and as a shell would need a file name. The last two results are valid. */
 const char *gnu_quote(const char *text);
 const char *gnu_quote_name(const char *name, bool always);
 

@@ -171,7 +171,7 @@ static void take_letter(parser *self, int letter, const char *value)
     while (option->name && option->val != letter)
         option++;
     if (!option->name)
-        gnu_fail_usage(self->request->program);
+        gnu_fail_usage(self->request->program, CLI_EXIT_ERROR);
     self->request->ends_in_nul |= letter == 'z';
     add(self, option->name, option->has_arg ? value : nullptr);
 }

@@ -37,7 +37,7 @@ void gnu_read_input_list(gnu_request *request)
     if (request->input_count) {
         cli_warn("extra operand %s", gnu_quote_name(request->inputs[0], true));
         fputs("file operands cannot be combined with --files0-from\n", stderr);
-        gnu_fail_usage(request->program);
+        gnu_fail_usage(request->program, CLI_EXIT_ERROR);
     }
     FILE *list = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
     if (!list)

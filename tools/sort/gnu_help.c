@@ -56,8 +56,8 @@ void gnu_print_help(const char *program)
     exit(EXIT_SUCCESS);
 }
 
-void gnu_fail_usage(const char *program)
+void gnu_fail_usage(const char *program, int exit_status)
 {
     fprintf(stderr, "Try '%s --help' for more information.\n", program);
-    exit(CLI_EXIT_ERROR);
+    exit(exit_status);
 }

@@ -4,6 +4,7 @@
 #include <langinfo.h>
 #include <locale.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_utf8(void)
@@ -29,12 +30,10 @@ static char *put_escape(char *to, char byte)
 
 static char *allocate_quoted(const char *text)
 {
-    /* Messages are few, and the process ends after them. Leak checkers see the last ones here. */
-    static char *volatile kept[8];
-    static size_t count;
-    char *room = cli_allocate(strlen(text) + 1, sizeof "'$'\\000''");
-    kept[count++ % CLI_COUNT_OF(kept)] = room;
-    return room;
+    static char *recent[2];
+    free(recent[1]);
+    recent[1] = recent[0];
+    return recent[0] = cli_allocate(strlen(text) + 1, sizeof "'$'\\000''");
 }
 
 const char *gnu_quote(const char *text)

@@ -112,5 +112,5 @@ char gnu_parse_word(const char *program, const char *option, const char *text, c
         fprintf(stderr, next > words && next->letter == next[-1].letter ? ", %s" : "\n  - %s",
                 gnu_quote(next->word));
     fputc('\n', stderr);
-    gnu_fail_usage(program);
+    gnu_fail_usage(program, EXIT_FAILURE); /* GNU sort's status for this one fault. */
 }
