@@ -109,6 +109,8 @@ class RanksTest(ProgramTest):
         output = "out" + "-{partition}" * ("none" in job) + rng.choice([".csv", ".csv", ".csv.gz"])
         self.compare_anyhow(rng, ranks, *inputs, *job, "-o", output)
 
+
+class Jobs(RanksTest):
     def test_each_kind_of_job(self):
         for index, job in enumerate(TABLE_JOBS):
             with self.subTest(job=job):

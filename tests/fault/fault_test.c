@@ -32,12 +32,19 @@ static const subject SUBJECTS[] = {
      "by=k;partitions=2;partition=hash;partition-by=v;departition=none;output=p{partition}",
      .outputs = "p0;p1"},
     {"range parts", TABLE, "by=k;partitions=3;departition=concat", .only_sorts = true},
+    {"packed range parts", TABLE, "by=k group;top=1;partitions=2;output=p{partition}.gz",
+     .outputs = "p0.gz;p1.gz"},
+    {"several packed inputs", TABLE, "by=k;input=in.gz;input=in.gz;unique=last", "in.gz"},
+    {"logged rejects", "k,v\n", "#,a\nx#,b\n", "", "by=k num;input=in.gz;reject=bad;reject-log=log", "in.gz",
+     "out;bad;log"},
     {"rejects", WITH_REJECTS, .options = "by=k num;reject=bad"},
     {"checkpoint", WITH_REJECTS, .options = "by=k num;reject=bad;checkpoint=saved"},
     {"resuming", WITH_REJECTS, .options = "by=k num;reject=bad;checkpoint=saved", .way = BY_RESUMING},
     {"pipes in windows", TABLE, "by=k;window=20", .way = BY_PIPES},
     {"push and pull", TABLE, "by=k", .only_sorts = true, .way = BY_PUSH_AND_PULL},
     {"array", LINES, "by=@0:2", .only_sorts = true, .way = BY_ARRAY},
+    {"array's top", LINES, "by=@0:2;top=20", .way = BY_ARRAY},
+    {"array's unique items", LINES, "by=@0:1;unique", .way = BY_ARRAY},
 };
 constexpr size_t SUBJECT_COUNT = sizeof SUBJECTS / sizeof *SUBJECTS;
 

@@ -145,8 +145,9 @@ static numasort_status start_job(numasort_job *job)
 {
     if (current.way == BY_ARRAY) {
         size_t count = RECORDS;
-        pulled = given;
-        return numasort_sort_array(job, pulled.data, &count, given.bytes / RECORDS);
+        numasort_status status = numasort_sort_array(job, pulled.data, &count, given.bytes / RECORDS);
+        pulled.bytes = count * (given.bytes / RECORDS);
+        return status;
     }
     if (current.way == BY_PUSH_AND_PULL) {
         numasort_status status = numasort_push(job, given.data, given.bytes);
@@ -178,7 +179,7 @@ static int count_descriptors(void)
 
 static outcome run_job(bool spills, fault planned)
 {
-    pulled.bytes = 0;
+    pulled = current.way == BY_ARRAY ? given : (text){};
     if (current.way == BY_PIPES) {
         assert_int_equal(pipe(input_pipe) | pipe(output_pipe), 0);
         assert_int_equal(write(input_pipe[1], given.data, given.bytes), given.bytes);
@@ -233,13 +234,24 @@ static bool writes_files(void)
     return current.way == BY_FILES || current.way == BY_DATABASE || current.way == BY_RESUMING;
 }
 
+/* The items differ, so it is enough that each is there. */
+static bool array_is_whole(void)
+{
+    size_t bytes = given.bytes / RECORDS, found = 0;
+    for (size_t i = 0; i < given.bytes; i += bytes)
+        found += memmem(pulled.data, pulled.bytes, given.data + i, bytes) != nullptr;
+    return pulled.bytes == given.bytes && found == RECORDS;
+}
+
 static void check_outputs(const outcome *result, fault planned)
 {
     static text got;
     bool is_done = result->status == NUMASORT_OK, is_right = true;
     for (size_t i = 0; writes_files() && i < output_count; i++)
         is_right &= read_output(outputs[i], &got) ? holds(&got, right[i].data, right[i].bytes) : !is_done;
-    if (!writes_files() && (is_done || current.way != BY_ARRAY))
+    if (current.way == BY_ARRAY && !is_done)
+        is_right = array_is_whole();
+    else if (!writes_files())
         is_right = holds(&pulled, right->data, is_done ? right->bytes : pulled.bytes);
     size_t known = output_count + 2 + (!is_done && access("saved", F_OK) == 0);
     bool is_tidy = count_entries(".") == known && !count_entries("temp/a") && !count_entries("temp/b");
