@@ -69,8 +69,9 @@ status format_prepare_paths(format *self, error *err)
     if (!options->field_count)
         return error_set(
             err, STATUS_USAGE,
-            "%s needs --by with a path, such as 'user.id'; to sort plain lines, use --format lines",
-            options->kind->name);
+            "%s needs --by with a path, such as 'user.id'%s; to sort plain lines, use --format lines",
+            options->is_guess ? "json" : options->kind->name,
+            options->kind == &KIND_XML ? "" : ", or '.' for lone values");
     for (const key_field *field = options->fields; field < options->fields + options->field_count; field++) {
         if (field->kind != FIELD_NAME && field->kind != FIELD_NUMBER)
             return format_refuse_field(self, field, "give a path", err);

@@ -118,7 +118,7 @@ static status find_place(sqlite_temp *self, error *err)
                                .worker_nodes = &(int){0}};
     [[gnu::cleanup(scratch_places_clear)]] scratch_places places = {};
     TRY(scratch_places_find(&places, &options, err));
-    int code = scratch_places_make(&places, 0, 0);
+    int code = self->directory ? scratch_places_make(&places, 0, 0) : 0;
     if (code)
         return error_system(err, code, "cannot make %s", scratch_places_path(&places, 0, 0));
     buffer_append_text(&self->place, scratch_places_path(&places, 0, 0));

@@ -25,9 +25,18 @@ class Encodings(ProgramTest):
 
 
 class Databases(ProgramTest):
-    def test_a_row_of_many_long_values_is_refused_before_it_is_loaded(self):
+    def setUp(self):
+        super().setUp()
         with contextlib.closing(sqlite3.connect(self.folder / "a.db")) as database:
             database.execute("create table t(a)")
+
+    def test_sqlite_sorts_more_than_its_limit_in_the_default_temp_directory(self):
+        query = ("with recursive n(i) as (select 0 union all select i + 1 from n limit 2000) "
+                 "select printf('%010000d', i * 7 % 2000) a from n order by a")
+        self.assert_output(self.numasort("a.db", "--query", query, "-S", "32M"),
+                           "a\n" + "".join(f"{i:010000}\n" for i in range(2000)))
+
+    def test_a_row_of_many_long_values_is_refused_before_it_is_loaded(self):
         query = "select " + ", ".join(f"randomblob(3000000) c{i}" for i in range(100))
         self.assert_refused(self.numasort("a.db", "--query", query, "-S", "32M"), "SQLite needs more", "--memory")
 
