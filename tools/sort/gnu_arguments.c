@@ -314,7 +314,6 @@ void gnu_read_arguments(int argc, char **argv, gnu_request *request)
                    .is_strict = getenv("POSIXLY_CORRECT") != nullptr,
                    .takes_old_keys = edition_has_old_keys()};
     add(&self, "gnu", nullptr);
-    add(&self, "format", "lines");
     add(&self, "progress", "never");
     for (bool has_options = true; optind < argc;) {
         if (!has_options || has_only_files_left(&self)) {
