@@ -31,9 +31,9 @@ static uint64_t value_of_weight(span weight)
 
 static size_t anchors_below(const gnu_level *level, uint64_t value)
 {
-    size_t low = 0;
+    size_t low = 0, count = size_min(level->anchor_count, GNU_MOST_ANCHORS);
     for (size_t step = 64; step; step /= 2)
-        low += low + step <= level->anchor_count && level->anchors[low + step - 1] < value ? step : 0;
+        low += low + step <= count && level->anchors[low + step - 1] < value ? step : 0;
     return low;
 }
 
@@ -162,7 +162,9 @@ static void put_elements(const gnu_collation *self, key_sink *sink, span text, b
     gnu_element *elements = BUFFER_ITEMS(scratch, gnu_element);
     size_t count = 0;
     for (text_reader in = reader_of(text); in.at < in.end;) {
-        bool is_plain = !(self->traits[*in.at] & TRAIT_NOT_PLAIN) && (in.at + 1 == in.end || in.at[1] < 0x80);
+        size_t next = text.bytes - reader_rest(&in).bytes + 1;
+        bool is_plain =
+            !(self->traits[*in.at] & TRAIT_NOT_PLAIN) && (next >= text.bytes || text.data[next] < 0x80);
         elements[count++] = is_plain ? ~(gnu_element)*in.at++ : gnu_weights_take(&self->tables, &in);
     }
     for (size_t number = 0; number < self->tables.levels; number++) {
@@ -327,13 +329,14 @@ static bool agrees_with_strcoll(const gnu_collation *self)
 {
     static const char *const TEXTS[] = {"11a", "1-1a", "11-a", "11A", "1 1", "11",  "a1b",
                                         "a-b", "ab",   "Ab",   "áb",  "äB",  "chb", "я"};
-    uint8_t keys[COUNT_OF(TEXTS)][128 + SLACK_BYTES] = {};
-    SCOPED_BUFFER scratch = {};
-    for (size_t i = 0; i < COUNT_OF(TEXTS); i++) {
-        key_sink sink = {keys[i], 0, sizeof keys[i] - SLACK_BYTES};
+    constexpr size_t ROOM_BYTES = 128;
+    SCOPED_BUFFER scratch = {}, room = {};
+    uint8_t *keys = buffer_reserve(&room, COUNT_OF(TEXTS) * ROOM_BYTES);
+    for (size_t i = 0; keys && i < COUNT_OF(TEXTS); i++) {
+        key_sink sink = {memset(keys + i * ROOM_BYTES, 0, ROOM_BYTES), 0, ROOM_BYTES};
         gnu_collation_put(self, &sink, span_of_text(TEXTS[i]), &scratch);
         for (size_t earlier = 0; earlier < i; earlier++) {
-            int ours = memcmp(keys[i], keys[earlier], size_min(sink.bytes, sink.capacity));
+            int ours = memcmp(sink.data, keys + earlier * ROOM_BYTES, size_min(sink.bytes, sink.capacity));
             int theirs = strcoll_l(TEXTS[i], TEXTS[earlier], self->locale);
             if (!scratch.failed && ((ours < 0) != (theirs < 0) || (ours > 0) != (theirs > 0)))
                 return false;

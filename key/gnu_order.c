@@ -207,7 +207,7 @@ static span version_stem(span name, size_t least_bytes)
 
 static void put_version(const gnu_order *order, key_sink *sink, span name)
 {
-    if (name.bytes <= 2 && ascii_abbreviates(name, "..")) {
+    if (name.bytes <= 2 && memcmp(name.data, "..", name.bytes) == 0) {
         sink_byte(sink, (unsigned)name.bytes);
         return;
     }

@@ -43,8 +43,8 @@ static void sift_down(merger *self, size_t at)
 
 static status merger_open(merger *self, line_tools *tools, const line_input *inputs, size_t count, error *err)
 {
-    self->readers = calloc(count, sizeof *self->readers);
-    self->heap = (line_reader **)calloc(count, sizeof *self->heap);
+    self->readers = calloc(count + 1, sizeof *self->readers);
+    self->heap = (line_reader **)calloc(count + 1, sizeof *self->heap);
     if (!self->readers || !self->heap)
         return error_no_memory(err);
     for (size_t i = 0; i < count; i++) {

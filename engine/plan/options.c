@@ -36,7 +36,7 @@ static const option_entry OPTIONS[] = {
     {OPTION_FORMAT,
      4,
      TRAIT_NONE,
-     {"format", 0, "NAME", false, INPUT, "csv, tsv, lines, jsonl, xml or sqlite"}},
+     {"format", 0, "NAME", false, INPUT, "csv, tsv, lines, json, jsonl, xml or sqlite"}},
     {OPTION_DELIMITER,
      5,
      TRAIT_ONE_VALUE,

@@ -133,11 +133,12 @@ class AgainstGnu(AsSort):
         self.write("in", "2K\n1M\n")
         self.write("list", "in\0\0")
         self.write("names", "in\0in")
-        for line in ("-k0|-k1.0|-k1,0|-kx|-k1q|-k2.,3|-k2,|-k+1|-k 99999999999999999999999|+1 -2x|+1 -2.|-tab|-t: -t,|-t\\0|-dfgiMnR|-nR|"
-                     "--sort=random -n|--so=h --rev|--s|-x|-k|-c in|-cC|-Co x|--debug -c|--debug -ox|-oa -ob|-o no/such|-S x|-S 1x|-S 1KB|"
-                     "-S 1.5M|-S 1Y|-S K|-S 1b|-S 200%|-S %|--buffer-size=-1|--parallel=0|--p=x|--p=99|--batch-size=1|"
-                     "--batch-size=3x|--compress-program=a --compress-program=b|--random-source=a --random-source=b|-y|-y 10|-y0|"
-                     "-R --random-source=no|missing|it's|a:b|a\x01b|.|-m .|--files0-from=list|-- -r|-T missing|- -").split("|"):
+        lines = ("-k0|-k1.0|-k1,0|-kx|-k1q|-k2.,3|-k2,|-k+1|-k 99999999999999999999999|+1 -2x|+1 -2.|-tab|-t: -t,|-t\\0|-dfgiMnR|-nR|"
+                 "--sort=random -n|--so=h --rev|--s|-x|-k|-c in|-cC|-Co x|--debug -c|--debug -ox|-oa -ob|-o no/such|-S x|-S 1x|-S 1KB|"
+                 "-S 1.5M|-S 1Y|-S K|-S 1b|-S 200%|-S %|--buffer-size=-1|--parallel=0|--p=x|--p=99|--batch-size=1|"
+                 "--batch-size=3x|--compress-program=a --compress-program=b|--random-source=a --random-source=b|-y|-y 10|-y0|"
+                 "-R --random-source=no|missing|it's|a:b|a\x01b|.|-m .|--files0-from=list|-- -r|-T missing|- -")
+        for line in lines.split("|"):
             with self.subTest(line):
                 self.assert_agrees(*line.split(" "), "in")
         for line in ("--files0-from=list", "--files0-from=names", "--files0-from=no", "--files0-from=/dev/null", "-c no"):

@@ -11,13 +11,13 @@ static char folder[] = "/tmp/collation-test-XXXXXX";
 static locale_t english;
 
 /* glibc's newlocale never frees its copy of LOCPATH. */
-// NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp, readability-identifier-naming)
+// NOLINTBEGIN(bugprone-reserved-identifier, misc-use-internal-linkage)
 [[gnu::visibility("default")]] int __lsan_is_turned_off(void);
 int __lsan_is_turned_off(void)
 {
     return 1;
 }
-// NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp, readability-identifier-naming)
+// NOLINTEND(bugprone-reserved-identifier, misc-use-internal-linkage)
 
 static int run_on_folder(const char *before, const char *after)
 {

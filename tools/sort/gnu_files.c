@@ -39,14 +39,16 @@ void gnu_read_input_list(gnu_request *request)
         fputs("file operands cannot be combined with --files0-from\n", stderr);
         gnu_fail_usage(request->program, CLI_EXIT_ERROR);
     }
-    FILE *list = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    bool is_named = strcmp(path, "-") != 0;
+    FILE *list = is_named ? fopen(path, "re") : stdin;
     if (!list)
         fail_on_file("open failed", path, errno);
     char *name = nullptr;
     for (size_t capacity = 0; getdelim(&name, &capacity, '\0', list) >= 0;)
         add_listed(request, name);
     free(name);
-    if (!feof(list) || (list != stdin && fclose(list) != 0))
+    bool is_whole = feof(list);
+    if ((is_named && fclose(list) != 0) || !is_whole)
         cli_fail("cannot read file names from %s", gnu_quote_name(path, true));
     if (!request->input_count)
         cli_fail("no input from %s", gnu_quote_name(path, true));
