@@ -13,20 +13,6 @@
 #include "io/source.h"
 #include "key/field.h"
 
-/* Until their last callers have moved to traits. */
-extern const struct format_traits KIND_CSV, KIND_TSV, KIND_LINES, KIND_FIXED, KIND_JSON, KIND_JSONL, KIND_XML,
-    KIND_SQLITE;
-#define FORMAT_CSV (&KIND_CSV)
-#define FORMAT_TSV (&KIND_TSV)
-#define FORMAT_LINES (&KIND_LINES)
-#define FORMAT_FIXED (&KIND_FIXED)
-#define FORMAT_JSONL (&KIND_JSONL)
-#define FORMAT_XML (&KIND_XML)
-#define FORMAT_SQLITE (&KIND_SQLITE)
-#define cut_survey cut_probe
-#define format_survey format_probe
-#define format_kind_name(kind) ((kind)->name)
-
 typedef enum header_mode { HEADER_AUTO, HEADER_PRESENT, HEADER_ABSENT } header_mode;
 
 constexpr int DELIMITER_UNSET = -1;
@@ -110,10 +96,6 @@ const char *format_encoding(const format *self); /* The first input's source_enc
 /* For --explain, as "csv, delimiter ';', header on line 3, CRLF". */
 void format_describe(const format *self, buffer *text);
 
-/* Once all inputs are open: what goes above the records, from the BOM to the header, with the added columns.
- */
-void format_write_head(const format *self, const char *const *added_names, size_t added_count, buffer *head);
-
 /* Added columns: labels and counts. */
 typedef struct added_column {
     const char *name;
@@ -125,22 +107,12 @@ typedef struct added_column {
  * scanners refuse a document's record that cannot take them. `names` is borrowed, and no scanner may be
  * running. */
 status format_expect_added(format *self, const char *const *names, size_t count, error *err);
-/* Appends the columns, escaped, as the bytes to splice into each record of a group. */
-void format_encode_added(const format *self, const added_column *columns, size_t count, buffer *encoded);
-/* The most that format_splice writes beyond the record and `encoded`. */
-size_t format_splice_extra_bytes(const format *self);
-/* Writes the record with the encoded columns in their place, also when the record is short or an empty
- * object, and returns the end. It may touch SLACK_BYTES past all three. Any thread may call it. */
-uint8_t *format_splice(const format *self, span record, span encoded, uint8_t *to);
 
 typedef struct splice_room {
     uint8_t *at;
     const uint8_t *full; /* One more record fits while `at` is before it. */
     size_t most_record_bytes;
 } splice_room;
-
-/* The same for as many rows as the room takes, which it returns. */
-size_t format_splice_rows(const format *self, const row *rows, size_t count, span encoded, splice_room *room);
 
 /* Cutting. Stretches of an input are read at any offsets; the cutter finds where the last whole record in
  * each one ends. The probe does the searching, in parallel, for every state that the stretch could start in.

@@ -9,6 +9,9 @@
 #include "format/head.h"
 #include "format/paths.h"
 
+extern const struct format_traits KIND_CSV, KIND_TSV, KIND_LINES, KIND_FIXED, KIND_JSON, KIND_JSONL, KIND_XML,
+    KIND_SQLITE;
+
 #define UTF8_BOM "\xEF\xBB\xBF"
 constexpr size_t BOM_BYTES = 3;
 constexpr size_t NESTING_LIMIT = 1000;

@@ -115,33 +115,3 @@ size_t format_writer_splice_rows(const format_writer *self, const row *rows, siz
     }
     return done;
 }
-
-/* Until their last callers have a writer. */
-#define WRITER_OF(self, ...) \
-    (&(format_writer){.records = (self), .methods = (self)->options.kind->written_as->writing, __VA_ARGS__})
-
-void format_write_head(const format *self, const char *const *added_names, size_t added_count, buffer *head)
-{
-    format_writer_head(WRITER_OF(self, .added_names = added_names, .added_count = added_count), head);
-}
-
-void format_encode_added(const format *self, const added_column *columns, size_t count, buffer *encoded)
-{
-    encoded->failed |=
-        format_writer_encode(WRITER_OF(self), columns, count, encoded, &(error){}) != STATUS_OK;
-}
-
-size_t format_splice_extra_bytes(const format *self)
-{
-    return format_writer_extra_bytes(WRITER_OF(self));
-}
-
-uint8_t *format_splice(const format *self, span record, span encoded, uint8_t *to)
-{
-    return format_writer_splice(WRITER_OF(self), record, encoded, to);
-}
-
-size_t format_splice_rows(const format *self, const row *rows, size_t count, span encoded, splice_room *room)
-{
-    return format_writer_splice_rows(WRITER_OF(self), rows, count, encoded, room);
-}
