@@ -100,6 +100,14 @@ static bool is_spaced(table_dialect dialect, span text)
     return spaced;
 }
 
+static bool has_space_before_quote(span text)
+{
+    const uint8_t *end = text.data + text.bytes, *at = text.data;
+    while (at < end && (at = find_byte(at + 1, end, '"')) < end && at[-1] != ' ') {
+    }
+    return at < end;
+}
+
 /* Padding is skipped if some quoted field has it, and that reading breaks none. */
 status header_find_padding(header_search *self, size_t at, error *err)
 {
@@ -111,7 +119,7 @@ status header_find_padding(header_search *self, size_t at, error *err)
     TRY(look_ahead(self, at, &rest, &goes_on, err));
     dialect.padding = PADDING_SKIPPED;
     self->padding = is_spaced(dialect, rest) ? PADDING_KEPT : PADDING_NONE;
-    if (!memmem(rest.data, rest.bytes, " \"", 2))
+    if (!has_space_before_quote(rest))
         return STATUS_OK;
     for (field_walk walk = field_walk_start(dialect, rest); walk.at < walk.end && !is_broken;) {
         field_walk_next(&walk);
