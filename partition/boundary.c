@@ -31,7 +31,7 @@ static status cut_both_ways(const look_back *self, uint64_t start, uint64_t end,
             TRY(source_fill(self->reader, err));
         span rest = next;
         if (!is_aligned && rest.bytes) {
-            size_t skipped = format_cut_first(self->records, &(cutter){}, rest);
+            size_t skipped = format_skip_to_line(self->records, rest);
             is_aligned = skipped != 0;
             rest = (span){rest.data + skipped, is_aligned ? rest.bytes - skipped : 0};
             if (is_aligned) {

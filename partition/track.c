@@ -31,7 +31,8 @@ status track_open(track *self, track_context *context, format_input opened, trac
                     .stored_end = size_min(extent.stored_bytes, stretch.end),
                     .lines_above = stretch.start || !stretch.end ? 0 : opened.lines_above,
                     .cutting = {&context->room, 0}};
-    uint64_t first_record = source_position(opened.source), size = source_size(opened.source);
+    uint64_t first_record = source_position(opened.source),
+             size = source_size(opened.source) - opened.footer_bytes;
     uint64_t start = size_max(stretch.start, first_record);
     if (size != SOURCE_SIZE_UNKNOWN && (stretch.start || stretch.end != UINT64_MAX))
         source_narrow(opened.source, size_min(start, size),

@@ -63,6 +63,17 @@ status cursor_seek(cursor *self, const fence_search *found, run_position *positi
 void cursor_read_ahead_to(cursor *self, size_t fence_index);
 /* Makes `now` show entries. The run must have more. */
 status cursor_fill(cursor *self, error *err);
+static inline span cursor_view(const cursor *self)
+{
+    return (span){self->now.at, (size_t)(self->now.end - self->now.at)};
+}
+
+/* Moves past whole entries of that view. */
+static inline void cursor_skip(cursor *self, size_t bytes)
+{
+    self->now.at += bytes;
+}
+
 /* Takes the entries off `now` that fit in `bytes`, but at least one, and counts them off `*left_rows`. */
 span cursor_take(cursor *self, size_t bytes, uint64_t *left_rows);
 /* Makes `next` show entries, unless that would hold two oversize segments. The run must have more. */

@@ -1,5 +1,6 @@
 #include "run/writer.h"
 
+#include "run/parcel.h"
 #include "run/segment.h"
 
 #include <stdlib.h>
@@ -259,17 +260,45 @@ static status add_to_disk(run_writer *self, const row *rows, size_t count, error
     return STATUS_OK;
 }
 
+static status begin_run(run_writer *self, run_place place, error *err)
+{
+    if (!self->current)
+        TRY(run_create(self->context, &self->current, err));
+    self->current->node = self->node;
+    self->place = place;
+    return STATUS_OK;
+}
+
+static bool may_use_memory(const run_writer *self)
+{
+    return (self->place.medium == MEDIUM_MEMORY || self->place.medium == MEDIUM_MEMORY_ONLY) &&
+           !self->current->disk_bytes && !self->closed_bytes && !self->open_bytes;
+}
+
+status run_writer_find_room(run_writer *self, size_t bytes, run_place place, allotment *room, error *err)
+{
+    *room = (allotment){};
+    TRY(begin_run(self, place, err));
+    if (!buffer_reserve(&self->current->stretches, sizeof(stretch)))
+        return error_no_memory(err);
+    return may_use_memory(self) ? pool_take(self->context->memory,
+                                            (pool_request){self->node, place.shelf, bytes, bytes}, room, err)
+                                : STATUS_OK;
+}
+
+void run_writer_keep_parcel(run_writer *self, allotment room, span index)
+{
+    parcel_keep(self->current, room, index);
+    self->unfenced_bytes = SIZE_MAX / 2;
+}
+
 status run_writer_add(run_writer *self, const row *rows, size_t count, run_place place, error *err)
 {
     if (!count)
         return STATUS_OK;
-    if (!self->current)
-        TRY(run_create(self->context, &self->current, err));
-    self->current->node = self->node;
+    TRY(begin_run(self, place, err));
     size_t done = 0;
-    bool on_disk = self->current->disk_bytes || self->closed_bytes || self->open_bytes;
-    self->place = place;
-    if ((place.medium == MEDIUM_MEMORY || place.medium == MEDIUM_MEMORY_ONLY) && !on_disk)
+    if (may_use_memory(self))
         TRY(add_to_memory(self, rows, count, &done, err));
     if (done == count)
         return STATUS_OK;

@@ -26,6 +26,10 @@ void run_writer_destroy(run_writer *self);
 
 /* Copies rows to the end of the run being written. */
 status run_writer_add(run_writer *self, const row *rows, size_t count, run_place place, error *err);
+/* Finds room for a parcel at the end of that run. `room->data` is null if the run cannot go on in memory. */
+status run_writer_find_room(run_writer *self, size_t bytes, run_place place, allotment *room, error *err);
+/* Takes that room over, once the parcel is in it. */
+void run_writer_keep_parcel(run_writer *self, allotment room, span index);
 /* Hands over that run, or null if it has no rows, and starts the next. */
 status run_writer_finish(run_writer *self, run **finished, error *err);
 /* The time spent in writes to disk since the last call, from any thread. */

@@ -76,6 +76,7 @@ static status settle(session *self, error *err)
     if (self->saved)
         checkpoint_saved_types(self->saved, &saved_types);
     TRY(buffer_status(&saved_types, err));
+    TRY(plan_match_names(wanted, inputs->records, err));
     inference keys = {wanted, inputs->records, inputs->inputs, inputs->first_input,
                       self->saved ? &saved_types : self->ends.types};
     TRY(infer_keys(&keys, &self->load.held_bytes, err));

@@ -1,5 +1,7 @@
 #include "engine/ranks/exchange.h"
 
+#include "run/parcel.h"
+
 #include <math.h>
 
 /* The error in a rank's load is about the root of the runs, over its samples. */
@@ -16,7 +18,7 @@ typedef struct exchange {
     size_t first_run; /* Of all ranks' runs. */
     buffer samples, splitters;
     run_list *received; /* From each rank. */
-    buffer sent, arrived, rows, views;
+    buffer sent, arrived, sent_index, arrived_index, rows, views;
     segment_decoder decoder;
 } exchange;
 
@@ -125,22 +127,85 @@ static status keep_round(exchange *self, span entries, error *err)
     return STATUS_OK;
 }
 
-/* Sends one piece while taking another. All ranks go on until the longest is done. */
-static status trade_pieces(exchange *self, partners with, cursor *reading, uint64_t left_rows, error *err)
+static status next_round(exchange *self, cursor *reading, run_piece *left, span *round, error *err)
 {
-    bool stays = with.to == self->rank;
+    uint64_t left_rows = left->end.rows - left->first.rows;
+    self->sent_index.bytes = 0;
+    if (!left_rows || !parcel_fits(reading->source)) {
+        TRY(fill_round(self, reading, &left_rows, round, err));
+        left->first.rows = left->end.rows - left_rows;
+        return STATUS_OK;
+    }
+    TRY(cursor_fill(reading, err));
+    *round =
+        parcel_take(reading, &left->first, left->end,
+                    size_min(self->sizes->round_bytes, self->sizes->region_bytes / 8), &self->sent_index);
+    return buffer_status(&self->sent_index, err);
+}
+
+/* What a rank says of its round. It travels as one number. */
+typedef struct round_notice {
+    size_t bytes, index_bytes;
+    bool has_more;
+} round_notice;
+
+constexpr unsigned INDEX_SHIFT = 32;
+constexpr unsigned MORE_SHIFT = 62;
+
+static round_notice notice_of(const exchange *self, size_t rank)
+{
+    uint64_t number = self->peers->numbers[rank];
+    return (round_notice){(uint32_t)number, (number & ~((uint64_t)1 << MORE_SHIFT)) >> INDEX_SHIFT,
+                          number >> MORE_SHIFT};
+}
+
+static status carry(exchange *self, partners with, span sent, uint8_t *received, size_t bytes, error *err)
+{
+    if (with.to != self->rank)
+        return ranks_exchange(self->peers, with.to, sent, with.from, received, bytes, err);
+    if (bytes)
+        memcpy(received, sent.data, bytes);
+    return ranks_exchange(self->peers, with.to, (span){received, 0}, with.from, received, 0, err);
+}
+
+/* A failure here must wait until the round has been carried, which the other ranks are committed to. */
+static status trade_round(exchange *self, partners with, span round, round_notice coming, error *err)
+{
+    run_writer *writer = self->merging->writers[0];
+    allotment room = {};
+    status found =
+        coming.index_bytes
+            ? run_writer_find_room(writer, coming.bytes, (run_place){store_medium(self->runs), 1}, &room, err)
+            : STATUS_OK;
+    status result =
+        carry(self, with, buffer_span(&self->sent_index), self->arrived_index.data, coming.index_bytes, err);
+    bool is_in_hand = with.to == self->rank && !room.data;
+    if (result == STATUS_OK)
+        result = carry(self, with, round, room.data ? room.data : self->arrived.data,
+                       is_in_hand ? 0 : coming.bytes, err);
+    if (room.data)
+        run_writer_keep_parcel(
+            writer, room, (span){self->arrived_index.data, result == STATUS_OK ? coming.index_bytes : 0});
+    TRY(result != STATUS_OK ? result : found);
+    return room.data ? STATUS_OK
+                     : keep_round(self, is_in_hand ? round : (span){self->arrived.data, coming.bytes}, err);
+}
+
+/* Sends one piece while taking another. All ranks go on until the longest is done. */
+static status trade_pieces(exchange *self, partners with, cursor *reading, run_piece left, error *err)
+{
     for (bool has_more = true; has_more;) {
         span round = {};
         TRY(stop_is_set(self->merging->stop) ? error_stopped(err)
-                                             : fill_round(self, reading, &left_rows, &round, err));
-        span sent = {round.data, stays ? 0 : round.bytes};
-        TRY(ranks_trade(self->peers, 2 * sent.bytes + (left_rows != 0), err));
-        span arrived = {self->arrived.data, self->peers->numbers[with.from] / 2};
+                                             : next_round(self, reading, &left, &round, err));
+        TRY(ranks_trade(self->peers,
+                        round.bytes | self->sent_index.bytes << INDEX_SHIFT |
+                            (uint64_t)(left.first.rows < left.end.rows) << MORE_SHIFT,
+                        err));
         has_more = false;
         for (size_t rank = 0; rank < self->count; rank++)
-            has_more |= self->peers->numbers[rank] % 2;
-        TRY(ranks_exchange(self->peers, with.to, sent, with.from, self->arrived.data, arrived.bytes, err));
-        TRY(keep_round(self, stays ? round : arrived, err));
+            has_more |= notice_of(self, rank).has_more;
+        TRY(trade_round(self, with, round, notice_of(self, with.from), err));
     }
     run *piece = nullptr;
     TRY(run_writer_finish(self->merging->writers[0], &piece, err));
@@ -165,7 +230,7 @@ static status deal_pieces(exchange *self, const run *dealt, size_t index, cursor
         if (!with.is_anyone_sending)
             return STATUS_OK;
         bool sends = rows && with.to == wanted;
-        TRY(trade_pieces(self, with, reading, sends ? rows : 0, err));
+        TRY(trade_pieces(self, with, reading, sends ? piece : (run_piece){}, err));
         if (sends) {
             run_release(dealt, piece.first_fence + 1, piece.end_fence);
             rows = 0;
@@ -189,7 +254,9 @@ static status deal_runs(exchange *self, size_t arrived_bytes, error *err)
     run_queue *queue = store_queue(self->runs);
     size_t most_runs = 0;
     self->received = calloc(self->count, sizeof *self->received);
-    if (!self->received || !buffer_reserve(&self->arrived, arrived_bytes))
+
+    if (!self->received || !buffer_reserve(&self->arrived, arrived_bytes) ||
+        !buffer_reserve(&self->arrived_index, PARCEL_MOST_INDEX_BYTES))
         return error_no_memory(err);
     TRY(choose_splitters(self, &most_runs, err));
     for (size_t i = 0; i < most_runs; i++) {
@@ -210,8 +277,8 @@ static void exchange_free(exchange *self)
     for (size_t rank = 0; self->received && rank < self->count; rank++)
         run_list_clear(&self->received[rank]);
     free(self->received);
-    buffer *const buffers[] = {&self->samples, &self->splitters, &self->sent,
-                               &self->arrived, &self->rows,      &self->views};
+    buffer *const buffers[] = {&self->samples,    &self->splitters,     &self->sent, &self->arrived,
+                               &self->sent_index, &self->arrived_index, &self->rows, &self->views};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
     segment_decoder_free(&self->decoder);
@@ -223,7 +290,8 @@ static status find_largest(exchange *self, uint64_t *entry_bytes, uint64_t *roun
     merge_range whole = store_range(self->runs);
     for (size_t i = 0; i < whole.run_count; i++)
         *entry_bytes = size_max(*entry_bytes, whole.runs[i]->largest_entry_bytes);
-    *round_bytes = size_max(*entry_bytes, 2 * self->sizes->round_bytes + self->sizes->segment_bytes);
+    *round_bytes = size_max(*entry_bytes, 2 * (self->sizes->round_bytes + self->sizes->segment_bytes +
+                                               self->sizes->memory_fence_bytes));
     TRY(ranks_most(self->peers, entry_bytes, err));
     return ranks_most(self->peers, round_bytes, err);
 }
