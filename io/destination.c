@@ -90,6 +90,12 @@ uint64_t destination_claim(destination *self, uint64_t bytes)
     return self->end - bytes;
 }
 
+void destination_claim_records(destination *self, uint64_t bytes)
+{
+    self->end += bytes;
+    self->has_records |= bytes != 0;
+}
+
 status destination_append(destination *self, span stored, error *err)
 {
     return output_write(destination_output(self), destination_claim(self, stored.bytes), stored, err);

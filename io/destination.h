@@ -17,6 +17,7 @@ typedef struct destination {
     output *joined;
     size_t rank;
     uint64_t end; /* Of what destination_append and destination_claim have given out. */
+    bool has_records;
 } destination;
 
 /* `options` is borrowed. Nothing is created yet. */
@@ -39,6 +40,8 @@ status destination_open(destination *self, error *err);
 output *destination_output(const destination *self);
 /* Gives out the next bytes of the file, and returns their offset. One thread at a time. */
 uint64_t destination_claim(destination *self, uint64_t bytes);
+/* The same for records, of which there may be none. */
+void destination_claim_records(destination *self, uint64_t bytes);
 status destination_append(destination *self, span stored, error *err);
 /* Ends this rank's writing. `parks`: a nameless file takes a hidden name, to give back its descriptor. */
 status destination_close(destination *self, bool parks, error *err);

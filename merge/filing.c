@@ -144,7 +144,8 @@ static status open_file(filing *self, filed *file, error *err)
     TRY(destination_open(file->where, err));
     output *target = destination_output(file->where);
     uint64_t head_offset = destination_claim(file->where, self->head.bytes);
-    file->body_offset = head_offset + self->head.bytes;
+    file->lead_bytes = file->where->has_records ? file->joint.bytes : 0;
+    file->body_offset = head_offset + self->head.bytes + file->lead_bytes;
     write_forecast coming = {
         .end = file->body_offset + (self->is_exact ? stored_body_bytes(file) : self->guessed_bytes) +
                self->tail.bytes,
@@ -179,7 +180,8 @@ status filing_leave(filing *self, size_t part, error *err)
     filed *own = &self->files[self->count > 1 ? part : 0];
     if (--own->tasks_left || !own->is_open)
         return STATUS_OK;
-    destination_claim(own->where, stored_body_bytes(own));
+    uint64_t body_bytes = stored_body_bytes(own);
+    destination_claim_records(own->where, body_bytes ? own->lead_bytes + body_bytes : 0);
     if (writes_edges(self, own))
         TRY(destination_append(own->where, buffer_span(&self->tail), err));
     /* A lone file is flushed once the workers have given back their memory. */

@@ -14,8 +14,9 @@ typedef struct filed {
     destination *where;
     uint64_t body_offset;
     span joint;
-    bool is_placed; /* Each task knows its place, and writes there whenever it likes. */
-    turn order;     /* Otherwise tasks take this turn to learn it. */
+    size_t lead_bytes; /* The joint that stands before the body if an earlier window wrote records; else 0. */
+    bool is_placed;    /* Each task knows its place, and writes there whenever it likes. */
+    turn order;        /* Otherwise tasks take this turn to learn it. */
 
     /* Of the body: what earlier ranks write, what this one does, and what later ones do. */
     uint64_t earlier_bytes, own_bytes, later_bytes;

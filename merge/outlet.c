@@ -96,7 +96,7 @@ static status write_body(outlet *self, uint64_t body_bytes, span data, bool is_o
     if (self->file) {
         uint64_t offset = offset_at(self, body_bytes);
         span joint = self->file->joint;
-        if (!self->has_sent && body_bytes && joint.bytes)
+        if (!self->has_sent && (body_bytes || self->file->lead_bytes) && joint.bytes)
             TRY(write_at(self, offset - joint.bytes, joint, false, err));
         TRY(write_at(self, offset, data, is_own, err));
     }

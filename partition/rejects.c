@@ -31,9 +31,11 @@ struct rejects {
     buffer journal; /* Of reject_piece. */
 };
 
-status rejected_add(rejected *self, span record, uint64_t line, const char *reason, bool logs, error *err)
+status rejected_add(rejected *self, span record, span ending, uint64_t line, const char *reason, bool logs,
+                    error *err)
 {
     buffer_append(&self->records, record.data, record.bytes);
+    buffer_append(&self->records, ending.data, ending.bytes);
     if (self->count++ < NOTICED_REJECTS || logs) {
         buffer_append(&self->reasons, &line, sizeof line);
         buffer_append(&self->reasons, reason, strcspn(reason, "\n"));

@@ -28,7 +28,8 @@ typedef struct rejected {
 } rejected;
 
 /* The reason is kept if it is among the first, or if `logs`. */
-status rejected_add(rejected *self, span record, uint64_t line, const char *reason, bool logs, error *err);
+status rejected_add(rejected *self, span record, span ending, uint64_t line, const char *reason, bool logs,
+                    error *err);
 void rejected_free(rejected *self);
 
 typedef struct rejects_place {

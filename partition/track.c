@@ -120,7 +120,8 @@ static void cut_last(track *self, block *next, uint8_t *data)
 {
     if (source_cuts_last_record(self->opened.source))
         self->carry.bytes = 0;
-    next->data.bytes = self->carry.bytes ? self->opened.line_end_bytes : 0;
+    bool is_marked = self->opened.marks_end && !self->is_left_out;
+    next->data.bytes = self->carry.bytes || is_marked ? self->opened.line_end_bytes : 0;
     memcpy(data, self->opened.line_end, next->data.bytes);
     join_carry(self, next, data, next->data.bytes);
 }

@@ -129,10 +129,11 @@ static status refuse(partition_worker *self, const row *culprit, status cause, e
     if (cause != STATUS_BAD_RECORD && cause != STATUS_BAD_INPUT && cause != STATUS_USAGE)
         return cause;
     uint64_t line = scanner_lines_before(self->scanning, culprit->record);
-    if (cause == STATUS_BAD_RECORD && options->refused)
-        return rejected_add(&self->report.bad, row_record(culprit), line, err->message,
-                            rejects_are_logged(options->refused), err);
-    return block_report_fault(&self->report, err, line, err);
+    if (cause != STATUS_BAD_RECORD || !options->refused)
+        return block_report_fault(&self->report, err, line, err);
+    span ending = span_of_text(format_kind_of(options->records)->rejects_need_lines ? "\n" : "");
+    return rejected_add(&self->report.bad, row_record(culprit), ending, line, err->message,
+                        rejects_are_logged(options->refused), err);
 }
 
 /* A key that spans lines may be a stray quote's work, and then the record holds good ones. */

@@ -46,6 +46,7 @@ static status make_plan(session *self, error *err)
                             .given_source = self->ends.input ? "the program's records" : nullptr,
                             .host_sharers = size_max(job->transport.host_ranks, 1),
                             .stop = &job->stop,
+                            .owns_process = job->limits_process,
                             .is_pushed = self->ends.is_pushed,
                             .takes_records = self->ends.target || self->ends.array || self->ends.digest,
                             .is_over_ranks = job->transport.ranks != 0,

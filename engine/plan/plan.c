@@ -178,7 +178,7 @@ status plan_make(const settings *given, const plan_context *context, plan *made,
     *made = (plan){.given = given,
                    .context = *context,
                    .function = context->function,
-                   .reading.source.stop = context->stop,
+                   .reading.source = {.stop = context->stop, .owns_process = context->owns_process},
                    .reading.is_over_ranks = context->is_over_ranks};
     TRY(plan_limits_read(given, context->host_sharers, &made->limits, err));
     TRY(read_modes(made, err));

@@ -41,6 +41,7 @@ typedef struct plan_context {
     const stop_latch *stop;
     bool is_pushed;     /* The given source is numasort_push. */
     bool takes_records; /* The program takes the sorted records, or only a digest of them. */
+    bool owns_process;  /* There is no host program. */
     bool is_over_ranks;
     bool is_later_rank; /* The first rank alone undoes a killed commit. */
 } plan_context;

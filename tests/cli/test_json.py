@@ -106,6 +106,13 @@ class Arrays(ProgramTest):
         joined = self.numasort("in.json", "--by", "k", "--partitions", 4, "--departition", "concat")
         self.assertEqual(parsed(joined.output), plain(by_k(records)), joined)
 
+    @seeded(15)
+    def test_windows_make_one_array(self, rng):
+        records, spell, rows = draw_records(rng), draw_spelling(rng), rng.choice([1, 2, 20])
+        result = self.run_anyhow(rng, ["--by", "k", "--window", rows], [self.write("in.json", spell(records))],
+                                 must_spill=False)
+        self.assert_output(result, spell([r for at in range(0, len(records), rows) for r in by_k(records[at:at + rows])]))
+
     def sort(self, text, *args, name="in.json"):
         return self.numasort(self.write(name, text), *args)
 
@@ -120,8 +127,8 @@ class Arrays(ProgramTest):
         self.assert_output(self.sort("[10, null, 9, -1e3]\n", "--by", "."), "[-1e3, 9, 10, null]\n")
         self.assert_output(self.sort('["b","\\u0061","]"]', "--by", ". desc"), '["b","\\u0061","]"]')
         self.assert_output(self.sort('[7,{"k":2},"x",{"k":1}]', "--by", "k"), '[{"k":1},{"k":2},7,"x"]')
-        self.assert_output(self.sort('[[2,"a"],[1,"b"]]', "--by", "0"), '[[1,"b"],[2,"a"]]')
-        self.assert_output(self.sort("[[2]\n,[1]\n]", "--by", "0"), "[[1]\n,[2]\n]")
+        self.assert_output(self.sort('[[2,"a"],[1,"b"]]', "--by", '"0"'), '[[1,"b"],[2,"a"]]')
+        self.assert_output(self.sort("[[2]\n,[1]\n]", "--by", '"0"'), "[[1]\n,[2]\n]")
 
     def test_check_merge_and_window(self):
         self.assert_done(self.sort('[{"k":1},\n{"k":2}]', "--by", "k", "-c"))
@@ -133,14 +140,14 @@ class Arrays(ProgramTest):
         self.assert_output(self.sort("[4,3,2,1,0]\n", "--by", ".", "--window", 2), "[3,4,1,2,0]\n")
 
     def test_rejects_are_one_value_to_a_line(self):
-        result = self.sort('[{"k":2}, {"k":[1]}, {"k":"x"}, {"k":1}]', "--by", "k int", "--reject", "bad")
+        result = self.sort('[{"k":2}, {"k":[1]}, {"k":"x"}, {"k":1}]', "--by", "k num", "--reject", "bad")
         self.assert_output(result, '[{"k":1}, {"k":2}]')
         self.assert_same(self.read("bad"), '{"k":[1]}\n{"k":"x"}\n')
         self.assert_refused(self.sort('[{"k":2},\n{"k":}]', "--by", "k", "--reject", "more"), "malformed JSON", 2)
 
     def test_an_open_bracket_is_named_in_bounded_memory(self):
         text = '[{"k":1},\n{"k":[' + "1234567," * 1_000_000 + "1}]"
-        self.assert_refused(self.sort(text, "--by", "k", "-S", "32M"), "bracket", 2)
+        self.assert_refused(self.sort(text, "--by", "k", "-S", "32M"), "a bracket", "still open")
 
     def test_output_names(self):
         self.assert_refused(self.sort("[2,1]", "--by", ".", "-o", "out.jsonl"), "out.jsonl")

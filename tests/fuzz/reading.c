@@ -5,7 +5,6 @@
 
 typedef struct reading {
     format *format;
-    format_kind kind;
     format_writer *writer;
     size_t batch_rows, stretch_bytes;
     uint8_t filler;
@@ -74,7 +73,7 @@ static void scan_body(reading *self, const format_input *input, buffer *body)
             return;
         start = whole ? at + whole : start;
     }
-    if (start == body->bytes)
+    if (start == body->bytes && !input->marks_end)
         return;
     buffer_append(body, input->line_end, input->line_end_bytes);
     scan_block(self, (span){body->data + start, body->bytes - start});
@@ -109,8 +108,8 @@ static status read_input(reading *self, span text)
         const added_column label = {"label", span_of_text("a,\"b"), false};
         if (format_expect_added(self->format, &label.name, 1, &self->err) != STATUS_OK)
             buffer_append_text(&self->story, self->err.message);
-        REQUIRE(format_writer_create(self->format, self->kind, &label.name, 1, &self->writer, &self->err) ==
-                STATUS_OK);
+        REQUIRE(format_writer_create(self->format, format_kind_of(self->format)->written_as, &label.name, 1,
+                                     &self->writer, &self->err) == STATUS_OK);
         format_writer_head(self->writer, &self->story);
         if (format_writer_encode(self->writer, &label, 1, &self->label, &self->err) != STATUS_OK)
             buffer_append_text(&self->story, self->err.message);
@@ -123,7 +122,6 @@ static status read_input(reading *self, span text)
 
 static buffer story_of(const format_options *options, span text, reading self)
 {
-    self.kind = options->kind->written_as;
     if (format_create(options, &self.format, &self.err) != STATUS_OK || read_input(&self, text) != STATUS_OK)
         buffer_append_text(&self.story, self.err.message);
     format_destroy(self.format);
