@@ -1,12 +1,15 @@
-/* A slot holds a fingerprint, of a key or of a group. A group's slot goes on with a heap for each end that is
- * wanted: the best scores so far, worst on top. A score is eight bytes of the key behind the group. */
+/* A slot holds a fingerprint, of a key or of a group. A key's may go on with the earliest track that had it.
+ * A group's slot goes on with a heap for each end that is wanted: the best scores so far, worst on top. A
+ * score is eight bytes of the key behind the group. */
 #include "extract/sieve.h"
 
 #include "base/hash.h"
 
 #include <stdlib.h>
 
-enum { BATCH_ROWS = 64, TAG_WORDS = sizeof(fingerprint) / sizeof(uint64_t), LEAST_GROUP_SLOTS = 64 };
+constexpr size_t BATCH_ROWS = 64;
+constexpr size_t TAG_WORDS = sizeof(fingerprint) / sizeof(uint64_t);
+constexpr size_t LEAST_GROUP_SLOTS = 64;
 
 struct sieve {
     pruning rule;
@@ -14,7 +17,7 @@ struct sieve {
     uint64_t words[];
 };
 
-status sieve_create(const pruning *rule, size_t most_bytes, sieve **created, error *err)
+status sieve_create(const pruning *rule, size_t most_bytes, bool has_tracks, sieve **created, error *err)
 {
     *created = nullptr;
     bool by_key = rule->unique == UNIQUE_FIRST && !rule->groups.note.counts;
@@ -23,7 +26,7 @@ status sieve_create(const pruning *rule, size_t most_bytes, sieve **created, err
     if (!by_key && (!by_score || rule->top_rows > most_words || rule->bottom_rows > most_words))
         return STATUS_OK;
 
-    size_t slot_words = TAG_WORDS + (by_key ? 0 : rule->top_rows + rule->bottom_rows);
+    size_t slot_words = TAG_WORDS + (by_key ? has_tracks : rule->top_rows + rule->bottom_rows);
     bool one_group = by_score && !rule->level && !rule->groups.prefix_bytes;
     size_t slot_count = one_group ? 1 : most_words / slot_words;
     if (slot_words > most_words || (!one_group && slot_count < LEAST_GROUP_SLOTS))
@@ -107,9 +110,10 @@ static size_t sieve_one_group(sieve *self, row *rows, size_t count)
 }
 
 /* The slots are found for a batch first, so that their cache misses overlap. */
-static size_t sieve_batch(sieve *self, const row *rows, size_t count, row *kept_rows)
+static size_t sieve_batch(sieve *self, size_t track, const row *rows, size_t count, row *kept_rows)
 {
     const pruning rule = self->rule;
+    const bool has_tracks = self->slot_words > TAG_WORDS;
     fingerprint tags[BATCH_ROWS];
     uint64_t *slots[BATCH_ROWS], scores[BATCH_ROWS];
     for (size_t i = 0; i < count; i++) {
@@ -126,6 +130,10 @@ static size_t sieve_batch(sieve *self, const row *rows, size_t count, row *kept_
         slot[0] = tags[i].low;
         slot[1] = tags[i].high;
         if (rule.unique != UNIQUE_NONE) {
+            if (has_tracks) {
+                is_known &= slot[TAG_WORDS] <= track;
+                slot[TAG_WORDS] = is_known ? slot[TAG_WORDS] : track;
+            }
             kept_rows[kept] = rows[i];
             kept += !is_known;
             continue;
@@ -138,12 +146,12 @@ static size_t sieve_batch(sieve *self, const row *rows, size_t count, row *kept_
     return kept;
 }
 
-size_t sieve_rows(sieve *self, row *rows, size_t count)
+size_t sieve_rows(sieve *self, size_t track, row *rows, size_t count)
 {
     if (self->slot_count == 1)
         return sieve_one_group(self, rows, count);
     size_t kept = 0;
     for (size_t first = 0; first < count; first += BATCH_ROWS)
-        kept += sieve_batch(self, rows + first, size_min(BATCH_ROWS, count - first), rows + kept);
+        kept += sieve_batch(self, track, rows + first, size_min(BATCH_ROWS, count - first), rows + kept);
     return kept;
 }

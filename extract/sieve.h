@@ -9,9 +9,10 @@
 typedef struct sieve sieve;
 
 /* Leaves `created` null if there is nothing to gain within `most_bytes`. */
-status sieve_create(const pruning *rule, size_t most_bytes, sieve **created, error *err);
+status sieve_create(const pruning *rule, size_t most_bytes, bool has_tracks, sieve **created, error *err);
 void sieve_destroy(sieve *self);
-/* Returns how many rows are left. */
-size_t sieve_rows(sieve *self, row *rows, size_t count);
+/* Returns how many rows are left. A track's rows come in input order, but with `has_tracks`, tracks in any.
+ */
+size_t sieve_rows(sieve *self, size_t track, row *rows, size_t count);
 
 #endif

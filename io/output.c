@@ -143,6 +143,11 @@ bool output_is_positional(const output *self)
     return is_file(self) || self->kind == OUTPUT_MEMORY || self->stream.is_positional;
 }
 
+uint64_t output_file_offset(const output *self, uint64_t offset)
+{
+    return self->stream.is_positional ? self->stream.base + offset : offset;
+}
+
 bool output_takes_a_lock(const output *self)
 {
     return self->kind != OUTPUT_MEMORY &&

@@ -37,6 +37,8 @@ DEFINE_SCOPED(output)
 /* Whether writes may come in any order, from several threads at once. If not, each must start where the last
  * one ended. */
 bool output_is_positional(const output *self);
+/* Where an offset of the output lies in its file, which may hold something before it. */
+uint64_t output_file_offset(const output *self, uint64_t offset);
 /* Whether only one write at a time makes progress, even if several may be made. */
 bool output_takes_a_lock(const output *self);
 /* Announces what is coming, so that a full disk is met early and a large file escapes the file's lock.

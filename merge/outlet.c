@@ -42,7 +42,9 @@ static bool knows_offset(const outlet *self)
 static void restart(outlet *self)
 {
     size_t bytes = gathered_bytes(self);
-    uint64_t offset = knows_offset(self) ? offset_at(self, self->body_bytes) : 0;
+    uint64_t offset = knows_offset(self) ? output_file_offset(destination_output(self->file->where),
+                                                              offset_at(self, self->body_bytes))
+                                         : 0;
     self->start = self->end = self->memory.data + offset % PAGE_BYTES;
     self->full = self->start + bytes - offset % bytes;
     self->held_rows = 0;
@@ -82,7 +84,7 @@ static status write_at(const outlet *self, uint64_t offset, span data, bool is_o
         tally_cpu_since(&self->options->context->counts->serial_nanoseconds, started);
         return STATUS_OK;
     }
-    size_t shift = is_own ? (offset - (uintptr_t)data.data) % PAGE_BYTES : 0;
+    size_t shift = is_own ? (output_file_offset(target, offset) - (uintptr_t)data.data) % PAGE_BYTES : 0;
     if (shift)
         data.data = memmove((uint8_t *)data.data + shift, data.data, data.bytes);
     return output_write(target, offset, data, err);

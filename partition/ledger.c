@@ -122,7 +122,11 @@ static status enter_rejects(ledger *self, block_report *report, error *err)
     options->counts->records_rejected = self->now->rejected_records += report->bad.count;
     self->now->reject_pieces = rejects_piece_count(options->refused);
     rejected_free(&report->bad);
-    return rejects_check_count(options->refused, self->now->rejected_records, options->most_rejects, err);
+    /* Only the first open track knows that no earlier fault or reason is still to come. */
+    return place->track == self->front_track
+               ? rejects_check_count(options->refused, self->now->rejected_records, options->most_rejects,
+                                     err)
+               : STATUS_OK;
 }
 
 static status enter_runs(ledger *self, block_report *report, bool ends_track, error *err)

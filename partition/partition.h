@@ -24,6 +24,7 @@ typedef struct partition_options {
     size_t desk_bytes; /* At least partition_desk_bytes. */
     feed *inputs;
     size_t input_count;
+    bool mixes_tracks; /* A worker may go back to an earlier one. */
     const format *records;
     size_t field_count;
     ledger *entries;

@@ -68,9 +68,9 @@ status partition_worker_create(const partition_options *options, size_t index, p
     TRY(source_reader_create(&self->reader.claims, err));
     TRY(scanner_create(options->records, &self->scanning, err));
     TRY(key_encoder_create(options->keys, &options->style, &self->encoder, err));
-    return options->sizes.sieve_bytes
-               ? sieve_create(options->prune, options->sizes.sieve_bytes, &self->filter, err)
-               : STATUS_OK;
+    return options->sizes.sieve_bytes ? sieve_create(options->prune, options->sizes.sieve_bytes,
+                                                     options->mixes_tracks, &self->filter, err)
+                                      : STATUS_OK;
 }
 
 void partition_worker_destroy(partition_worker *self)
@@ -185,7 +185,8 @@ static status hold_rows(partition_worker *self, key_batch *batch, bool *lacks_ro
     status led = sink_lead(self->options->sinks, self->index, self->encoder, batch, err);
     keyed = led != STATUS_OK ? led : keyed;
     self->report.records += batch->done - lead_with_scopes(self, batch);
-    size_t kept = self->filter ? sieve_rows(self->filter, batch->rows, batch->done) : batch->done;
+    size_t kept = self->filter ? sieve_rows(self->filter, self->input.place.track, batch->rows, batch->done)
+                               : batch->done;
     if (first != self->kernel.rows + self->held_rows)
         memmove(self->kernel.rows + self->held_rows, first, kept * sizeof *first);
     self->held_rows += kept;
