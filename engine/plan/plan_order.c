@@ -1,6 +1,8 @@
 /* The keys that a job's options ask for. */
 #include "engine/plan/plan.h"
 
+#include "key/naming.h"
+
 #include "base/system.h"
 #include "key/gnu.h"
 
@@ -46,7 +48,8 @@ static status parse_keys(const plan *self, option_id id, key_list **keys, error 
     for (size_t i = 0; i < settings_count(given); i++) {
         const setting *next = settings_at(given, i);
         if (next->id == id)
-            TRY(key_list_parse(*keys, next->value, err));
+            TRY((format_names_columns(&self->reading) ? key_list_parse_for_header
+                                                      : key_list_parse)(*keys, next->value, err));
         if (next->id == OPTION_NULL)
             TRY(key_list_add_null(*keys, next->value, err));
     }

@@ -116,3 +116,56 @@ database("sqlite-needs-table", ROWS, "--by k", refusal("--table"))
 database("sqlite-writes-no-copy", ROWS, """--query "vacuum into 'b.db'" """, refusal("read-only"))
 database("sqlite-wal-shows-commits-only", f"pragma journal_mode = wal; {ROWS} begin; insert into t values (0);",
          "--table t --by k", "k\n1\n2\n")
+
+# A header without a named key
+table("keyless-words", "-u", "zed@x¦bob@x¦amy@x", refusal("--header", "--no-header"))
+table("keyless-words-with-header", "--header", "name¦bob¦amy", "name¦amy¦bob")
+table("keyless-null-on-top", "", "zed,NA¦bob,1¦amy,2", refusal("--no-header"))
+table("keyless-word-among-numbers", "", "zed,x¦bob,1¦amy,y", refusal("--no-header"))
+table("keyless-address-on-top", "", "a,10.0.0.1¦b,10.0.0.2", refusal("10.0.0.1"))
+table("keyless-dates-below", "", "who,day¦b,2024-01-02¦a,NA", "who,day¦a,NA¦b,2024-01-02")
+table("keyless-header-alone", "", "who,day", "who,day")
+
+# Dialects and kept lines
+for spelling in ["\\x01", "\\001", "\\1", "\\u0001"]:
+    table(f"delimiter-{spelling}", f"-t '{spelling}' --by k", "v\x01k¦a\x012¦b\x011", "v\x01k¦b\x011¦a\x012")
+table("delimiter-of-two-bytes", "-t '\\u00e9' --by k", "k¦1", refusal("one byte"))
+table("quotation-in-text", "--by k", 'v,k¦b, "x" he said¦a, "open', 'v,k¦a, "open¦b, "x" he said')
+table("padded-header", "--by '\"a; b\"'", 'n, "a; b"¦1, "y"¦2, x', 'n, "a; b"¦2, x¦1, "y"')
+table("escapes-are-advised", "--by k", 'k,v¦1,"say \\"hi\\""', refusal("--escape"))
+table("escape-before-a-letter", "--escape '\\' --null '\\N' --by k", "k¦\\N¦z", "k¦z¦\\N")
+table("escape-at-the-end", "--escape '\\' --by k", b"k\nb\na\\", refusal("escape", 3))
+table("escaped-label", "--escape '\\' --by 'k group as g'", 'k,v¦"a\\"\\\\",1¦b\\,c', 'k,v,g¦"a\\"\\\\",1,"a\\"\\\\"¦b\\,c,,"b,c"')
+table("escape-in-tsv", "--escape '\\' --by k", "k¦1", refusal("--escape"), "in.tsv")
+table("footer-above-blank-lines", "--keep-footer 1 --by n", "k,n¦b,2¦a,1¦sum,0¦", "k,n¦a,1¦b,2¦sum,0¦")
+table("footer-of-all-lines", "--keep-footer 9", "b¦a", "b¦a", "in.txt")
+table("footer-in-json", "--keep-footer 1 --by k", '{"k":1}', refusal("--keep-footer"), "in.jsonl")
+table("two-comment-prefixes", "--keep-comments % --keep-comments //", "//z¦%y¦!b¦!a", "//z¦%y¦!a¦!b", "in.txt")
+table("span-of-fields", "--format lines --by '2-3'", "x a c 1¦y a b 2", "y a b 2¦x a c 1", "in.txt")
+table("span-backwards", "--format lines --by '3-2'", "a", refusal("4-5"), "in.txt")
+
+# Genomics
+BED = "browser hide all¦track name=x¦#a note¦"
+table("bed-by-names", "--by 'chrom natural, chromStart'", BED + "c10\t5\t6¦c2\t30\t31¦c2\t4\t5", BED + "c2\t4\t5¦c2\t30\t31¦c10\t5\t6", "in.bed")
+table("bed-by-gnu-keys", "-k1,1 -k2,2n", BED + "c\t30\t31¦c\t4\t5", BED + "c\t4\t5¦c\t30\t31", "in.bed")
+table("bed-with-spaces", "--by start", "c 30 31¦c 4 5", "c 4 5¦c 30 31", "in.bed")
+table("bed-with-own-header", "--by start", "chrom\tend\tstart¦c\t1\t9¦c\t2\t3", "chrom\tend\tstart¦c\t2\t3¦c\t1\t9", "in.bed")
+table("bed-with-title", "--by s", "My peaks¦c\ts\te¦c\t9\t9¦c\t2\t3", "My peaks¦c\ts\te¦c\t2\t3¦c\t9\t9", "in.bed")
+table("bed-lacks-the-column", "--by strand", "c\t1\t2", refusal("strand", "'end'"), "in.bed")
+table("bed-of-two-tracks", "--by 2", "track a¦c\t1\t2¦track b¦c\t0\t1", refusal("track b", 3), "in.bed")
+SAM = "@HD\tVN:1.6¦@SQ\tSN:c\tLN:99¦"
+READS = [f"r\t0\tc\t{at}\t0\t*\t*\t0\t0\tAC\t\"I" + "\tXA:i:1" * tags for at, tags in [(10, 1), (9, 3), (11, 0)]]
+table("sam", "--by 'RNAME, pos'", SAM + "¦".join(READS), SAM + "¦".join([READS[1], READS[0], READS[2]]), "in.sam")
+table("sam-without-reads", "--by POS", SAM[:-1], SAM[:-1], "in.sam")
+GENES = [f"c\t.\tgene\t{at}\t99\t.\t+\t.\tID=g{at}" for at in (10, 9)]
+table("gff-separators", "--by 'seqid, start'", f"##gff-version 3¦{GENES[0]}¦###¦{GENES[1]}¦###",
+      f"##gff-version 3¦{GENES[1]}¦{GENES[0]}¦###¦###", "in.gff3")
+table("gtf", "--by 'seqname, 4'", f"#!build¦{GENES[0]}¦{GENES[1]}", f"#!build¦{GENES[1]}¦{GENES[0]}", "in.gtf")
+VCF = "##fileformat=VCFv4.3¦#CHROM\tPOS\tID\t1001¦"
+for by in ["1, 2", "CHROM, POS", "1001 desc"]:
+    table(f"vcf-by-{by}", f"--by '{by}'", VCF + "c\t10\t.\ta¦c\t9\t.\tb", VCF + "c\t9\t.\tb¦c\t10\t.\ta", "in.vcf")
+PAIRS = "## pairs format v1.0¦#columns: readID pos1 chrom1¦#shape: upper triangle¦"
+table("pairs", "--by 'chr1, pos1'", PAIRS + "r\t10\tc¦s\t9\tc", PAIRS + "s\t9\tc¦r\t10\tc", "in.pairs")
+case("pairs-of-other-columns", "numasort a.pairs b.pairs --by pos1",
+     {"a.pairs": "#columns: pos1 pos2\n1\t2\n", "b.pairs": "#columns: pos2 pos1\n1\t2\n"}, refusal("same columns"))
+case("sam-on-a-pipe", "numasort --format sam --by 2 <a", {"a": "@HD\nr\t16\ns\t4\n"}, "@HD\ns\t4\nr\t16\n")
