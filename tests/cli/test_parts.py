@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import json
 import lzma
 
 import test_mpi
@@ -81,6 +82,18 @@ class PartsChecks:
             self.assertEqual(part, sorted(part))
             self.assertGreater(len(part), 350)
 
+    def check_json_arrays(self, rng):
+        """Commas stand only between records, whichever tasks and parts have none."""
+        items = [{"k": rng.randrange(rng.choice([2, 500])), "serial": serial} for serial in range(rng.choice([1, 600]))]
+        suffix, top, name = rng.choice(list(UNPACKERS)), rng.choice([None, 1, 40]), rng.choice(["p{partition}", "p0"])
+        result = self.sort(rng, self.write("in.json", json.dumps(items, indent=rng.choice([None, 1]))), "--by=k group", "--partitions=5",
+                           f"--departition={'concat' if name == 'p0' else 'none'}", *([f"--top={top}"] if top else []),
+                           "-o", f"{name}.json{suffix}")
+        self.assert_done(result)
+        got = [item for part in self.names()[1:] for item in json.loads(UNPACKERS[suffix](self.read(part)))]
+        groups = itertools.groupby(sorted(items, key=lambda item: item["k"]), lambda item: item["k"])
+        self.assertEqual(got, [item for _, group in groups for item in list(group)[:top]], result)
+
     def check_rejects(self, rng):
         inputs = {name: draw_records(rng, name, 500, 0.03, lambda: rng.choice(["", "\n7,x"])) for name in ("a.csv", "b.csv")}
         records = list(itertools.chain(*inputs.values()))
@@ -112,6 +125,7 @@ class Alone(PartsChecks, ProgramTest):
 
     test_groups = seeded(30)(PartsChecks.check_groups)
     test_job_file = seeded(10)(PartsChecks.check_job_file)
+    test_json_arrays = seeded(20)(PartsChecks.check_json_arrays)
     test_lines = seeded(2)(PartsChecks.check_lines)
     test_rejects = seeded(2)(PartsChecks.check_rejects)
 

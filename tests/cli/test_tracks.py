@@ -125,14 +125,13 @@ class ManyInputs(TracksTest):
         first = next((record for record in records if record.is_bad), Record("bad", "", names[-1], 2))
         self.assert_refused(self.run_in_tracks(rng, *names, "--by=k num"), f"{first.name}, line {first.line}:")
 
-    @seeded(6)
-    def test_a_bad_record_is_named_before_a_later_broken_input(self, rng):
-        records = draw_records(rng, "a", 3000)
-        whole = gzip.compress((HEAD + joined(records)).encode())
-        self.write("a.csv.gz", gzip.compress((HEAD + joined(records) + "bad,x\n").encode()))
-        self.write("b.csv.gz", rng.choice([whole[:len(whole) // 2], gzip.compress((HEAD + joined(records) * 2).encode())[:-4]]))
-        result = self.run_in_tracks(rng, "a.csv.gz", "b.csv.gz", "--by=k num")
-        self.assert_refused(result, ".csv.gz")
+    @seeded(4)
+    def test_one_input_that_is_cut_short_stops_the_job(self, rng):
+        names, _ = self.write_inputs(rng)
+        whole = gzip.compress((HEAD + joined(draw_records(rng, "cut", 3000))).encode())
+        names.insert(rng.randint(0, len(names)), self.write("cut.csv.gz", whole[:rng.choice([len(whole) // 2, -4])]))
+        result = self.run_in_tracks(rng, *names, "--by=k num")
+        self.assert_refused(result, "cut.csv.gz", "cut short")
         self.assertEqual(result.output, b"")
 
 
