@@ -90,9 +90,13 @@ static void pruning_in_stages_keeps_just_the_answer(void **)
                later = prune_rows(&rule, rows + cut, count - cut, nullptr);
         memmove(rows + earlier, rows + cut, later * sizeof *rows);
         size_t kept = prune_rows(&rule, rows, earlier + later, nullptr), next = 0;
-        for (size_t at = 0; at < count; at++)
-            if (belongs(&rule, at, count) && (next == kept || rows[next++].key != keys[at]))
+        for (size_t at = 0; at < count; at++) {
+            if (!belongs(&rule, at, count))
+                continue;
+            if (next == kept || rows[next].key != keys[at])
                 fail_msg("round %u lacks row %zu", round, at);
+            next++;
+        }
         assert_int_equal(kept, next);
     }
 }
