@@ -95,6 +95,8 @@ int format_delimiter(const format *self);
 const char *format_encoding(const format *self); /* The first input's source_encoding. */
 /* For --explain, as "csv, delimiter ';', header on line 3, CRLF". */
 void format_describe(const format *self, buffer *text);
+/* Appends a mark for each way of reading that it chose by itself and that checkpoints of format 1 lack. */
+void format_fingerprint(const format *self, buffer *marks);
 
 /* Added columns: labels and counts. */
 typedef struct added_column {

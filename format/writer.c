@@ -77,9 +77,10 @@ span format_writer_separator(const format_writer *self)
     return self->methods->separator ? self->methods->separator(self->records) : span_of_text("");
 }
 
-void format_writer_trailer(const format_writer *self, buffer *trailer)
+void format_writer_trailer(const format_writer *self, bool is_last_file, buffer *trailer)
 {
-    footers_write(&self->records->footers, trailer);
+    if (is_last_file)
+        footers_write(&self->records->footers, trailer);
     if (self->methods->trailer)
         self->methods->trailer(self->records, trailer);
 }

@@ -18,8 +18,8 @@ DEFINE_SCOPED(format_writer)
 /* Once all inputs are open: appends what goes above the records, from the BOM to the header. */
 void format_writer_head(const format_writer *self, buffer *head);
 span format_writer_separator(const format_writer *self);
-/* Once all input is read: appends what goes below the records. */
-void format_writer_trailer(const format_writer *self, buffer *trailer);
+/* Once all input is read: appends what goes below the records. Only the last file has the footers. */
+void format_writer_trailer(const format_writer *self, bool is_last_file, buffer *trailer);
 
 /* Appends the columns, escaped, as the bytes to splice into each record of a group. A value that the format
  * cannot hold is refused. */

@@ -50,7 +50,8 @@ status emitter_create(merger *merging, const merge_pass *pass, const departition
                       .adds_columns = spelling_adds_columns(groups, options),
                       .surveys = extraction_needs_survey(groups, &target->wanted)};
     for (emitting_worker *worker = self->workers; worker < self->workers + pass->workers; worker++)
-        *worker = (emitting_worker){.owner = self, .spelling = {options, groups, &worker->out}};
+        *worker = (emitting_worker){.owner = self,
+                                    .spelling = {.options = options, .groups = groups, .out = &worker->out}};
     TRY(filing_create(options, target->files, &self->files, err));
     self->outlets = (outlet_options){.context = settings->context,
                                      .stop = settings->stop,

@@ -5,7 +5,7 @@ constexpr size_t OPENING_LOCKS = 64;
 
 struct filing {
     const departition_options *options;
-    buffer head, joint, tail; /* In their stored form. */
+    buffer head, joint, tail, last_tail; /* In their stored form. Only the last file's tail has the footer. */
     bool is_exact;
     uint64_t guessed_bytes; /* Of each file. */
     size_t workers;
@@ -15,21 +15,25 @@ struct filing {
     filed files[];
 };
 
-static status pack_edge(const filing *self, void (*spell)(const format_writer *, buffer *), bool is_head,
-                        buffer *stored, error *err)
+typedef enum edge { EDGE_HEAD, EDGE_TAIL, EDGE_LAST_TAIL } edge;
+
+static status pack_edge(const filing *self, edge which, buffer *stored, error *err)
 {
     const departition_options *options = self->options;
     size_t frame_bytes = options->frames ? sizeof(uint32_t) : 0;
     SCOPED_BUFFER text = {};
     buffer_append(&text, &(uint32_t){}, frame_bytes);
-    spell(options->spelling, &text);
+    if (which == EDGE_HEAD)
+        format_writer_head(options->spelling, &text);
+    else
+        format_writer_trailer(options->spelling, which == EDGE_LAST_TAIL, &text);
     TRY(buffer_status(&text, err));
     if (frame_bytes)
         store32(text.data, (uint32_t)(text.bytes - frame_bytes));
-    if (!is_head && text.bytes == frame_bytes)
+    if (which != EDGE_HEAD && text.bytes == frame_bytes)
         text.bytes = 0;
     return destination_pack(destination_codec(self->files->where), options->encoding, buffer_span(&text),
-                            !is_head, stored, err);
+                            which != EDGE_HEAD, stored, err);
 }
 
 status filing_create(const departition_options *options, destination *files, filing **created, error *err)
@@ -51,8 +55,10 @@ status filing_create(const departition_options *options, destination *files, fil
         TRY(destination_pack(destination_codec(files), options->encoding, separator, false, &self->joint,
                              err));
     if (options->is_first)
-        TRY(pack_edge(self, format_writer_head, true, &self->head, err));
-    return options->is_last ? pack_edge(self, format_writer_trailer, false, &self->tail, err) : STATUS_OK;
+        TRY(pack_edge(self, EDGE_HEAD, &self->head, err));
+    if (options->is_last && count > 1)
+        TRY(pack_edge(self, EDGE_TAIL, &self->tail, err));
+    return options->is_last ? pack_edge(self, EDGE_LAST_TAIL, &self->last_tail, err) : STATUS_OK;
 }
 
 void filing_destroy(filing *self)
@@ -65,6 +71,7 @@ void filing_destroy(filing *self)
     buffer_free(&self->head);
     buffer_free(&self->joint);
     buffer_free(&self->tail);
+    buffer_free(&self->last_tail);
     free(self);
 }
 
@@ -138,6 +145,11 @@ static bool writes_edges(const filing *self, const filed *file)
            (file->own_bytes || (!file->later_bytes && ranks_is_first(self->options->peers)));
 }
 
+static span tail_of(const filing *self, const filed *file)
+{
+    return buffer_span(file + 1 == self->files + self->count ? &self->last_tail : &self->tail);
+}
+
 static status open_file(filing *self, filed *file, error *err)
 {
     const departition_options *options = self->options;
@@ -148,7 +160,7 @@ static status open_file(filing *self, filed *file, error *err)
     file->body_offset = head_offset + self->head.bytes + file->lead_bytes;
     write_forecast coming = {
         .end = file->body_offset + (self->is_exact ? stored_body_bytes(file) : self->guessed_bytes) +
-               self->tail.bytes,
+               tail_of(self, file).bytes,
         .is_exact = self->is_exact,
         .writers = size_min(self->workers, file->tasks_left) * ranks_count(options->peers)};
     /* A file that grows by several merges is read while it grows. */
@@ -183,7 +195,7 @@ status filing_leave(filing *self, size_t part, error *err)
     uint64_t body_bytes = stored_body_bytes(own);
     destination_claim_records(own->where, body_bytes ? own->lead_bytes + body_bytes : 0);
     if (writes_edges(self, own))
-        TRY(destination_append(own->where, buffer_span(&self->tail), err));
+        TRY(destination_append(own->where, tail_of(self, own), err));
     /* A lone file is flushed once the workers have given back their memory. */
     bool closes = self->options->is_last && self->options->has_part_files;
     return closes ? destination_close(own->where, self->options->parks, err) : STATUS_OK;

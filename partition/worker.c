@@ -322,7 +322,7 @@ static status report_findings(partition_worker *self, error *err)
  * top bit puts them behind those in checkpoints of format 1, which counted blocks. */
 static uint64_t first_serial(const block_place *place, size_t input_count)
 {
-    unsigned offset_bits = 63 - __builtin_stdc_bit_width(input_count);
+    unsigned offset_bits = (unsigned)__builtin_clzll(input_count) - 1;
     return (uint64_t)1 << 63 | (uint64_t)place->input << offset_bits | place->start_offset;
 }
 

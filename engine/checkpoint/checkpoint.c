@@ -5,6 +5,7 @@
 #include "engine/checkpoint/lock.h"
 #include "engine/checkpoint/manifest.h"
 #include "engine/checkpoint/saved_rejects.h"
+#include "key/gnu.h"
 #include "run/recover.h"
 
 #include <errno.h>
@@ -38,7 +39,7 @@ struct checkpoint {
 static status refuse_foreign_files(const checkpoint *self, error *err)
 {
     SCOPED_BUFFER names = {};
-    TRY(self->found.bytes ? STATUS_OK : checkpoint_list_files(self->directory, 0, &names, err));
+    TRY(checkpoint_list_files(self->directory, 0, &names, err));
     return names.bytes
                ? error_set(err, STATUS_USAGE,
                            "%s/%s is not part of a checkpoint, and would be overwritten; remove it, or give "
@@ -68,14 +69,16 @@ status checkpoint_open(const plan *wanted, buffer *notices, checkpoint **opened,
     self->token = hash_bytes(span_of_text(whole_path), 0) | 1;
 
     status result = system_read_file(self->manifest.path.text, &self->found, err);
-    TRY(result == STATUS_SYSTEM && err->system_code == ENOENT ? STATUS_OK : result);
+    bool is_new = result == STATUS_SYSTEM && err->system_code == ENOENT;
+    TRY(is_new ? STATUS_OK : result);
     TRY(identity_check(wanted, buffer_span(&self->found), &self->job, &self->owner, err));
     if (self->owner.was_done)
         buffer_printf(
             notices,
             "the job of the checkpoint %s had already replaced its input, so nothing is left to do\n",
             directory);
-    return refuse_foreign_files(self, err);
+    /* A host that crashed may have left the manifest empty. */
+    return is_new ? refuse_foreign_files(self, err) : STATUS_OK;
 }
 
 bool checkpoint_was_done(const checkpoint *self)
@@ -118,11 +121,24 @@ bool checkpoint_hashes_as_declared(const checkpoint *self)
     return self->hashes_as_declared;
 }
 
+/* Runs of format 1 may hold an older order of -h and -V, and then the rest of that job must too. */
+static status match_gnu_orders(const checkpoint *self, error *err)
+{
+    if (!gnu_keys_use_first_orders(self->wanted->keys, true))
+        return STATUS_OK;
+    SCOPED_BUFFER first = {};
+    TRY(identity_of_keys(self->wanted, self->means.records, self->means.context->layout, &first, err));
+    span stored = behind_files(self);
+    gnu_keys_use_first_orders(self->wanted->keys, manifest_take_text(&stored, &first));
+    return STATUS_OK;
+}
+
 status checkpoint_resume(checkpoint *self, const checkpoint_means *means, error *err)
 {
     self->means = *means;
+    TRY(match_gnu_orders(self, err));
     SCOPED_BUFFER keys = {};
-    TRY(identity_of_keys(self->wanted, means->context->layout, &keys, err));
+    TRY(identity_of_keys(self->wanted, means->records, means->context->layout, &keys, err));
     span rest = behind_files(self);
     self->hashes_as_declared =
         follows_first_hash_rule(self) && manifest_take_text(&(span){rest.data, rest.bytes}, &keys);
@@ -346,6 +362,15 @@ static void let_go(checkpoint *self)
     self->lock = nullptr;
 }
 
+/* For when the directory cannot be listed. */
+static void remove_known_files(const checkpoint *self)
+{
+    for (size_t batch = 0; batch < self->batches; batch++)
+        for (size_t file = 0; unlink(checkpoint_path_of_runs(self->directory, batch, file).text) == 0;)
+            file++;
+    unlink(self->rejected.file.path.text);
+}
+
 void checkpoint_remove(checkpoint *self, team *workers)
 {
     if (self->means.context)
@@ -353,10 +378,10 @@ void checkpoint_remove(checkpoint *self, team *workers)
     /* The job is done, whatever happens here. The manifest goes last, for it tells that to a job that follows
      * a kill. */
     error ignored;
-    bool is_bare = checkpoint_remove_files(self->directory, 0, workers, &ignored) == STATUS_OK;
+    if (checkpoint_remove_files(self->directory, 0, workers, &ignored) != STATUS_OK)
+        remove_known_files(self);
     let_go(self);
-    if (is_bare)
-        unlink(self->manifest.path.text);
+    unlink(self->manifest.path.text);
     rmdir(self->directory);
 }
 

@@ -29,6 +29,7 @@ bool checkpoint_hashes_as_declared(const checkpoint *self);
 
 typedef struct checkpoint_means {
     const run_context *context;
+    const format *records;
     rejects *refused; /* Or null. */
     size_t finding_count;
 } checkpoint_means;

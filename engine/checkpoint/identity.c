@@ -40,7 +40,8 @@ status identity_of_job(const plan *wanted, buffer *job, buffer *files, error *er
     return job->failed || files->failed ? error_no_memory(err) : STATUS_OK;
 }
 
-status identity_of_keys(const plan *wanted, entry_layout layout, buffer *keys, error *err)
+status identity_of_keys(const plan *wanted, const format *records, entry_layout layout, buffer *keys,
+                        error *err)
 {
     SCOPED_BUFFER value = {};
     SCOPED_BUFFER plain = {};
@@ -52,6 +53,7 @@ status identity_of_keys(const plan *wanted, entry_layout layout, buffer *keys, e
     key_list_fingerprint(wanted->keys, &plain);
     if (wanted->hashed_keys)
         key_list_fingerprint(wanted->hashed_keys, &plain);
+    format_fingerprint(records, &plain);
     manifest_escape(&value, buffer_text(&plain));
     add_line(keys, "keys", &value);
 

@@ -69,10 +69,10 @@ static status lock_file(checkpoint_lock *self, bool *was_there, error *err)
     }
 }
 
-/* Opening the file anew makes the client ask the server. */
+/* A client that has a file open for writing trusts its cache, so only a direct read asks the server. */
 static uint64_t read_beat(checkpoint_lock *self)
 {
-    SCOPED_FD fd = system_open(buffer_text(&self->path), O_RDONLY | O_NOFOLLOW, 0, nullptr);
+    SCOPED_FD fd = system_open(buffer_text(&self->path), O_RDONLY | O_NOFOLLOW | O_DIRECT, 0, nullptr);
     uint64_t beat = 0;
     return fd >= 0 && pread(fd, &beat, sizeof beat, 0) == sizeof beat ? beat : 0;
 }

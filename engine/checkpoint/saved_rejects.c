@@ -4,6 +4,7 @@
 #include "base/scoped.h"
 #include "base/system.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 /* Each piece stands behind its length, a u64. This bit of it says that the piece is reasons. */
@@ -32,9 +33,11 @@ static status read_pieces(const saved_rejects *self, saved_rejects_end end, size
 {
     const char *path = self->file.path.text;
     SCOPED_FD fd = system_open(path, O_RDONLY | O_NOFOLLOW, 0, nullptr);
+    if (fd < 0)
+        return error_system(err, errno, "cannot read %s", path);
     SCOPED_BUFFER piece = {};
     *checksum = self->checksum;
-    for (uint64_t at = self->file.bytes, length = 0; fd >= 0 && at < end.bytes;
+    for (uint64_t at = self->file.bytes, length = 0; at < end.bytes;
          at += sizeof length + (length & ~IS_REASONS)) {
         size_t got = 0;
         TRY(system_read_at(fd, path, &length, sizeof length, at, &got, err));

@@ -138,7 +138,8 @@ static void close_readers(reading *self)
 static status resume(const reading *self, error *err)
 {
     const reading_options *options = &self->options;
-    checkpoint_means means = {store_context(options->runs), self->refused, finding_count(options->wanted)};
+    checkpoint_means means = {store_context(options->runs), options->inputs->records, self->refused,
+                              finding_count(options->wanted)};
     TRY(checkpoint_resume(options->saved, &means, err));
     for (bool found = true; found;) {
         [[gnu::cleanup(run_list_clear)]] run_list batch = {};

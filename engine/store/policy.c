@@ -1,5 +1,7 @@
 #include "engine/store/policy.h"
 
+#include <limits.h>
+
 /* Runs against input, until some have been measured. */
 constexpr double USUAL_EXPANSION = 1.25;
 /* A spill takes at least this part of the pool, so that a wrong guess of what is to come does not need
@@ -193,11 +195,13 @@ static merge_choice choose_batch(const store_facts *facts, size_t first)
                   : (merge_choice){PURPOSE_REDUCE, first, is_limited ? count : 0};
 }
 
-/* The first so many neighbours in memory that have been merged equally often, so each row is merged few
- * times. */
+/* So many neighbours in memory that have been merged equally often, and least often, so each row is merged
+ * few times. A second merge waits until those of one merge crowd the queue. */
 static merge_choice choose_combination(const store_facts *facts)
 {
-    size_t wanted = facts->sizes->store.combined_runs;
+    size_t wanted = facts->sizes->store.combined_runs, combined = 0;
+    merge_choice best = {};
+    unsigned best_level = UINT_MAX;
     uint64_t bytes = 0;
     for (size_t i = 0, length = 0; i < run_queue_count(facts->queue); i++) {
         const run *held = run_queue_runs(facts->queue)[i];
@@ -206,11 +210,14 @@ static merge_choice choose_combination(const store_facts *facts)
             bytes = length = 0;
         length = is_idle(facts, i) && !held->disk_bytes ? length + 1 : 0;
         bytes += held->memory_bytes;
-        if (length == wanted)
-            return (merge_choice){PURPOSE_COMBINE, i + 1 - wanted,
-                                  2 * bytes <= free_bytes(facts) ? wanted : 0};
+        unsigned level = run_queue_standing(facts->queue, i)->level;
+        combined += length && level;
+        if (length == wanted && level < best_level && 2 * bytes <= free_bytes(facts)) {
+            best = (merge_choice){PURPOSE_COMBINE, i + 1 - wanted, wanted};
+            best_level = level;
+        }
     }
-    return (merge_choice){};
+    return !best_level || combined >= facts->sizes->merge.most_runs / 2 ? best : (merge_choice){};
 }
 
 /* Runs that one merge will be able to take are left as they are. */
