@@ -7,9 +7,14 @@
 #include <fcntl.h>
 #include <lz4.h>
 
-status line_tools_open(line_tools *self, plan *wanted, const stop_latch *stop, error *err)
+static const char TEMP_NAME[] = "a temporary file";
+
+status line_tools_open(line_tools *self, plan *wanted, const stop_latch *stop, buffer *warnings, error *err)
 {
-    *self = (line_tools){.wanted = wanted, .stop = stop};
+    *self = (line_tools){.wanted = wanted,
+                         .stop = stop,
+                         .warnings = warnings,
+                         .compressor = settings_value(wanted->given, OPTION_GNU_COMPRESSOR)};
     TRY(plan_read_gnu_flags(wanted->given, &self->flags, err));
     self->usage = (gnu_usage){.global_flags = self->flags.text,
                               .delimiter = wanted->reading.delimiter,
@@ -42,6 +47,18 @@ void line_tools_close(line_tools *self)
     format_destroy(self->records);
 }
 
+void line_inputs_free(buffer *inputs)
+{
+    for (size_t i = 0; i < BUFFER_COUNT(inputs, line_input); i++) {
+        line_input *input = &BUFFER_ITEMS(inputs, line_input)[i];
+        if (input->temp_path.bytes)
+            unlink((const char *)input->temp_path.data);
+        buffer_free(&input->temp_path);
+        buffer_free(&input->blocks);
+    }
+    buffer_free(inputs);
+}
+
 /* Reading. */
 
 static status read_file(line_reader *self, size_t *got, error *err)
@@ -49,6 +66,11 @@ static status read_file(line_reader *self, size_t *got, error *err)
     uint8_t *room = buffer_reserve(&self->text, LINE_BLOCK_BYTES);
     if (!room)
         return error_no_memory(err);
+    if (self->unpacker.is_open) {
+        TRY(system_read_some(self->unpacker.fd, TEMP_NAME, room, LINE_BLOCK_BYTES, got, self->tools->stop,
+                             err));
+        return *got ? STATUS_OK : filter_finish(&self->unpacker, err);
+    }
     return system_read_some(self->fd, self->input->path, room, LINE_BLOCK_BYTES, got, self->tools->stop, err);
 }
 
@@ -87,7 +109,8 @@ static status read_lines(line_reader *self, error *err)
         if (text->bytes > self->tools->wanted->reading.record_limit_bytes)
             return format_refuse_long_record(self->tools->records, &(cutter){}, err);
         size_t got = 0;
-        TRY(self->input->path ? read_file(self, &got, err) : read_stored(self, &got, err));
+        TRY(self->input->path || self->unpacker.is_open ? read_file(self, &got, err)
+                                                        : read_stored(self, &got, err));
         const uint8_t *last = got ? memrchr(text->data + text->bytes, terminator, got) : nullptr;
         text->bytes += got;
         self->has_ended = !got;
@@ -148,6 +171,25 @@ status line_reader_advance(line_reader *self, error *err)
     return STATUS_OK;
 }
 
+status line_reader_take_block(line_reader *self, span *lines, error *err)
+{
+    TRY(read_lines(self, err));
+    *lines = (span){self->text.data, self->whole_bytes};
+    self->used_bytes = self->whole_bytes;
+    return STATUS_OK;
+}
+
+static status open_unpacker(line_reader *self, error *err)
+{
+    const char *path = (const char *)self->input->temp_path.data, *program = self->input->compressor;
+    int file = system_open(path, O_RDONLY, 0, self->tools->stop);
+    if (file < 0)
+        return error_system(err, errno, "open failed: %s", path);
+    unlink(path);
+    int code = filter_open(&self->unpacker, program, true, file);
+    return code ? error_system(err, code, "could not run compress program '%s' -d", program) : STATUS_OK;
+}
+
 status line_reader_open(line_reader *self, line_tools *tools, const line_input *input, error *err)
 {
     *self = (line_reader){.tools = tools, .input = input, .fd = STDIN_FILENO};
@@ -155,13 +197,14 @@ status line_reader_open(line_reader *self, line_tools *tools, const line_input *
         self->fd = system_open(input->path, O_RDONLY, 0, tools->stop);
     if (self->fd < 0)
         return error_system(err, errno, "open failed: %s", input->path);
-    return line_reader_advance(self, err);
+    return input->temp_path.bytes ? open_unpacker(self, err) : STATUS_OK;
 }
 
 void line_reader_close(line_reader *self)
 {
     if (self->fd > STDIN_FILENO)
         close(self->fd);
+    filter_close(&self->unpacker);
     buffer_free(&self->text);
     buffer_free(&self->keys);
 }
@@ -185,8 +228,6 @@ static status open_temp(line_tools *self, error *err)
 
 static status store_block(line_tools *tools, span text, line_input *stored, error *err)
 {
-    if (!tools->temp)
-        TRY(open_temp(tools, err));
     stored_block kept = {.bytes = text.bytes};
     if (tools->wanted->limits.compression != CODEC_NONE) {
         uint8_t *room = buffer_reserve(&tools->packed, text.bytes);
@@ -201,11 +242,57 @@ static status store_block(line_tools *tools, span text, line_input *stored, erro
     return buffer_status(&stored->blocks, err);
 }
 
-status line_writer_flush(line_writer *self, error *err)
+/* The program needs a file of its own, and there may be more of those than descriptors, so it has a name. */
+static status open_packer(line_writer *self, error *err)
+{
+    line_tools *tools = self->tools;
+    SCOPED_BUFFER path = {};
+    scratch_worker_directory(tools->temp, 0, &path);
+    buffer_append(&path, "-XXXXXX", sizeof "-XXXXXX");
+    TRY(buffer_status(&path, err));
+    int file = mkostemp((char *)path.data, O_CLOEXEC);
+    if (file < 0)
+        return error_system(err, errno, "cannot create temporary file %s", (const char *)path.data);
+    self->stored->temp_path = path;
+    path = (buffer){};
+    int code = filter_open(&self->packer, tools->compressor, false, file);
+    if (code) {
+        buffer_printf(tools->warnings, "could not run compress program '%s': %s\n", tools->compressor,
+                      strerror(code));
+        tools->compressor = nullptr;
+    }
+    self->stored->compressor = tools->compressor;
+    return buffer_status(tools->warnings, err);
+}
+
+status line_writer_open_temp(line_writer *self, line_tools *tools, buffer *inputs, error *err)
+{
+    buffer_append(inputs, &(line_input){}, sizeof(line_input));
+    TRY(buffer_status(inputs, err));
+    *self = (line_writer){.tools = tools,
+                          .stored = BUFFER_ITEMS(inputs, line_input) + BUFFER_COUNT(inputs, line_input) - 1};
+    if (!tools->temp)
+        TRY(open_temp(tools, err));
+    return tools->compressor ? open_packer(self, err) : STATUS_OK;
+}
+
+/* A program that stops reading has failed, which is not the quiet end that a closed output is. */
+static status write_packed(line_writer *self, span text, error *err)
+{
+    status result = system_write(self->packer.fd, TEMP_NAME, text.data, text.bytes, self->tools->stop, err);
+    if (result == STATUS_OK || !self->packer.child || stop_is_set(self->tools->stop))
+        return result;
+    *err = (error){};
+    return error_set(err, STATUS_BAD_INPUT, "'%s' [-d] terminated abnormally", self->packer.program);
+}
+
+static status line_writer_flush(line_writer *self, error *err)
 {
     TRY(buffer_status(&self->pending, err));
     span text = buffer_span(&self->pending);
-    if (self->stored)
+    if (self->packer.is_open)
+        TRY(write_packed(self, text, err));
+    else if (self->stored)
         TRY(text.bytes ? store_block(self->tools, text, self->stored, err) : STATUS_OK);
     else if (text.bytes)
         TRY(output_write(self->target, self->written_bytes, text, err));
@@ -246,6 +333,8 @@ status line_writer_add(line_writer *self, span record, error *err)
 status line_writer_commit(line_writer *self, error *err)
 {
     TRY(line_writer_flush(self, err));
+    if (self->stored)
+        return self->packer.is_open ? filter_finish(&self->packer, err) : STATUS_OK;
     TRY(output_finish(self->target, err));
     staged_file *staged = output_staged(self->target);
     commit_options options = plan_commit_options(self->tools->wanted, 0);
@@ -254,6 +343,7 @@ status line_writer_commit(line_writer *self, error *err)
 
 void line_writer_close(line_writer *self)
 {
+    filter_close(&self->packer);
     output_destroy(self->target);
     buffer_free(&self->pending);
 }

@@ -2,6 +2,7 @@
 #ifndef ENGINE_GNU_LINES_H
 #define ENGINE_GNU_LINES_H
 
+#include "engine/gnu/filter.h"
 #include "engine/plan/plan.h"
 #include "io/output.h"
 #include "io/scratch.h"
@@ -24,10 +25,12 @@ typedef struct line_tools {
     span *cells;
     scratch *temp; /* Null until it is needed. */
     buffer packed;
+    const char *compressor; /* Null if there is none, or it could not be run. */
+    buffer *warnings;
 } line_tools;
 
 /* Settles the plan. Close it also after a failure. */
-status line_tools_open(line_tools *self, plan *wanted, const stop_latch *stop, error *err);
+status line_tools_open(line_tools *self, plan *wanted, const stop_latch *stop, buffer *warnings, error *err);
 void line_tools_close(line_tools *self);
 
 static inline uint8_t line_tools_terminator(const line_tools *self)
@@ -42,15 +45,21 @@ typedef struct stored_block {
 } stored_block;
 
 typedef struct line_input {
-    const char *path; /* "-" is standard input. Null for stored blocks. */
-    buffer blocks;    /* stored_block */
+    const char *path;       /* "-" is standard input. Null for what was stored, in one of two ways. */
+    buffer blocks;          /* stored_block */
+    buffer temp_path;       /* Of a file that is ours to remove, with its NUL. */
+    const char *compressor; /* What wrote that file, or null. */
 } line_input;
+
+/* Frees a list of them, and removes their temp files. */
+void line_inputs_free(buffer *inputs);
 
 typedef struct line_reader {
     const row *line; /* Null at the end. It is valid until the next call. */
     line_tools *tools;
     const line_input *input;
     int fd;
+    filter unpacker;
     bool has_ended;
     size_t next_block;
     buffer text, keys;
@@ -59,9 +68,11 @@ typedef struct line_reader {
     row rows[LINE_BATCH_ROWS];
 } line_reader;
 
-/* Reads the first line. Close it also after a failure. */
+/* It has no line until it advances. Close it also after a failure. */
 status line_reader_open(line_reader *self, line_tools *tools, const line_input *input, error *err);
 status line_reader_advance(line_reader *self, error *err);
+/* In place of advancing: the next whole lines, without keys. Empty at the end. */
+status line_reader_take_block(line_reader *self, span *lines, error *err);
 void line_reader_close(line_reader *self);
 
 /* Copies a key, so that it outlives its row. */
@@ -76,10 +87,10 @@ static inline status line_key_keep(buffer *kept, span key, error *err)
     return STATUS_OK;
 }
 
-/* To write to a temp file, set `tools` and `stored`, and leave the rest zero. */
 typedef struct line_writer {
     line_tools *tools;
     line_input *stored;
+    filter packer;
     output *target;
     bool annotates;
     buffer pending;
@@ -88,9 +99,10 @@ typedef struct line_writer {
 
 /* Writes to the job's output, with the marks of --debug if it has that. */
 status line_writer_open(line_writer *self, line_tools *tools, error *err);
+/* Writes to a new line_input at the end of `inputs`, which may not grow meanwhile. */
+status line_writer_open_temp(line_writer *self, line_tools *tools, buffer *inputs, error *err);
 /* The record has SLACK_BYTES behind it. */
 status line_writer_add(line_writer *self, span record, error *err);
-status line_writer_flush(line_writer *self, error *err);
 status line_writer_commit(line_writer *self, error *err);
 void line_writer_close(line_writer *self);
 

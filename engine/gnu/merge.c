@@ -6,6 +6,8 @@
 
 /* For the temp file and the output. */
 constexpr size_t SPARE_DESCRIPTORS = 2;
+/* Each input of such a merge is a process. GNU sort runs as many. */
+constexpr size_t COMPRESSED_WIDTH = 16;
 
 typedef struct merger {
     line_reader *readers;
@@ -50,6 +52,7 @@ static status merger_open(merger *self, line_tools *tools, const line_input *inp
     for (size_t i = 0; i < count; i++) {
         line_reader *reader = &self->readers[self->opened_count++];
         TRY(line_reader_open(reader, tools, &inputs[i], err));
+        TRY(line_reader_advance(reader, err));
         if (reader->line)
             self->heap[self->heap_count++] = reader;
     }
@@ -76,29 +79,21 @@ static status merge_inputs(const line_input *inputs, size_t count, line_writer *
             self.heap[0] = self.heap[--self.heap_count];
         sift_down(&self, 0);
     }
-    return line_writer_flush(writer, err);
-}
-
-static void free_inputs(buffer *inputs)
-{
-    for (size_t i = 0; i < BUFFER_COUNT(inputs, line_input); i++)
-        buffer_free(&BUFFER_ITEMS(inputs, line_input)[i].blocks);
-    buffer_free(inputs);
+    return STATUS_OK;
 }
 
 /* Replaces each `width` neighbours by their merge. */
 static status merge_pass(line_tools *tools, buffer *list, size_t width, error *err)
 {
-    [[gnu::cleanup(free_inputs)]] buffer earlier = *list;
+    [[gnu::cleanup(line_inputs_free)]] buffer earlier = *list;
     *list = (buffer){};
     size_t count = BUFFER_COUNT(&earlier, line_input);
     for (size_t first = 0; first < count; first += width) {
-        buffer_append(list, &(line_input){}, sizeof(line_input));
-        TRY(buffer_status(list, err));
-        [[gnu::cleanup(line_writer_close)]] line_writer writer = {
-            .tools = tools, .stored = BUFFER_ITEMS(list, line_input) + first / width};
+        [[gnu::cleanup(line_writer_close)]] line_writer writer = {};
+        TRY(line_writer_open_temp(&writer, tools, list, err));
         TRY(merge_inputs(BUFFER_ITEMS(&earlier, line_input) + first, size_min(width, count - first), &writer,
                          err));
+        TRY(line_writer_commit(&writer, err));
     }
     return STATUS_OK;
 }
@@ -118,28 +113,38 @@ static bool writes_onto_input(const plan *wanted)
     return false;
 }
 
-static size_t choose_width(const plan_limits *limits)
+static size_t choose_width(const line_tools *tools)
 {
-    size_t files = limits->host.descriptors - size_min(limits->host.descriptors, SPARE_DESCRIPTORS);
+    const plan_limits *limits = &tools->wanted->limits;
+    /* While a child starts, its file and both ends of its pipe are open. */
+    size_t spare = SPARE_DESCRIPTORS + (tools->compressor ? 2 : 0);
+    size_t files = limits->host.descriptors - size_min(limits->host.descriptors, spare);
     size_t width = size_min(files, limits->memory_bytes / 2 / LINE_READER_BYTES);
-    return size_max(limits->most_merged_runs ? size_min(width, limits->most_merged_runs) : width, 2);
+    size_t most = limits->most_merged_runs ? limits->most_merged_runs
+                  : tools->compressor      ? COMPRESSED_WIDTH
+                                           : width;
+    return size_max(size_min(width, most), 2);
+}
+
+status gnu_merge_list(line_tools *tools, buffer *inputs, error *err)
+{
+    size_t width = choose_width(tools);
+    while (BUFFER_COUNT(inputs, line_input) > width)
+        TRY(merge_pass(tools, inputs, width, err));
+    [[gnu::cleanup(line_writer_close)]] line_writer writer = {};
+    TRY(line_writer_open(&writer, tools, err));
+    TRY(merge_inputs(BUFFER_ITEMS(inputs, line_input), BUFFER_COUNT(inputs, line_input), &writer, err));
+    return line_writer_commit(&writer, err);
 }
 
 status gnu_merge(line_tools *tools, error *err)
 {
     const plan *wanted = tools->wanted;
-    [[gnu::cleanup(free_inputs)]] buffer inputs = {};
+    [[gnu::cleanup(line_inputs_free)]] buffer inputs = {};
     for (size_t i = 0; i < plan_input_count(wanted); i++)
         buffer_append(&inputs, &(line_input){.path = plan_paths(wanted)[i]}, sizeof(line_input));
     TRY(buffer_status(&inputs, err));
-    size_t width = choose_width(&wanted->limits);
     if (writes_onto_input(wanted))
-        TRY(merge_pass(tools, &inputs, width, err));
-    while (BUFFER_COUNT(&inputs, line_input) > width)
-        TRY(merge_pass(tools, &inputs, width, err));
-
-    [[gnu::cleanup(line_writer_close)]] line_writer writer = {};
-    TRY(line_writer_open(&writer, tools, err));
-    TRY(merge_inputs(BUFFER_ITEMS(&inputs, line_input), BUFFER_COUNT(&inputs, line_input), &writer, err));
-    return line_writer_commit(&writer, err);
+        TRY(merge_pass(tools, &inputs, choose_width(tools), err));
+    return gnu_merge_list(tools, &inputs, err);
 }

@@ -93,6 +93,7 @@ static const rule RULES[] = {
 
     {GIVEN(GNU),          EXCLUDES, GIVEN(BY),               nullptr},
     {GIVEN(GNU),          EXCLUDES, HAS(KEY_FUNCTION),       nullptr},
+    {GIVEN(GNU_COMPRESSOR), NEEDS,  GIVEN(GNU),              nullptr},
     {GIVEN(GNU_DEBUG),    NEEDS,    GIVEN(GNU),              nullptr},
     {GIVEN(NULL),         EXCLUDES, HAS(GNU_KEYS),           "they have no nulls, so use --by"},
     {GIVEN(REVERSE),      EXCLUDES, HAS(DATABASE_ORDER),     ROWS_KEEP_ORDER},

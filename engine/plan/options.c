@@ -280,6 +280,7 @@ static const option_entry OPTIONS[] = {
 
     /* These come last, since numasort_option_at ends at the first of them. */
     {OPTION_INPUT, NO_LINE, TRAIT_NO_FLAG, {"input", 0, "FILE", false, nullptr, nullptr}},
+    {OPTION_GNU_COMPRESSOR, NO_LINE, TRAIT_NO_FLAG, {"gnu-compressor", 0, "PROG", false, nullptr, nullptr}},
     {OPTION_GNU_DEBUG, NO_LINE, TRAIT_NO_FLAG, {"gnu-debug", 0, "advice|keys", false, nullptr, nullptr}},
     {OPTION_NAME, NO_LINE, TRAIT_IN_SECTION | TRAIT_NO_FLAG, {"name", 0, "TEXT", false, nullptr, nullptr}},
     {OPTION_DESCRIPTION,

@@ -79,8 +79,9 @@ static status read_seed(const plan *self, uint8_t *seed, error *err)
 /* The source may be a pipe, so it is left to the job that compares, which with --debug only a merge does. */
 static status seed_keys(plan *self, error *err)
 {
-    if (!gnu_keys_are_random(self->keys) ||
-        (settings_has(self->given, OPTION_GNU_DEBUG) && self->check == CHECK_NONE))
+    bool only_annotates = settings_has(self->given, OPTION_GNU_DEBUG) && self->check == CHECK_NONE &&
+                          !settings_has(self->given, OPTION_GNU_COMPRESSOR);
+    if (!gnu_keys_are_random(self->keys) || only_annotates)
         return STATUS_OK;
     uint8_t seed[GNU_SEED_BYTES];
     TRY(read_seed(self, seed, err));

@@ -20,3 +20,9 @@ foreach(source ${sources})
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
 endforeach()
+
+# This parser is part of the program, and exits on a bad argument.
+set(sort ${PROJECT_SOURCE_DIR}/tools/sort)
+target_sources(fuzz_gnu_arguments PRIVATE ${sort}/gnu_arguments.c ${sort}/gnu_help.c ${sort}/gnu_quote.c ${sort}/gnu_values.c)
+target_link_libraries(fuzz_gnu_arguments PRIVATE tools_common)
+target_link_options(fuzz_gnu_arguments PRIVATE LINKER:--wrap=exit)

@@ -3,6 +3,7 @@
 #include "tools/common/cli.h"
 #include "tools/front/front.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,35 @@ static void set_options(numasort_job *job, const gnu_request *request)
 {
     for (size_t i = 0; i < request->setting_count; i++)
         numasort_set(job, request->settings[i].name, request->settings[i].value);
+    if (request->random_source)
+        numasort_set(job, "random-source", request->random_source);
+}
+
+static void print_warnings(const numasort_job *job)
+{
+    for (const char *line = numasort_report(job); *line; line += strcspn(line, "\n") + 1)
+        cli_warn("%.*s", (int)strcspn(line, "\n"), line);
+}
+
+/* A sort that has no -S, or surely fits it, takes the faster ordinary way. */
+static bool needs_compressor(const gnu_request *request)
+{
+    constexpr uint64_t MEMORY_PER_INPUT = 4;
+    return request->compressor && !request->check &&
+           (request->merges ||
+            (request->has_memory && !gnu_inputs_fit(request, request->memory_bytes / MEMORY_PER_INPUT)));
+}
+
+/* Children must leave a status to wait for, and one that dies must not take us with it. */
+static numasort_status run_with_compressor(numasort_job *job, const char *program)
+{
+    numasort_set(job, "gnu-compressor", program);
+    signal(SIGCHLD, SIG_DFL);
+    sighandler_t earlier = signal(SIGPIPE, SIG_IGN);
+    numasort_status outcome = numasort_run(job);
+    signal(SIGPIPE, earlier);
+    print_warnings(job);
+    return outcome;
 }
 
 /* A job that reads nothing words the advice. */
@@ -34,8 +64,7 @@ static void print_advice(const gnu_request *request)
     numasort_set(job, "gnu-debug", "advice");
     if (numasort_run(job) != NUMASORT_OK)
         cli_fail("%s", numasort_message(job));
-    for (const char *line = numasort_report(job); *line; line += strcspn(line, "\n") + 1)
-        cli_warn("%.*s", (int)strcspn(line, "\n"), line);
+    print_warnings(job);
     numasort_destroy(job);
 }
 
@@ -97,6 +126,9 @@ int gnu_main(int argc, char **argv)
     if (request.debugs)
         print_advice(&request);
     gnu_check_inputs(&request);
+    bool compresses = needs_compressor(&request);
+    if (compresses && request.shuffles)
+        request.random_source = gnu_keep_seed(request.random_source);
     set_options(job, &request);
     if (request.debugs)
         numasort_set(job, "gnu-debug", "keys");
@@ -107,7 +139,7 @@ int gnu_main(int argc, char **argv)
 
     front_hold_signals();
     front_watch(&program);
-    numasort_status outcome = numasort_run(job);
+    numasort_status outcome = compresses ? run_with_compressor(job, request.compressor) : numasort_run(job);
     if (outcome == NUMASORT_OK && is_in_place)
         gnu_trim_output(request.output);
     if (outcome == NUMASORT_DISORDER && request.check == 'c')

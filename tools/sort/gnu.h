@@ -22,9 +22,10 @@ typedef struct gnu_request {
     size_t setting_count;
     const char **inputs, **temp_directories;
     size_t input_count, temp_directory_count;
-    const char *output, *input_list;
-    char check; /* c, C or 0. */
-    bool merges, debugs, ends_in_nul;
+    const char *output, *input_list, *compressor, *random_source;
+    uint64_t memory_bytes; /* If `has_memory`. */
+    char check;            /* c, C or 0. */
+    bool merges, debugs, ends_in_nul, has_memory, shuffles;
 } gnu_request;
 
 void gnu_read_arguments(int argc, char **argv, gnu_request *request);
@@ -50,6 +51,10 @@ void gnu_check_inputs(const gnu_request *request);
 bool gnu_open_output(const char *path);
 /* Drops what is left of the earlier contents of such a file. */
 void gnu_trim_output(const char *path);
+/* Whether the inputs are files that hold no more than this in all. */
+bool gnu_inputs_fit(const gnu_request *request, uint64_t bytes);
+/* A file that gives every job that opens it the same seed, from `source` or by chance if that is null. */
+const char *gnu_keep_seed(const char *source);
 /* The errno that making a file in it would give, or 0. */
 int gnu_directory_fault(const char *path);
 

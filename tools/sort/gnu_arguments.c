@@ -78,9 +78,7 @@ typedef struct parser {
     char **argv;
     bool is_strict; /* POSIXLY_CORRECT: the first operand ends the options. */
     bool takes_old_keys;
-    bool has_memory;
-    uint64_t memory_bytes;
-    const char *delimiter, *compressor, *random_source;
+    const char *delimiter;
 } parser;
 
 static bool is_named_sort(void)
@@ -137,6 +135,7 @@ static void take_operand(parser *self, const char *text)
         return;
     }
     add(self, "key", has_end ? cli_format("old %s %s", text + 1, next) : cli_format("old %s", text + 1));
+    self->request->shuffles |= strchr(text, 'R') || (has_end && strchr(next, 'R'));
     optind += has_end;
 }
 
@@ -159,9 +158,9 @@ static void take_check(parser *self, char letter)
 static void take_memory(parser *self, const char *option, const char *text)
 {
     uint64_t bytes = gnu_parse_buffer_size(option, text);
-    self->has_memory = true;
-    if (bytes > self->memory_bytes)
-        self->memory_bytes = bytes < MOST_MEMORY_BYTES ? bytes : MOST_MEMORY_BYTES;
+    self->request->has_memory = true;
+    if (bytes > self->request->memory_bytes)
+        self->request->memory_bytes = bytes < MOST_MEMORY_BYTES ? bytes : MOST_MEMORY_BYTES;
 }
 
 /* An option that the job knows by the same name. */
@@ -173,6 +172,7 @@ static void take_letter(parser *self, int letter, const char *value)
     if (!option->name)
         gnu_fail_usage(self->request->program, CLI_EXIT_ERROR);
     self->request->ends_in_nul |= letter == 'z';
+    self->request->shuffles |= letter == 'R' || (letter == 'k' && strchr(value, 'R'));
     add(self, option->name, option->has_arg ? value : nullptr);
 }
 
@@ -195,10 +195,10 @@ static void take_option(parser *self, int code, bool is_long)
         take_letter(self, gnu_parse_word(request->program, "--sort", optarg, SORT_WORDS), nullptr);
         break;
     case CODE_COMPRESS:
-        keep_one(&self->compressor, optarg, "multiple compress programs specified");
+        keep_one(&self->request->compressor, optarg, "multiple compress programs specified");
         break;
     case CODE_RANDOM_SOURCE:
-        keep_one(&self->random_source, optarg, "multiple random sources specified");
+        keep_one(&self->request->random_source, optarg, "multiple random sources specified");
         break;
     case 'o':
         keep_one(&request->output, optarg, "multiple output files specified");
@@ -293,12 +293,10 @@ static void add_kept(parser *self)
 {
     if (self->delimiter)
         add(self, "delimiter", self->delimiter);
-    if (self->compressor)
-        add(self, "compress-temp", codec_like(self->compressor));
-    if (self->random_source)
-        add(self, "random-source", self->random_source);
-    if (self->has_memory)
-        add(self, "memory", cli_format("%" PRIu64 "b", self->memory_bytes));
+    if (self->request->compressor)
+        add(self, "compress-temp", codec_like(self->request->compressor));
+    if (self->request->has_memory)
+        add(self, "memory", cli_format("%" PRIu64 "b", self->request->memory_bytes));
 }
 
 void gnu_read_arguments(int argc, char **argv, gnu_request *request)

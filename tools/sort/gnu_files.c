@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -59,6 +60,11 @@ static bool is_standard_input(const char *path)
     return strcmp(path, "-") == 0;
 }
 
+static bool stat_input(const char *path, struct stat *facts)
+{
+    return (is_standard_input(path) ? fstat(STDIN_FILENO, facts) : stat(path, facts)) == 0;
+}
+
 void gnu_check_inputs(const gnu_request *request)
 {
     for (size_t i = 0; i < request->input_count; i++)
@@ -67,10 +73,41 @@ void gnu_check_inputs(const gnu_request *request)
     for (size_t i = 0; i < request->input_count; i++) {
         const char *path = request->inputs[i];
         struct stat facts;
-        if ((is_standard_input(path) ? fstat(STDIN_FILENO, &facts) : stat(path, &facts)) == 0 &&
-            S_ISDIR(facts.st_mode))
+        if (stat_input(path, &facts) && S_ISDIR(facts.st_mode))
             fail_on_file("read failed", path, EISDIR);
     }
+}
+
+bool gnu_inputs_fit(const gnu_request *request, uint64_t bytes)
+{
+    for (size_t i = 0; i < request->input_count; i++) {
+        struct stat facts;
+        if (!stat_input(request->inputs[i], &facts) || !S_ISREG(facts.st_mode) ||
+            (uint64_t)facts.st_size > bytes)
+            return false;
+        bytes -= (uint64_t)facts.st_size;
+    }
+    return true;
+}
+
+const char *gnu_keep_seed(const char *source)
+{
+    uint8_t seed[16];
+    size_t bytes = sizeof seed;
+    if (source) {
+        FILE *file = fopen(source, "re");
+        if (!file)
+            fail_on_file("open failed", source, errno);
+        bytes = fread(seed, 1, bytes, file);
+        if (fclose(file) != 0 || bytes < sizeof seed)
+            cli_fail("%s: end of file", gnu_quote(source));
+    } else {
+        arc4random_buf(seed, bytes);
+    }
+    int kept = memfd_create("seed", MFD_CLOEXEC);
+    if (kept < 0 || write(kept, seed, bytes) != (ssize_t)bytes)
+        cli_fail("cannot keep the random seed: %s", strerror(errno));
+    return cli_format("/proc/self/fd/%d", kept);
 }
 
 int gnu_directory_fault(const char *path)

@@ -43,7 +43,7 @@ static const char HELP[] =
     "  -T, --temporary-directory=DIR for temporary files; repeatable\n"
     "      --parallel=N              the most threads that sort\n"
     "      --batch-size=N            merge at most N files or runs at once\n"
-    "      --compress-program=PROG   compress temporary files, with a built-in codec\n"
+    "      --compress-program=PROG   pass what exceeds -S through PROG and PROG -d\n"
     "\n      --help                    show this text\n"
     "      --version                 show the version\n"
     "\nExit status: 0 done, 1 out of order, 2 any error.\n";
