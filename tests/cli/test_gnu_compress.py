@@ -12,15 +12,15 @@ SWAP = 'echo "run$1" >> calls; tr 27 72'
 class CompressProgram(test_gnu_mode.AsSort):
     def run_with(self, body, command):
         self.write("in", "".join(f"{n * 7 % 1500:04}\n" for n in range(1500)))
-        self.write("bin/pack", f"#!/bin/sh\n{body}\n")
-        (self.root / "bin" / "pack").chmod(0o755)
-        script = f'cd "{self.root}"; mkdir -p spill; {command} -T spill --compress-program=pack'
-        result = self.shell(script)
-        self.assertEqual(list((self.root / "spill").iterdir()), [])
+        program = self.link.with_name("pack")
+        program.write_text(f"#!/bin/sh\n{body}\n")
+        program.chmod(0o755)
+        result = self.shell(f"mkdir -p spill; {command} -T spill --compress-program=pack")
+        self.assertEqual(list((self.folder / "spill").iterdir()), [])
         return result
 
     def assert_round_trips(self, least):
-        calls = (self.root / "calls").read_text().split()
+        calls = (self.folder / "calls").read_text().split()
         self.assertGreaterEqual(calls.count("run"), least)
         self.assertEqual(calls.count("run"), calls.count("run-d"))
 
@@ -39,7 +39,7 @@ class CompressProgram(test_gnu_mode.AsSort):
 
     def test_ties_keep_their_order(self):
         result = self.run_with(SWAP, "sort -sk1.1,1.2 -S1k --batch-size=2 in")
-        lines = (self.root / "in").read_text().splitlines(keepends=True)
+        lines = (self.folder / "in").read_text().splitlines(keepends=True)
         self.assert_output(result, "".join(sorted(lines, key=lambda line: line[:2])))
 
     def test_a_shuffle_keeps_equal_keys_together(self):
@@ -53,12 +53,17 @@ class CompressProgram(test_gnu_mode.AsSort):
         for body in ["exit 1", "cat; exit 1", 'cat; test -z "$1"']:
             result = self.run_with(body, "sort -S1k in -o out")
             self.assertEqual((result.status, result.errors), (2, b"sort: 'pack' [-d] terminated abnormally\n"))
-            self.assertFalse((self.root / "out").exists())
+            self.assertFalse((self.folder / "out").exists())
 
     def test_a_missing_program_is_a_warning(self):
-        result = self.run_with("", "rm bin/pack; sort -S1k in")
+        result = self.run_with("", "rm ../bin/pack; sort -S1k in")
         self.assertEqual((result.status, result.output.decode()), (0, SORTED))
         self.assertEqual(result.errors, b"sort: could not run compress program 'pack': No such file or directory\n")
+
+    def test_a_full_output_is_reported_as_gnu_sort_does(self):
+        result = self.run_with(SWAP, "sort -S1k in >/dev/full")
+        self.assertEqual(result.status, 2)
+        self.assertEqual(result.errors, b"sort: write failed: 'standard output': No space left on device\nsort: write error\n")
 
 
 if __name__ == "__main__":

@@ -97,6 +97,19 @@ static void print_disorder(const gnu_request *request, const char *report)
     free(text);
 }
 
+/* Returns false if the job's failure was not that of a write to standard output. */
+static bool print_write_failure(const gnu_request *request, const char *message)
+{
+    static const char START[] = "cannot write standard output: ";
+    if (strncmp(message, START, strlen(START)) != 0)
+        return false;
+    cli_warn("write failed: %s: %s",
+             gnu_quote_name(request->output ? request->output : "standard output", false),
+             message + strlen(START));
+    cli_warn("write error");
+    return true;
+}
+
 /* Returns whether the output is written in place. */
 static bool set_files(numasort_job *job, const gnu_request *request)
 {
@@ -148,6 +161,7 @@ int gnu_main(int argc, char **argv)
     if (lacked_temp)
         cli_warn("cannot create temporary file in %s: %s", gnu_quote_name(unusable, true),
                  strerror(gnu_directory_fault(unusable)));
-    program.is_silent = outcome == NUMASORT_DISORDER || lacked_temp;
+    program.is_silent = outcome == NUMASORT_DISORDER || lacked_temp ||
+                        (outcome == NUMASORT_SYSTEM && print_write_failure(&request, numasort_message(job)));
     return front_close(&program, outcome);
 }
