@@ -4,7 +4,7 @@ install(FILES ${manual_pages} CHANGELOG.md TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The numasort maintainers" CACHE STRING "The package's Maintainer field")
-set(CPACK_PACKAGE_DESCRIPTION "Sorts CSV, TSV, lines, JSON Lines, XML, SQLite rows and fixed records in
+set(CPACK_PACKAGE_DESCRIPTION "Sorts CSV, TSV, lines, JSON, XML, SQLite rows and fixed records in
 parallel, within one memory limit. Holds the programs, the C library and its header.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

@@ -55,6 +55,6 @@ status refusal_of_misfit(const key_spec *spec, span cell, const char *fault, err
                      key_type_word(spec->type));
         refusal_offer_types(spec, key_type_word(fitting), fitting == TYPE_TEXT ? nullptr : "text", err);
     }
-    error_append(err, "; --null TEXT marks a missing value, and --reject FILE sets such records aside");
+    error_append(err, "; --null TEXT marks a missing value");
     return code;
 }

@@ -168,7 +168,8 @@ static void keeps_its_workers_busy(void **state)
     assert_int_equal(self.merged_rows[PURPOSE_REDUCE], 0);
     assert_in_range(self.merged_rows[PURPOSE_SPILL], given->most_spilled > 0,
                     (uint64_t)(given->most_spilled * (double)self.rows));
-    assert_in_range(self.merged_rows[PURPOSE_COMBINE], 0, 2 * self.rows);
+    assert_in_range(self.merged_rows[PURPOSE_COMBINE], 0,
+                    given->input_bytes > 100 * GB ? 2 * self.rows : self.rows * 5 / 4);
     if (given->most_spilled > 0)
         assert_in_range((size_t)(self.spill_bytes / self.spill_path_bytes), given->workers * 3 / 4,
                         given->workers);

@@ -8,7 +8,7 @@ int main(int argc, char **argv)
         return gnu_main(argc, argv);
     front program = {
         .usage = "Usage: numasort [OPTION]... [FILE]...\n"
-                 "Sorts CSV, TSV, lines, JSON Lines, XML, SQLite rows or fixed records, in parallel\n"
+                 "Sorts CSV, TSV, lines, JSON, XML, SQLite rows or fixed records, in parallel\n"
                  "and within one memory limit. Records come out byte for byte as they went in, and\n"
                  "ties keep their order. With no FILE, or with -, it reads standard input.\n",
         .examples = "  numasort orders.csv --by 'zip text, city, amount desc' -o sorted.csv\n"
