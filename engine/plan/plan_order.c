@@ -76,7 +76,7 @@ static status read_seed(const plan *self, uint8_t *seed, error *err)
     return STATUS_OK;
 }
 
-/* The source may be a pipe, so it is left to the job that compares, which with --debug only a merge does. */
+/* The source may be a pipe, so it is left to a job that compares keys. */
 static status seed_keys(plan *self, error *err)
 {
     bool only_annotates = settings_has(self->given, OPTION_GNU_DEBUG) && self->check == CHECK_NONE &&

@@ -163,5 +163,7 @@ int gnu_main(int argc, char **argv)
                  strerror(gnu_directory_fault(unusable)));
     program.is_silent = outcome == NUMASORT_DISORDER || lacked_temp ||
                         (outcome == NUMASORT_SYSTEM && print_write_failure(&request, numasort_message(job)));
+    /* Its report was warnings, which must not end up in the output. */
+    program.is_silent |= compresses && outcome == NUMASORT_OK;
     return front_close(&program, outcome);
 }

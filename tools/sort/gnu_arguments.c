@@ -172,7 +172,7 @@ static void take_letter(parser *self, int letter, const char *value)
     if (!option->name)
         gnu_fail_usage(self->request->program, CLI_EXIT_ERROR);
     self->request->ends_in_nul |= letter == 'z';
-    self->request->shuffles |= letter == 'R' || (letter == 'k' && strchr(value, 'R'));
+    self->request->shuffles |= letter == 'R' || (letter == 'k' && value && strchr(value, 'R'));
     add(self, option->name, option->has_arg ? value : nullptr);
 }
 
