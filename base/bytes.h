@@ -18,7 +18,7 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numasort needs a littl
 
 /* Every buffer of records or keys has this many spare bytes behind it, so that hot loops may read and write
  * whole vectors past the end of a value. What they read there is unspecified. */
-enum { SLACK_BYTES = 128 };
+constexpr size_t SLACK_BYTES = 128;
 
 /* Borrowed bytes. */
 typedef struct span {

@@ -2,6 +2,8 @@
 #ifndef BASE_ERROR_H
 #define BASE_ERROR_H
 
+#include <stddef.h>
+
 typedef enum [[nodiscard]] status {
     STATUS_OK,
     STATUS_USAGE,      /* The options are wrong, or do not fit the input. */
@@ -14,7 +16,7 @@ typedef enum [[nodiscard]] status {
     STATUS_STOPPED,     /* The stop latch was set. */
 } status;
 
-enum { ERROR_MESSAGE_BYTES = 2048 };
+constexpr size_t ERROR_MESSAGE_BYTES = 2048;
 
 typedef struct error {
     status code;

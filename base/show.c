@@ -2,7 +2,8 @@
 
 #include <stdio.h>
 
-enum { SHOWN_VALUE_BYTES = 60, LONGEST_CHARACTER_BYTES = 4 };
+constexpr size_t SHOWN_VALUE_BYTES = 60;
+constexpr size_t LONGEST_CHARACTER_BYTES = 4;
 
 shown show_value(span value)
 {

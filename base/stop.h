@@ -10,7 +10,7 @@ typedef struct stop_latch {
 } stop_latch;
 
 /* The longest that a wait goes without looking at the latch. */
-enum { STOP_POLL_MILLISECONDS = 50 };
+constexpr int STOP_POLL_MILLISECONDS = 50;
 
 static inline void stop_set(stop_latch *self)
 {

@@ -12,7 +12,8 @@
 
 constexpr size_t BLOCK_BYTES = 4 * MIB;
 
-enum { BATCH_ROWS = 256, KEY_ROOM_BYTES = 64, SLICE_ROWS = 32768 };
+constexpr size_t BATCH_ROWS = 256;
+constexpr size_t KEY_ROOM_BYTES = 64;
 
 static const char *const KEYS[] = {"id num", "name text", "name nocase", "day date", "amount num desc"};
 

@@ -24,7 +24,9 @@ typedef struct process_facts {
 /* The fields are in proc(5). The second is the program's name, which may hold anything. */
 static bool read_process(const char *path, process_facts *facts)
 {
-    enum { STATE_FIELD = 3, THREADS_FIELD = 20, START_FIELD = 22 };
+    constexpr int STATE_FIELD = 3;
+    constexpr int THREADS_FIELD = 20;
+    constexpr int START_FIELD = 22;
     buffer contents = {};
     error ignored;
     bool is_read = system_read_file(path, &contents, &ignored) == STATUS_OK;

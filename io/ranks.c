@@ -120,7 +120,8 @@ status ranks_gather_others(ranks *self, span own, buffer *before, buffer *after,
 status ranks_total_each(ranks *self, uint64_t *numbers, size_t count, error *err)
 {
     SCOPED_BUFFER others = {};
-    TRY(ranks_gather_others(self, (span){(const uint8_t *)numbers, count * sizeof *numbers}, &others, &others, err));
+    TRY(ranks_gather_others(self, (span){(const uint8_t *)numbers, count * sizeof *numbers}, &others, &others,
+                            err));
     for (size_t i = 0; count && i < BUFFER_COUNT(&others, uint64_t); i++)
         numbers[i % count] += BUFFER_ITEMS(&others, uint64_t)[i];
     return STATUS_OK;

@@ -31,7 +31,7 @@ static inline bool ranks_are_several(const ranks *self)
 
 static inline size_t ranks_own(const ranks *self)
 {
-return self->transport->rank;
+    return self->transport->rank;
 }
 
 static inline bool ranks_is_first(const ranks *self)

@@ -24,7 +24,7 @@ static inline size_t key_field_choices(const key_field *field)
 static inline span key_field_name(const key_field *field, size_t which)
 {
     return which ? (span){(const uint8_t *)field->written, field->longer_bytes[which - 1]}
-                  : span_of_text(field->name);
+                 : span_of_text(field->name);
 }
 
 #endif

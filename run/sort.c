@@ -9,20 +9,18 @@
 #include "base/hash.h"
 #include "base/order.h"
 
-enum {
-    EXCERPT_BYTES = 16,
-    /* Each item is compared with this many neighbours on both sides, so buckets of one more need no radix. */
-    REACH = 11,
-    PAD_ITEMS = 24,
-    /* More buckets than this no longer keep their counts in cache. */
-    MOST_DIGIT_BITS = 15,
-    /* A shorter shared prefix leaves enough of the excerpt, and is not worth a pass of its own. */
-    LEAST_SKIP_BYTES = 6,
-    TIE_SAMPLES = 32,
-    LEAST_REPEATS = 2,
-    LEAST_TIED_ITEMS = 128,
-    MOST_VALUES = 16383,
-};
+constexpr size_t EXCERPT_BYTES = 16;
+/* Each item is compared with this many neighbours on both sides, so buckets of one more need no radix. */
+constexpr size_t REACH = 11;
+constexpr size_t PAD_ITEMS = 24;
+/* More buckets than this no longer keep their counts in cache. */
+constexpr unsigned MOST_DIGIT_BITS = 15;
+/* A shorter shared prefix leaves enough of the excerpt, and is not worth a pass of its own. */
+constexpr size_t LEAST_SKIP_BYTES = 6;
+constexpr size_t TIE_SAMPLES = 32;
+constexpr size_t LEAST_REPEATS = 2;
+constexpr size_t LEAST_TIED_ITEMS = 128;
+constexpr size_t MOST_VALUES = 16383;
 
 typedef struct sort_state {
     const row *rows;

@@ -3,7 +3,6 @@
  * used up. */
 #include "engine/job/job.h"
 
-
 #include <stdlib.h>
 
 constexpr size_t PUSHED_BYTES = 256 * KIB;
@@ -106,7 +105,7 @@ static status start_relay(numasort_job *job, bool is_pushed, error *err)
         return error_no_memory(err);
     self->job = job;
     self->ends.frames = true;
-self->ends.is_pushed = is_pushed;
+    self->ends.is_pushed = is_pushed;
     self->line_end = settings_has(given, OPTION_RECORD_SIZE)       ? -1
                      : settings_has(given, OPTION_ZERO_TERMINATED) ? '\0'
                                                                    : '\n';
@@ -119,7 +118,7 @@ self->ends.is_pushed = is_pushed;
                                       &(source_options){.stop = &job->state.stop}, &self->ends.input, err);
     if (result == STATUS_OK)
         result = system_start_thread(&self->thread, run_in_background, self, err);
-self->is_running = result == STATUS_OK;
+    self->is_running = result == STATUS_OK;
     if (result != STATUS_OK) {
         source_destroy(self->ends.input);
         output_destroy(self->ends.target);
@@ -223,7 +222,7 @@ void job_relay_destroy(job_relay *self)
     stop_set(&self->job->state.stop);
     close_hatches(self, true);
     if (self->is_running)
-pthread_join(self->thread, nullptr);
+        pthread_join(self->thread, nullptr);
     pthread_mutex_destroy(&self->lock);
     pthread_cond_destroy(&self->changed);
     buffer_free(&self->pushed);
