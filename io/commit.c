@@ -180,6 +180,6 @@ status commit_files(staged_file *const *files, size_t count, const commit_option
     }
     /* The new names reach the disk before the old files go. */
     result = flush_directories(&directories, err);
-    journal_end(&kept, &self.contents);
+    journal_end(&kept, &self.contents, options->removers);
     return result;
 }

@@ -6,6 +6,7 @@
 #ifndef IO_COMMIT_H
 #define IO_COMMIT_H
 
+#include "base/spread.h"
 #include "io/staged_file.h"
 
 /* A file that the job has read and will replace, as it was when the job started. */
@@ -23,6 +24,7 @@ typedef struct commit_options {
     /* If one of these has changed, nothing is replaced. */
     const watched_file *watched;
     size_t watched_count;
+    spreader removers; /* Of the old files. */
 } commit_options;
 
 /* The files are finished, and none is null. It needs one descriptor. */

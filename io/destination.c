@@ -111,15 +111,22 @@ status destination_close(destination *self, bool parks, error *err)
     return parks && !self->joined_path ? output_park(self->owned, err) : STATUS_OK;
 }
 
-status destinations_finish(destination *files, size_t count, ranks *peers, error *err)
+static status close_one(void *files, size_t index, error *err)
 {
-    for (size_t i = 0; i < count; i++)
-        TRY(destination_close(&files[i], false, err));
+    return destination_close((destination *)files + index, false, err);
+}
+
+static status finish_owned(void *files, size_t index, error *err)
+{
+    output *owned = ((destination *)files)[index].owned;
+    return owned ? output_finish(owned, err) : STATUS_OK;
+}
+
+status destinations_finish(destination *files, size_t count, ranks *peers, spreader workers, error *err)
+{
+    TRY(spread(workers, count, close_one, files, err));
     TRY(ranks_trade(peers, 0, err));
-    for (size_t i = 0; i < count; i++)
-        if (files[i].owned)
-            TRY(output_finish(files[i].owned, err));
-    return STATUS_OK;
+    return spread(workers, count, finish_owned, files, err);
 }
 
 status destination_pack(codec compression, const char *encoding, span text, bool ends_file, buffer *stored,

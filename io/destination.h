@@ -5,6 +5,7 @@
 #ifndef IO_DESTINATION_H
 #define IO_DESTINATION_H
 
+#include "base/spread.h"
 #include "io/codec.h"
 #include "io/output.h"
 #include "io/ranks.h"
@@ -46,7 +47,7 @@ status destination_append(destination *self, span stored, error *err);
 /* Ends this rank's writing. `parks`: a nameless file takes a hidden name, to give back its descriptor. */
 status destination_close(destination *self, bool parks, error *err);
 /* Closes the files, waits until all ranks have, and makes them ready for the commit. */
-status destinations_finish(destination *files, size_t count, ranks *peers, error *err);
+status destinations_finish(destination *files, size_t count, ranks *peers, spreader workers, error *err);
 
 /* Appends the stored form of a text. `ends_file` adds what a compressed file ends with. */
 status destination_pack(codec compression, const char *encoding, span text, bool ends_file, buffer *stored,

@@ -212,18 +212,33 @@ static status undo(int home, const journal_contents *contents, error *err)
     return STATUS_OK;
 }
 
-static void finish(const journal *self, int home, const journal_contents *contents)
+typedef struct removal {
+    int home;
+    const journal_contents *contents;
+} removal;
+
+static status remove_old(void *context, size_t index, error *)
+{
+    const removal *self = context;
+    if (self->contents->entries[index].has_old)
+        unlinkat(self->home, journal_backup_path(self->contents, index).text, 0);
+    return STATUS_OK;
+}
+
+static void finish(const journal *self, int home, const journal_contents *contents, spreader removers)
 {
     /* Without this note, the last file being in place still shows it, until someone changes that file. */
     [[maybe_unused]] ssize_t noted = pwrite(self->fd, "\1", 1, offsetof(stored_header, is_complete));
-    for (size_t i = 0; i < contents->count; i++)
-        if (contents->entries[i].has_old)
-            unlinkat(home, journal_backup_path(contents, i).text, 0);
+    removal old = {home, contents};
+    error ignored;
+    /* Workers that have been told to stop leave the rest to this thread. */
+    while (spread(removers, contents->count, remove_old, &old, &ignored) != STATUS_OK)
+        removers = (spreader){};
 }
 
-void journal_end(journal *self, const journal_contents *contents)
+void journal_end(journal *self, const journal_contents *contents, spreader removers)
 {
-    finish(self, AT_FDCWD, contents);
+    finish(self, AT_FDCWD, contents, removers);
     remove_journal(self);
 }
 
@@ -292,7 +307,7 @@ static status settle(const journal *self, const journal_contents *contents, bool
     occupant found = NOBODY;
     TRY(find_occupant(home, last->target, last, &found, err));
     if (is_complete || found == NEW_FILE) {
-        finish(self, home, contents);
+        finish(self, home, contents, (spreader){});
         return STATUS_OK;
     }
     TRY(undo(home, contents, err));

@@ -8,6 +8,7 @@
 #ifndef IO_JOURNAL_H
 #define IO_JOURNAL_H
 
+#include "base/spread.h"
 #include "io/path.h"
 
 #include <limits.h>
@@ -50,7 +51,7 @@ typedef struct journal {
 /* After success, call one of the next two. */
 status journal_begin(journal *self, const journal_contents *contents, bool sync, error *err);
 /* Removes the old files and the journal. */
-void journal_end(journal *self, const journal_contents *contents);
+void journal_end(journal *self, const journal_contents *contents, spreader removers);
 /* Puts the old files back. If that fails too, it keeps the journal and adds the cure to the message. */
 void journal_abort(journal *self, const journal_contents *contents, error *err);
 

@@ -10,6 +10,7 @@
 /* A free slot is searched for one by one. More would save little, for opening a file costs less than a read.
  */
 constexpr size_t MOST_SLOTS = 1024;
+constexpr size_t NO_SLOT = SIZE_MAX;
 
 typedef struct kept_file {
     char *path;
@@ -25,11 +26,18 @@ typedef struct kept_slot {
     uint64_t last_use;
 } kept_slot;
 
+/* The first files stay open once they are whole, so that a merge reads them without the lock. */
+typedef struct pinned_file {
+    atomic_bool is_open;
+    kept_loan loan;
+} pinned_file;
+
 struct kept_files {
     pthread_mutex_t lock;
     pthread_cond_t returned;
     buffer files;
     uint64_t uses;
+    pinned_file pinned[MOST_SLOTS];
     size_t slot_count;
     kept_slot slots[];
 };
@@ -62,8 +70,10 @@ static void vacate(kept_files *self, kept_slot *slot)
 
 void kept_files_close(kept_files *self)
 {
-    for (size_t i = 0; i < self->slot_count; i++)
+    for (size_t i = 0; i < self->slot_count; i++) {
+        self->pinned[i].is_open = false;
         vacate(self, &self->slots[i]);
+    }
 }
 
 void kept_files_destroy(kept_files *self)
@@ -118,6 +128,10 @@ static status borrow_locked(kept_files *self, uint32_t file, kept_loan *loan, er
 
 status kept_files_borrow(kept_files *self, uint32_t file, kept_loan *loan, error *err)
 {
+    if (file < MOST_SLOTS && self->pinned[file].is_open) {
+        *loan = self->pinned[file].loan;
+        return STATUS_OK;
+    }
     pthread_mutex_lock(&self->lock);
     status result = borrow_locked(self, file, loan, err);
     pthread_mutex_unlock(&self->lock);
@@ -126,17 +140,24 @@ status kept_files_borrow(kept_files *self, uint32_t file, kept_loan *loan, error
 
 void kept_files_return(kept_files *self, kept_loan loan)
 {
+    if (loan.slot == NO_SLOT)
+        return;
     pthread_mutex_lock(&self->lock);
     if (--self->slots[loan.slot].loans == 0)
         pthread_cond_broadcast(&self->returned);
     pthread_mutex_unlock(&self->lock);
 }
 
-static status check_opens(kept_files *self, uint32_t file, error *err)
+static status check_opens(kept_files *self, uint32_t file, bool is_whole, error *err)
 {
     kept_loan loan;
     TRY(kept_files_borrow(self, file, &loan, err));
-    kept_files_return(self, loan);
+    if (is_whole && file < self->slot_count / 4 * 3) {
+        self->pinned[file].loan = (kept_loan){loan.fd, loan.path, NO_SLOT};
+        self->pinned[file].is_open = true;
+    } else {
+        kept_files_return(self, loan);
+    }
     return STATUS_OK;
 }
 
@@ -160,7 +181,7 @@ status kept_files_add(kept_files *self, const char *path, bool is_new, uint32_t 
     }
     if (is_new)
         unlink(path);
-    return check_opens(self, *file, err);
+    return check_opens(self, *file, !is_new, err);
 }
 
 status kept_files_seal(kept_files *self, uint32_t file, error *err)
@@ -177,5 +198,5 @@ status kept_files_seal(kept_files *self, uint32_t file, error *err)
 
     if (sealed.close_code)
         return error_system(err, sealed.close_code, "cannot write %s", sealed.path);
-    return check_opens(self, file, err);
+    return check_opens(self, file, true, err);
 }

@@ -196,8 +196,11 @@ status filing_leave(filing *self, size_t part, error *err)
     destination_claim_records(own->where, body_bytes ? own->lead_bytes + body_bytes : 0);
     if (writes_edges(self, own))
         TRY(destination_append(own->where, tail_of(self, own), err));
-    /* A lone file is flushed once the workers have given back their memory. */
-    bool closes = self->options->is_last && self->options->has_part_files;
+    /* A flush would hold up this worker and the others' writes, so it waits for the end unless the
+     * descriptors are needed. */
+    const output *written = destination_output(own->where);
+    bool closes = self->options->is_last && self->options->has_part_files &&
+                  (self->options->parks || (written && !output_takes_a_lock(written)));
     return closes ? destination_close(own->where, self->options->parks, err) : STATUS_OK;
 }
 

@@ -252,3 +252,29 @@ double team_worker_cpu_seconds(const team *self, size_t worker)
 {
     return (double)atomic_load(&self->seats[worker].cpu_nanoseconds) * 1e-9;
 }
+
+typedef struct spreading {
+    spread_step *step;
+    void *context;
+    size_t count;
+    atomic_size_t next;
+} spreading;
+
+static status take_steps(void *context, size_t, error *err)
+{
+    spreading *self = context;
+    for (size_t index; (index = self->next++) < self->count;)
+        TRY(self->step(self->context, index, err));
+    return STATUS_OK;
+}
+
+static status spread_over(void *workers, size_t count, spread_step *step, void *context, error *err)
+{
+    return team_run(workers, size_min(team_size(workers), count), take_steps,
+                    &(spreading){step, context, count, 0}, err);
+}
+
+spreader team_spreader(team *self)
+{
+    return self ? (spreader){spread_over, self} : (spreader){};
+}

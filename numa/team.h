@@ -3,6 +3,7 @@
 #define NUMA_TEAM_H
 
 #include "base/buffer.h"
+#include "base/spread.h"
 
 typedef struct team team;
 
@@ -32,6 +33,8 @@ typedef status team_task(void *context, size_t worker, error *err);
  * Worker 0 runs on the calling thread. The other threads start when first needed, and end with the team. The
  * first failure other than STATUS_STOPPED is the one returned. Threads get their earlier binding back. */
 status team_run(team *self, size_t workers, team_task *task, void *context, error *err);
+/* `self` may be null. */
+spreader team_spreader(team *self);
 
 /* Asks that untouched pages come from a node. It is a preference, and a refusal is ignored. */
 void team_place_memory(const team *self, void *data, size_t bytes, size_t node);

@@ -140,11 +140,11 @@ status outputs_write_empty(outputs *self, error *err)
     return write_whole(self, outputs_side(self, SIDE_REJECT_LOG), (span){}, err);
 }
 
-status outputs_finish(outputs *self, error *err)
+status outputs_finish(outputs *self, spreader workers, error *err)
 {
-    TRY(destinations_finish(self->files, file_count(self), self->peers, err));
-    TRY(destinations_finish(&self->sides[SIDE_REJECTS], 1, self->peers, err));
-    return destinations_finish(&self->sides[SIDE_REJECT_LOG], 1, self->peers, err);
+    TRY(destinations_finish(self->files, file_count(self), self->peers, workers, err));
+    TRY(destinations_finish(&self->sides[SIDE_REJECTS], 1, self->peers, workers, err));
+    return destinations_finish(&self->sides[SIDE_REJECT_LOG], 1, self->peers, workers, err);
 }
 
 status outputs_write_stats(outputs *self, span text, error *err)
@@ -166,11 +166,12 @@ static void list_staged(const destination *files, size_t count, buffer *list)
     }
 }
 
-status outputs_commit(outputs *self, error *err)
+status outputs_commit(outputs *self, spreader workers, error *err)
 {
     SCOPED_BUFFER list = {};
     list_staged(self->sides, SIDE_FILES, &list);
     commit_options how = plan_commit_options(self->wanted, BUFFER_COUNT(&list, staged_file *));
+    how.removers = workers;
     list_staged(self->files, file_count(self), &list);
     TRY(buffer_status(&list, err));
     return list.bytes ? commit_files(BUFFER_ITEMS(&list, staged_file *), BUFFER_COUNT(&list, staged_file *),

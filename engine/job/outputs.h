@@ -44,10 +44,10 @@ status outputs_part_bytes(const plan *wanted, size_t count, bool are_files, size
 /* For an input with no records and no head. */
 status outputs_write_empty(outputs *self, error *err);
 /* Flushes everything but the statistics. */
-status outputs_finish(outputs *self, error *err);
+status outputs_finish(outputs *self, spreader workers, error *err);
 status outputs_write_stats(outputs *self, span text, error *err);
 /* The last file of records, or null. */
 output *outputs_last(const outputs *self);
-status outputs_commit(outputs *self, error *err);
+status outputs_commit(outputs *self, spreader workers, error *err);
 
 #endif

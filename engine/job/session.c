@@ -219,12 +219,18 @@ static status write_stats(session *self, error *err)
     return outputs_write_stats(&self->files, buffer_span(&text), err);
 }
 
+/* Flushing or removing many large files takes long. */
+static spreader file_workers(const session *self)
+{
+    return team_spreader(self->means.sizes.is_small ? nullptr : self->means.workers);
+}
+
 static status commit(session *self, error *err)
 {
     TRY(stop_is_set(&self->job->stop) ? error_stopped(err) : ranks_trade(&self->peers, 0, err));
     if (self->saved && outputs_last(&self->files))
         TRY(checkpoint_note_output(self->saved, outputs_last(&self->files), err));
-    TRY(outputs_commit(&self->files, err));
+    TRY(outputs_commit(&self->files, file_workers(self), err));
     if (self->saved)
         checkpoint_remove(self->saved, self->means.workers);
     return array_result_commit(&self->array, err);
@@ -249,7 +255,7 @@ static status run_phases(session *self, error *err)
     TRY(prepare(self, err));
     TRY(sort_inputs(self, err));
     TRY(store_release(self->runs, err));
-    TRY(outputs_finish(&self->files, err));
+    TRY(outputs_finish(&self->files, file_workers(self), err));
     TRY(write_stats(self, err));
     TRY(buffer_status(&self->job->notices, err));
     return commit(self, err);

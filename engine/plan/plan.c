@@ -200,9 +200,11 @@ status plan_part_path(const plan *self, size_t output_index, size_t part, buffer
 
 commit_options plan_commit_options(const plan *self, size_t side_files)
 {
-    return (commit_options){!settings_has(self->given, OPTION_NO_SYNC), side_files,
+    return (commit_options){!settings_has(self->given, OPTION_NO_SYNC),
+                            side_files,
                             BUFFER_ITEMS(&self->watched, const watched_file),
-                            BUFFER_COUNT(&self->watched, watched_file)};
+                            BUFFER_COUNT(&self->watched, watched_file),
+                            {}};
 }
 
 static void settle_style(plan *self, const format *records)

@@ -290,7 +290,7 @@ static status serve(board *self, size_t worker, bool reads_on, error *err)
     while (!stop_is_set(self->options.job->stop)) {
         store_facts facts = board_facts(self);
         bool is_full = reads_on && policy_is_full(&facts);
-        merging *slot = find_task(self, worker, is_full || !reads_on);
+        merging *slot = find_task(self, worker, is_full || !reads_on || policy_is_urgent(&facts));
         if (slot) {
             TRY(run_task(self, slot, worker, err));
             continue;

@@ -272,12 +272,21 @@ merge_choice policy_choose(const store_facts *facts)
     return !chosen.count && has_many_runs(facts, found.memory_runs) ? choose_combination(facts) : chosen;
 }
 
-bool policy_is_full(const store_facts *facts)
+static bool is_saving_behind(const store_facts *facts, uint64_t batches)
 {
-    if (facts->used_bytes >= facts->sizes->store.capacity_bytes || facts->is_host_short || facts->is_reducing)
-        return true;
     if (!facts->is_saving)
         return false;
     census found = take_census(facts);
-    return is_batch_due(facts, &found, 2);
+    return is_batch_due(facts, &found, batches);
+}
+
+bool policy_is_full(const store_facts *facts)
+{
+    return facts->used_bytes >= facts->sizes->store.capacity_bytes || facts->is_host_short ||
+           facts->is_reducing || is_saving_behind(facts, 3);
+}
+
+bool policy_is_urgent(const store_facts *facts)
+{
+    return is_saving_behind(facts, 1);
 }

@@ -37,6 +37,8 @@ typedef struct store_facts {
 merge_choice policy_choose(const store_facts *facts);
 /* Whether reading must wait for the merges under way. */
 bool policy_is_full(const store_facts *facts);
+/* Whether their tasks go before reading, even if it need not wait. */
+bool policy_is_urgent(const store_facts *facts);
 
 /* The oldest runs in memory that hold `wanted_bytes`, as far as one merge can take them. */
 merge_choice policy_spill(const store_facts *facts, uint64_t wanted_bytes);

@@ -2,16 +2,16 @@
 
 #include "merge/outlet.h"
 
-/* A block, its keys and its rows should stay in a worker's part of the last-level cache, which is smaller
- * where many share it. Larger blocks make fewer runs to merge. */
-constexpr size_t FEW_WORKERS = 4;
-constexpr size_t BLOCK_BYTES_FOR_FEW = 4 * MIB;
-constexpr size_t BLOCK_BYTES_FOR_MANY = 2 * MIB;
+/* A block, its keys and its rows should stay in cache. Smaller blocks make more runs, which costs the merge
+ * more than it saves. */
+constexpr size_t BLOCK_BYTES = 4 * MIB;
 constexpr size_t LEAST_BLOCK_BYTES = 256 * KIB;
 constexpr size_t BLOCKS_PER_WORKER = 4;
 /* Shorter records than these make several runs of a block. */
 constexpr size_t BLOCK_BYTES_PER_ROW = 40;
-constexpr size_t BLOCK_BYTES_PER_SLICE_ROW = 128;
+/* A slice uses the desk that a block was sorted on. */
+constexpr size_t BLOCK_BYTES_PER_SLICE_ROW = 48;
+constexpr size_t MOST_SLICE_ROWS = 32768;
 constexpr size_t SMALL_INPUT_BYTES = 512 * KIB;
 
 /* Workers get the memory divided by the first before their blocks shrink, and by the second before they get
@@ -28,6 +28,11 @@ constexpr size_t LEAST_MOST_RUNS = 64;
 constexpr size_t LEAST_COMBINED_RUNS = 32;
 constexpr size_t LEAST_WAITING_DISK_RUNS = 256;
 constexpr size_t MOST_COMPACTION_BYTES = 2 * GIB;
+
+constexpr size_t LEAST_SEGMENT_BYTES = 16 * KIB;
+constexpr size_t MOST_SEGMENT_BYTES = 128 * KIB;
+/* The part of the memory that the last merge's segments aim at. */
+constexpr size_t SEGMENTS_DIVISOR = 12;
 
 /* A fence on disk, with a key of ordinary length; and the parts of the pool that such fences aim at and may
  * reach. */
@@ -48,9 +53,22 @@ constexpr size_t UNPLANNED_DECODER_BYTES = 9 * MIB;
 constexpr size_t CHECKPOINT_BATCHES = 8;
 constexpr size_t MOST_CHECKPOINT_BYTES_PER_WORKER = GIB;
 
+/* A slice takes at most two segments of a run on disk, and each worker holds those. So the fewer such runs
+ * there will be, the larger segments may be. */
+static size_t segment_bytes_for(const sizing_request *request, size_t block_bytes)
+{
+    uint64_t disk_runs = size_min(request->input_bytes / (request->memory_bytes / 4), UINT32_MAX) + 2;
+    size_t affordable_bytes = request->memory_bytes / SEGMENTS_DIVISOR / (2 * request->threads * disk_runs);
+    size_t bytes = MOST_SEGMENT_BYTES;
+    while (bytes > size_max(size_max(affordable_bytes, block_bytes / 32), LEAST_SEGMENT_BYTES))
+        bytes /= 2;
+    return bytes;
+}
+
 static sizing size_for_block(const sizing_request *request, size_t block_bytes)
 {
-    size_t rows = block_bytes / BLOCK_BYTES_PER_ROW, slice_rows = block_bytes / BLOCK_BYTES_PER_SLICE_ROW;
+    size_t rows = block_bytes / BLOCK_BYTES_PER_ROW,
+           slice_rows = size_min(block_bytes / BLOCK_BYTES_PER_SLICE_ROW, MOST_SLICE_ROWS);
     sizing self = {
         .partition = {.block_bytes = block_bytes,
                       .run_rows = request->run_rows ? size_min(request->run_rows, rows) : rows,
@@ -69,7 +87,7 @@ static sizing size_for_block(const sizing_request *request, size_t block_bytes)
                   .hold_bytes_per_memory_run = 64 * KIB,
                   .hold_bytes_per_disk_run = 2 * MIB},
         .key_cache_bytes = request->collates ? 4 * block_bytes : 0,
-        .segment_bytes = size_max(block_bytes / 32, 16 * KIB),
+        .segment_bytes = segment_bytes_for(request, block_bytes),
         .memory_fence_bytes = 4 * KIB,
         .split_look_bytes = MIB,
         .round_bytes = block_bytes / 2,
@@ -88,7 +106,7 @@ static sizing size_for_block(const sizing_request *request, size_t block_bytes)
 
 static size_t wanted_block_bytes(const sizing_request *request)
 {
-    size_t bytes = request->threads <= FEW_WORKERS ? BLOCK_BYTES_FOR_FEW : BLOCK_BYTES_FOR_MANY;
+    size_t bytes = BLOCK_BYTES;
     while (bytes > LEAST_BLOCK_BYTES &&
            request->input_bytes / bytes < BLOCKS_PER_WORKER * size_min(request->threads, 16))
         bytes /= 2;

@@ -233,8 +233,9 @@ static void an_input_that_changed_is_not_replaced(void **)
     watched_file watched = {name, file_mark_of(&facts), facts.st_ctim};
     stage_all(&staged, &PARTS);
     write_file(name, BYTES("old and more"));
-    assert_refused(commit_files(staged.pointers, staged.count, &(commit_options){true, 1, &watched, 1}, &err),
-                   STATUS_BAD_INPUT, "p1 changed");
+    assert_refused(
+        commit_files(staged.pointers, staged.count, &(commit_options){true, 1, &watched, 1, {}}, &err),
+        STATUS_BAD_INPUT, "p1 changed");
     discard_all(&staged);
     assert_file_holds(name, BYTES("old and more"));
     write_file(name, BYTES("old"));
