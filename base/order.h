@@ -42,11 +42,13 @@ ALWAYS_INLINE span row_record(const row *self)
     return (span){self->record, self->record_bytes};
 }
 
+constexpr size_t PREFETCH_ROWS = 12;
+
 /* For loops that copy sorted rows' records: fetches one far enough ahead to hide a miss to the last-level
  * cache. */
 ALWAYS_INLINE const row *row_prefetch_record(const row *rows, size_t index, size_t count)
 {
-    const row *ahead = &rows[size_min(index + 12, count - 1)];
+    const row *ahead = &rows[size_min(index + PREFETCH_ROWS, count - 1)];
     __builtin_prefetch(ahead->record);
     __builtin_prefetch(ahead->record + 64);
     __builtin_prefetch(ahead->record + 127);

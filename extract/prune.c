@@ -30,6 +30,7 @@ static size_t drop_duplicates(const pruning *self, row *rows, size_t count, uint
     if (counted)
         counts[0] = note_count(&rows[0]);
     for (size_t i = 1; i < count; i++) {
+        __builtin_prefetch(rows[size_min(i + PREFETCH_ROWS, count - 1)].key);
         bool fresh = !order_equal(VECTOR_PORTABLE, row_key(&rows[i - 1]), row_key(&rows[i]));
         last += fresh;
         rows[last] = rows[(fresh | keeps_last) ? i : last];

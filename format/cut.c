@@ -41,9 +41,8 @@ size_t format_skip_to_line(const format *self, span stretch)
 {
     /* Whether a byte is escaped can be told only from behind one that is no escape. */
     size_t skipped = 0;
-    while (self->dialect.escape && skipped < stretch.bytes &&
-           stretch.data[skipped++] == self->dialect.escape) {
-    }
+    for (bool is_escape = self->dialect.escape; is_escape && skipped < stretch.bytes; skipped++)
+        is_escape = stretch.data[skipped] == self->dialect.escape;
     size_t bytes =
         format_cut_first(self, &(cutter){}, (span){stretch.data + skipped, stretch.bytes - skipped});
     return bytes ? skipped + bytes : 0;

@@ -83,7 +83,8 @@ static status keep(footer_search *self, span text, error *err)
     input_footer *found = self->found;
     if (found->is_known)
         return STATUS_OK;
-    if ((self->owner->kept_bytes += text.bytes) > self->owner->options->record_limit_bytes)
+    self->owner->kept_bytes += text.bytes;
+    if (self->owner->kept_bytes > self->owner->options->record_limit_bytes)
         return refuse_long_footer(self, err);
     buffer_append(&found->text, text.data, text.bytes);
     if (text.bytes && text.data[text.bytes - 1] != self->terminator)

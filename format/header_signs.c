@@ -62,7 +62,7 @@ static status stands_out(header_search *self, extent first, bool *is_distinct, b
                 signs.data[i] = value_is_typed(value) ? SIGN_TYPED : SIGN_ALIKE;
         }
     }
-    *is_distinct = memchr(signs.data, SIGN_TYPED, signs.bytes) != nullptr;
+    *is_distinct = signs.data && memchr(signs.data, SIGN_TYPED, signs.bytes);
     return STATUS_OK;
 }
 

@@ -115,7 +115,9 @@ status json_open_array(format *self, const char *path, head_reader *head, size_t
     if (self->settled)
         return head_finish(head, size_max(first, empty_end), input, err);
 
-    if (!self->layout && !(self->layout = malloc(sizeof *self->layout)))
+    if (!self->layout)
+        self->layout = malloc(sizeof *self->layout);
+    if (!self->layout)
         return error_no_memory(err);
     guess_layout(self->layout, head_span(head, bom, first), head_span(head, bracket + 1, first));
     if (empty_end) {

@@ -39,8 +39,10 @@ static const uint8_t *pass_harmless_quoted(table_dialect dialect, const uint8_t 
             at++;
         else if (*at == '"' && at[-1] == dialect.delimiter)
             break;
-        else if (*at == '"' && (++at == end || *at != '"'))
-            return ends_field(dialect, at, end) ? at : nullptr;
+        else if (*at == '"' && (at + 1 == end || at[1] != '"'))
+            return ends_field(dialect, at + 1, end) ? at + 1 : nullptr;
+        else
+            at += *at == '"';
     }
     return nullptr;
 }
@@ -68,7 +70,10 @@ static const uint8_t *pass_escaped_text(field_walk *self, const uint8_t *at)
 {
     table_dialect dialect = self->dialect;
     for (; at < self->end && *at != dialect.delimiter && *at != dialect.terminator; at++) {
-        if (*at == dialect.escape && at + 1 < self->end && ++at + 1 == self->end && *at == dialect.terminator)
+        if (*at != dialect.escape || at + 1 == self->end)
+            continue;
+        at++;
+        if (at + 1 == self->end && *at == dialect.terminator)
             self->fault = FIELD_ENDS_ESCAPED;
     }
     return at;

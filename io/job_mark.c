@@ -126,8 +126,9 @@ void job_mark_sweep(const job_mark *self, const char *parent)
             judged_dead = is_dead(&owner);
         }
         /* This removes nothing but an empty directory, and follows no symlink. */
-        if (judged_dead)
-            unlinkat(dirfd(listing), entry->d_name, AT_REMOVEDIR);
+        int home = dirfd(listing);
+        if (judged_dead && home >= 0)
+            unlinkat(home, entry->d_name, AT_REMOVEDIR);
     }
     closedir(listing);
 }

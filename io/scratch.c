@@ -104,8 +104,10 @@ static status open_slot(scratch *self, scratch_slot *slot, size_t choice, size_t
     pthread_mutex_lock(&self->opening);
     if (code == 0 && slot->file.fd < 0) {
         code = temp_file_open(&slot->file, buffer_text(&path));
-        if (code == ENOENT && (code = scratch_places_make(&self->places, choice, worker)) == 0)
-            code = temp_file_open(&slot->file, buffer_text(&path));
+        if (code == ENOENT) {
+            code = scratch_places_make(&self->places, choice, worker);
+            code = code ? code : temp_file_open(&slot->file, buffer_text(&path));
+        }
     }
     pthread_mutex_unlock(&self->opening);
     buffer_free(&path);

@@ -181,7 +181,7 @@ static status check_way_back(transcoder *self, span taken, span text, error *err
         size_t comparable = size_min(got, unchecked->bytes - matched);
         if (memcmp(again, unchecked->data + matched, comparable) == 0)
             same = comparable;
-        while (same < comparable && again[same] == unchecked->data[matched + same])
+        while (same < comparable && memcmp(again + same, unchecked->data + matched + same, 1) == 0)
             same++;
         matched += same;
         if (same < got || (U_FAILURE(code) && code != U_BUFFER_OVERFLOW_ERROR))

@@ -282,7 +282,7 @@ ALWAYS_INLINE status gather(vector_path path, slicer *self, size_t *count, size_
         self->pilot = self->strands + (limit.owner - self->strands);
         /* One slice is a noisy sample, so go only part of the way. */
         size_t given = self->pilot->count,
-               scaled = size_min(given * self->target_rows / *count, MOST_GROWTH * given);
+               scaled = size_min(given * self->target_rows / size_max(*count, 1), MOST_GROWTH * given);
         self->pilot_rows = size_clamp((given + scaled + 1) / 2, 1, self->target_rows);
     }
     return STATUS_OK;

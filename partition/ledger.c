@@ -96,7 +96,7 @@ static status check_order(ledger *self, block_report *report, error *err)
         return STATUS_OK;
     bool is_strict = self->options.is_strict;
     if (self->has_last_key && order_compare(VECTOR_PORTABLE, buffer_span(&self->last_key),
-                                            buffer_span(&order->first_key)) >= (int)!is_strict)
+                                            buffer_span(&order->first_key)) >= (is_strict ? 0 : 1))
         TRY(block_report_disorder(report, is_strict, &order->first_record, order->first_line, err));
     buffer_free(&self->last_key);
     self->last_key = order->last_key;

@@ -40,7 +40,7 @@ static status check_rows(const check_sink_options *options, const held_rows *hel
         order->first_record = show_record(options, rows);
     }
     if (!order->has_keys || order_compare(VECTOR_PORTABLE, buffer_span(&order->last_key), row_key(rows)) <
-                                (int)!options->is_strict)
+                                (options->is_strict ? 0 : 1))
         misplaced = sort_find_disorder(held->kernel->path, rows, count, options->is_strict);
     order->last_key.bytes = 0;
     buffer_append(&order->last_key, rows[count - 1].key, rows[count - 1].key_bytes);

@@ -335,9 +335,9 @@ ALWAYS_INLINE void sort_group(vector_path path, const sort_state *shared, uint64
         for (size_t end = 1; end < count; end++) {
             if ((items[end - 1] ^ items[end]) > self->index_mask)
                 continue;
-            size_t start = end - 1;
-            while (++end < count && (items[start] ^ items[end]) <= self->index_mask) {
-            }
+            size_t start = end++ - 1;
+            while (end < count && (items[start] ^ items[end]) <= self->index_mask)
+                end++;
             if (end - start == 2) {
                 sort_pair(path, self, items + start);
             } else if (end - start > count / 2) {
@@ -363,7 +363,7 @@ __attribute__((noinline)) static void sort_nested(vector_path path, const sort_s
 ALWAYS_INLINE size_t find_disorder(vector_path path, const row *rows, size_t count, bool strict)
 {
     size_t i = 1;
-    while (i < count && order_compare(path, row_key(&rows[i - 1]), row_key(&rows[i])) < (int)!strict)
+    while (i < count && order_compare(path, row_key(&rows[i - 1]), row_key(&rows[i])) < (strict ? 0 : 1))
         i++;
     return size_min(i, count);
 }

@@ -243,7 +243,9 @@ status store_reduce(store *self, size_t most_runs, error *err)
 {
     for (size_t count; (count = run_queue_count(&self->queue)) > most_runs;)
         TRY(merge_cheapest(
-            self, size_min(count - most_runs + 1, size_max(2 * count / most_runs, LEAST_REDUCED_RUNS)), err));
+            self,
+            size_min(count - most_runs + 1, size_max(2 * count / size_max(most_runs, 1), LEAST_REDUCED_RUNS)),
+            err));
     return STATUS_OK;
 }
 

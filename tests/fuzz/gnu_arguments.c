@@ -14,7 +14,7 @@ constexpr int MOST_ARGUMENTS = 32;
 static jmp_buf refusal;
 static bool is_parsing;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names. */
+/* NOLINTBEGIN(misc-use-internal-linkage): the linker's names. */
 [[noreturn]] void __real_exit(int code);
 [[noreturn]] void __wrap_exit(int code);
 
@@ -24,7 +24,7 @@ void __wrap_exit(int code)
         longjmp(refusal, 1);
     __real_exit(code);
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTEND(misc-use-internal-linkage) */
 
 static void parse(int count, char **arguments)
 {
@@ -34,7 +34,7 @@ static void parse(int count, char **arguments)
         stdout = stderr = nowhere = fopen("/dev/null", "we");
     /* Makes getopt forget the last command line. */
     optind = 0;
-    getopt(1, arguments, "-");
+    REQUIRE(getopt(1, arguments, "-") == -1);
     /* What the parser formats is meant to last as long as the process. */
     __lsan_disable();
     is_parsing = true;

@@ -54,7 +54,9 @@ static void read_back(const run *recovered)
     run_position position;
     size_t fence_index;
     cursor_open(&reading, recovered, buffers, &decoder);
-    REQUIRE(cursor_seek(&reading, (run_cut){{key, 1}, 1}, &position, &fence_index, &err) == STATUS_OK);
+    fence_search search = {recovered, {{key, 1}, 1}, 0, run_fence_count(recovered)};
+    fence_search_all(&search, 1, false);
+    REQUIRE(cursor_seek(&reading, &search, &position, &fence_index, &err) == STATUS_OK);
     for (; position.rows < recovered->size.rows; position.rows++) {
         REQUIRE(cursor_fill(&reading, &err) == STATUS_OK);
         row next;

@@ -54,7 +54,9 @@ static bool naive_field(const table *self, size_t *at, buffer *value)
     for (*at += quoted; quoted; naive_take(self, at, value)) {
         if (*at == self->text.bytes)
             return false;
-        if (data[*at] == '"' && data[++*at] != '"')
+        bool is_quote = data[*at] == '"';
+        *at += is_quote;
+        if (is_quote && data[*at] != '"')
             break;
     }
     while (quoted && self->is_padded && data[*at] == ' ')
@@ -81,7 +83,8 @@ static void naive_parse(table *self)
                 if (self->keys[i].number == column)
                     buffer_append(&cells[i], value.data, value.bytes);
             }
-            ended = at < text.bytes && text.data[at++] == '\n';
+            ended = at < text.bytes && text.data[at] == '\n';
+            at += at < text.bytes;
         }
         if (ended)
             buffer_append(&self->ends, &at, sizeof at);

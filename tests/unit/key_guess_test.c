@@ -89,8 +89,10 @@ static void lists_from_files_are_bounded_and_must_match(void **state)
 {
     (void)state;
     char path[] = "/tmp/numasort-list-XXXXXX", by[64];
-    FILE *file = fdopen(mkstemp(path), "w");
-    assert_non_null(file);
+    int fd = mkstemp(path);
+    FILE *file = fd < 0 ? nullptr : fdopen(fd, "w");
+    if (!file)
+        abort();
     for (int i = 0; i < 20000; i++)
         fprintf(file, "%sitem%d\t9%s", i ? "" : "\xEF\xBB\xBF", i, i < 19999 ? "\r\n" : "");
     assert_int_equal(fclose(file), 0);
