@@ -221,7 +221,7 @@ status survey_resolve(survey *self, span before, span after, error *err)
 {
     survey earlier = {}, later = {};
     survey *const sides[] = {&earlier, self, &later};
-    carried state = {.breaks = calloc(self->depths, sizeof *state.breaks),
+    carried state = {.breaks = calloc(size_max(self->depths, self->groups.levels + 1), sizeof *state.breaks),
                      .labels = calloc(self->groups.levels + 1, sizeof *state.labels)};
     status result =
         state.breaks && state.labels ? import_tasks(&earlier, self, before, err) : error_no_memory(err);
