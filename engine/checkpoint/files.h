@@ -7,6 +7,7 @@
 #include <limits.h>
 
 #define MANIFEST_FILE "manifest"
+#define LOCK_FILE "numasort-lock"
 #define REJECTS_FILE "runs-rejected"
 
 typedef struct checkpoint_path {

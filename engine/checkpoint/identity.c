@@ -84,19 +84,33 @@ status identity_of_output(output *finished, buffer *manifest, error *err)
     return STATUS_OK;
 }
 
-/* Whether the manifest ends in an output's line, and that file is now one of the inputs. */
-static bool has_replaced_input(const plan *wanted, span manifest)
+static bool has_mark(const char *path, span noted)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && span_equal(noted, span_of_text(mark_of(&file).text));
+}
+
+/* If the file in the manifest's last line is in place, so are all outputs. Sorting again is then wrong only
+ * if one of them has replaced an input. */
+static status check_replaced(const plan *wanted, span manifest, bool *was_done, error *err)
 {
     const uint8_t *end = manifest.bytes ? memrchr(manifest.data, '\n', manifest.bytes - 1) : nullptr;
     span noted;
     if (!end || !manifest_take_line(&(span){end + 1, manifest.bytes - (size_t)(end + 1 - manifest.data)},
                                     "output", &noted))
-        return false;
-    struct stat file;
-    for (size_t i = 0; i < plan_input_count(wanted); i++)
-        if (stat(plan_paths(wanted)[i], &file) == 0 && span_equal(noted, span_of_text(mark_of(&file).text)))
-            return true;
-    return false;
+        return STATUS_OK;
+    SCOPED_BUFFER path = {};
+    for (size_t i = 0; wanted->replaces_input && !*was_done && i < plan_output_count(wanted); i++) {
+        TRY(plan_part_path(wanted, i, size_max(wanted->parts, 1) - 1, &path, err));
+        *was_done = has_mark(buffer_text(&path), noted);
+    }
+    for (size_t i = 0; !*was_done && i < plan_input_count(wanted); i++)
+        if (has_mark(plan_paths(wanted)[i], noted))
+            return error_set(err, STATUS_USAGE,
+                             "the job of the checkpoint %s has already put its result in %s; take it from "
+                             "there, and remove the checkpoint",
+                             settings_value(wanted->given, OPTION_CHECKPOINT), plan_paths(wanted)[i]);
+    return STATUS_OK;
 }
 
 /* Whether the lines that name a job are all there, undamaged. */
@@ -130,6 +144,6 @@ status identity_check(const plan *wanted, span whole, const buffer *job, manifes
                          "the checkpoint %s belongs to a job with other inputs, keys or options; remove it, "
                          "or give another directory",
                          directory);
-    *found = (manifest_owner){is_ours ? number : 0, rest, is_ours && has_replaced_input(wanted, rest)};
-    return STATUS_OK;
+    *found = (manifest_owner){is_ours ? number : 0, rest, false};
+    return is_ours ? check_replaced(wanted, rest, &found->was_done, err) : STATUS_OK;
 }

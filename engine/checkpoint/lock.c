@@ -5,6 +5,7 @@
 
 #include "base/scoped.h"
 #include "base/system.h"
+#include "engine/checkpoint/files.h"
 #include "io/descriptor.h"
 #include "io/path.h"
 
@@ -108,7 +109,7 @@ status checkpoint_lock_take(const char *directory, checkpoint_lock **taken, erro
     if (!self)
         return error_no_memory(err);
     *self = (checkpoint_lock){.directory = directory, .fd = -1};
-    buffer_printf(&self->path, "%s/numasort-lock", directory);
+    buffer_printf(&self->path, "%s/" LOCK_FILE, directory);
     TRY(buffer_status(&self->path, err));
     TRY(make_directory(directory, err));
     bool was_there = false;

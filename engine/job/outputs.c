@@ -154,7 +154,10 @@ status outputs_write_stats(outputs *self, span text, error *err)
 
 output *outputs_last(const outputs *self)
 {
-    return file_count(self) ? self->files[file_count(self) - 1].owned : nullptr;
+    for (size_t i = file_count(self); i--;)
+        if (self->files[i].owned && output_staged(self->files[i].owned))
+            return self->files[i].owned;
+    return nullptr;
 }
 
 static void list_staged(const destination *files, size_t count, buffer *list)

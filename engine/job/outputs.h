@@ -46,7 +46,7 @@ status outputs_write_empty(outputs *self, error *err);
 /* Flushes everything but the statistics. */
 status outputs_finish(outputs *self, spreader workers, error *err);
 status outputs_write_stats(outputs *self, span text, error *err);
-/* The last file of records, or null. */
+/* The last file of records that the commit puts in place, or null. */
 output *outputs_last(const outputs *self);
 status outputs_commit(outputs *self, spreader workers, error *err);
 

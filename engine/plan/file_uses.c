@@ -1,5 +1,6 @@
 #include "engine/plan/file_uses.h"
 
+#include "engine/checkpoint/files.h"
 #include "engine/plan/part_names.h"
 
 #include <dirent.h>
@@ -182,7 +183,8 @@ static status add_if_of_checkpoint(lister *self, const char *leaf, error *err)
     static const char RUNS[] = "runs-";
     const char *rest = strncmp(leaf, RUNS, strlen(RUNS)) == 0 ? leaf + strlen(RUNS) : "";
     bool is_of_runs = *rest && (!rest[strspn(rest, "0123456789.")] || strcmp(rest, "rejected") == 0);
-    if (!self->checkpoint || (!is_of_runs && strcmp(leaf, "manifest") != 0 && strcmp(leaf, "lock") != 0))
+    if (!self->checkpoint ||
+        (!is_of_runs && strcmp(leaf, MANIFEST_FILE) != 0 && strcmp(leaf, LOCK_FILE) != 0))
         return STATUS_OK;
     SCOPED_BUFFER path = {};
     buffer_printf(&path, "%s/%s", self->checkpoint, leaf);

@@ -67,7 +67,7 @@ class Clashes(FolderTest):
             self.refused(f"numasort a.csv --by v --job job --partitions {parts}", "two outputs")
 
     def test_the_checkpoint_keeps_its_files_to_itself(self):
-        for name in ("c", "c/manifest", "c/./runs-3", "c/runs-3.12", "c/runs-rejected"):
+        for name in ("c", "c/manifest", "c/./runs-3", "c/runs-3.12", "c/runs-rejected", "c/numasort-lock"):
             self.refused(f"numasort a.csv --by v --checkpoint c --reject {name}", "--checkpoint")
         self.prepare("mkdir c; cp a.csv c/runs-0; ln c/runs-0 twin.csv")
         self.refused("numasort twin.csv --by v --checkpoint c -o out", "--checkpoint")

@@ -90,8 +90,20 @@ class Kills(CheckpointTest):
         self.assert_done(self.numasort(*command, "-o", "in.csv", env=BLOCKS))
         want = self.read("in.csv")
         os.renames(self.folder / "kept", self.folder / "saved/manifest")
+        self.assert_refused(self.numasort(*command, "-o", "other.csv", env=BLOCKS), "already put its result in in.csv")
         self.assert_done(self.numasort(*command, "-o", "in.csv", env=BLOCKS))
         self.assertEqual((self.read("in.csv"), self.read("bad"), self.names()), (want, b"oops,x\n", ["bad", "in.csv"]))
+
+    def test_just_after_replacing_an_input_that_is_not_the_last_output(self):
+        self.write("a", "".join(f"{number:05}\n" for number in range(0, 6000, 2)))
+        self.write("b", "".join(f"{number:05}\n" for number in range(1, 6000, 2)))
+        command = ["a", "b", "--job", self.write("job.ini", "[best]\noutput = best\ntop = 3\n"), "--checkpoint=saved"]
+        self.assert_refused(self.numasort(*command, "-o", "/dev/full", env=BLOCKS))
+        os.link(self.folder / "saved/manifest", self.folder / "kept")
+        self.assert_done(self.numasort(*command, "-o", "a", env=BLOCKS))
+        os.renames(self.folder / "kept", self.folder / "saved/manifest")
+        self.assert_done(self.numasort(*command, "-o", "a", env=BLOCKS))
+        self.assertEqual(self.read("a"), "".join(f"{number:05}\n" for number in range(6000)).encode())
 
 
 class StoredCheckpoint(CheckpointTest):
