@@ -32,6 +32,8 @@ static void parse(int count, char **arguments)
     static FILE *nowhere;
     if (!nowhere)
         stdout = stderr = nowhere = fopen("/dev/null", "we");
+    if (!nowhere)
+        abort();
     /* Makes getopt forget the last command line. */
     optind = 0;
     REQUIRE(getopt(1, arguments, "-") == -1);
