@@ -152,7 +152,7 @@ static status check_opens(kept_files *self, uint32_t file, bool is_whole, error 
 {
     kept_loan loan;
     TRY(kept_files_borrow(self, file, &loan, err));
-    if (is_whole && file < self->slot_count / 4 * 3) {
+    if (is_whole && file < MOST_SLOTS && file < self->slot_count / 4 * 3) {
         self->pinned[file].loan = (kept_loan){loan.fd, loan.path, NO_SLOT};
         self->pinned[file].is_open = true;
     } else {

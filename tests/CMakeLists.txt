@@ -24,7 +24,7 @@ foreach(source ${program_tests})
     ENVIRONMENT "NUMASORT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};NUMASORT_SANITIZED=${is_sanitized}")
 endforeach()
 # Open MPI frees little at its end, and its own threads race.
-set_property(TEST cli_mpi APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
+set_property(TEST cli_mpi cli_parts APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
 if(NUMASORT_SANITIZE MATCHES thread)
   set_tests_properties(cli_mpi PROPERTIES DISABLED ON)
 endif()

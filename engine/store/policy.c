@@ -227,7 +227,13 @@ static bool has_many_runs(const store_facts *facts, size_t runs)
     double expected = facts->input_bytes == SOURCE_SIZE_UNKNOWN ? 1.5 * (double)runs
                                                                 : (double)runs * (double)facts->input_bytes /
                                                                       (double)size_max(facts->read_bytes, 1);
-    return runs >= most_runs / 2 && expected > (double)most_runs;
+    /* Runs that have been merged say too little of how many the rest will make. */
+    uint64_t coming = facts->input_bytes == SOURCE_SIZE_UNKNOWN
+                          ? 0
+                          : (facts->input_bytes - size_min(facts->read_bytes, facts->input_bytes)) /
+                                facts->sizes->partition.block_bytes;
+    return runs >= most_runs / 2 &&
+           (expected > (double)most_runs || run_queue_count(facts->queue) + coming > most_runs);
 }
 
 static bool is_batch_due(const store_facts *facts, const census *found, uint64_t batches)

@@ -7,10 +7,13 @@
 constexpr size_t BLOCK_BYTES = 4 * MIB;
 constexpr size_t LEAST_BLOCK_BYTES = 256 * KIB;
 constexpr size_t BLOCKS_PER_WORKER = 4;
-/* Shorter records than these make several runs of a block. */
-constexpr size_t BLOCK_BYTES_PER_ROW = 40;
+/* Shorter records, or longer keys, than a desk has room for make several runs of a block. Many workers get
+ * smaller desks and buffers, as they share the cache. */
+constexpr size_t FEW_WORKERS = 4;
+constexpr size_t BLOCK_BYTES_PER_ROW_FOR_FEW = 40;
+constexpr size_t BLOCK_BYTES_PER_ROW_FOR_MANY = 64;
 /* A slice uses the desk that a block was sorted on. */
-constexpr size_t BLOCK_BYTES_PER_SLICE_ROW = 48;
+constexpr size_t BLOCK_BYTES_PER_SLICE_ROW = 72;
 constexpr size_t MOST_SLICE_ROWS = 32768;
 constexpr size_t SMALL_INPUT_BYTES = 512 * KIB;
 
@@ -67,12 +70,13 @@ static size_t segment_bytes_for(const sizing_request *request, size_t block_byte
 
 static sizing size_for_block(const sizing_request *request, size_t block_bytes)
 {
-    size_t rows = block_bytes / BLOCK_BYTES_PER_ROW,
+    bool are_few = request->threads <= FEW_WORKERS;
+    size_t rows = block_bytes / (are_few ? BLOCK_BYTES_PER_ROW_FOR_FEW : BLOCK_BYTES_PER_ROW_FOR_MANY),
            slice_rows = size_min(block_bytes / BLOCK_BYTES_PER_SLICE_ROW, MOST_SLICE_ROWS);
     sizing self = {
         .partition = {.block_bytes = block_bytes,
                       .run_rows = request->run_rows ? size_min(request->run_rows, rows) : rows,
-                      .key_bytes = block_bytes / 4 * 5,
+                      .key_bytes = are_few ? block_bytes / 4 * 5 : block_bytes / 2,
                       .sieve_bytes = request->sieves ? block_bytes : 0,
                       .key_limit_bytes = size_min(request->memory_bytes / 4, 2 * GIB - MIB)},
         .merge = {.slice_bytes = MIB,
@@ -82,7 +86,7 @@ static sizing size_for_block(const sizing_request *request, size_t block_bytes)
                   .most_task_bytes = 256 * MIB,
                   .tasks_per_worker = 48,
                   .fences_per_task = 12,
-                  .write_bytes = size_clamp(block_bytes / 2, 128 * KIB, 2 * MIB),
+                  .write_bytes = size_clamp(block_bytes / 2, 128 * KIB, are_few ? 2 * MIB : MIB),
                   .least_hold_bytes = 4 * MIB,
                   .hold_bytes_per_memory_run = 64 * KIB,
                   .hold_bytes_per_disk_run = 2 * MIB},
