@@ -80,8 +80,8 @@ static void pruning_in_stages_keeps_just_the_answer(void **)
         unsigned seed = round;
         row rows[MOST_ROWS];
         size_t count = draw_rows(&seed, rows), cut = (size_t)rand_r(&seed) % (count + 1);
-        extraction wanted = {.top = {round % 2 ? AMOUNT_ROWS : AMOUNT_NONE, round % 2 ? 1 + round % 7 : 0},
-                             .bottom = {round % 5 ? AMOUNT_ROWS : AMOUNT_NONE, round % 5}};
+        extraction wanted = {.top = {round % 2 ? AMOUNT_ROWS : AMOUNT_NONE, round % 2 ? 1 + round % 7 : 0, 0},
+                             .bottom = {round % 5 ? AMOUNT_ROWS : AMOUNT_NONE, round % 5, 0}};
         pruning rule = pruning_plan(&(grouping){.prefix_bytes = 1, .sorted_depths = SIZE_MAX},
                                     (unique_mode)(round % 3), &wanted);
         assert_int_equal(rule.trims, round % 10 != 0);
