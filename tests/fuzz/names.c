@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
     span input = {data, bytes}, line = take_line(&input);
     char *by = strndup((const char *)line.data, line.bytes);
-    key_list *keys;
+    key_list *keys = nullptr;
     error err;
     REQUIRE(by && key_list_create(&keys, &err) == STATUS_OK);
     /* list(@FILE) would open whatever path the fuzzer made up. */
