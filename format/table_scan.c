@@ -198,7 +198,10 @@ ALWAYS_INLINE size_t take_plain_records(const scanner *self, row *rows, size_t m
     const format *owner = self->owner;
     const uint8_t *tile = self->tile;
     const uint32_t *ends = self->ends + self->next_end;
-    const size_t width = owner->column_count > 1 || !owner->any_width ? owner->column_count : 0;
+    /* Where records may be of any width, a key may lie past the first one's end. */
+    const bool has_keys =
+        !owner->cell_count || owner->keys[owner->cell_count - 1].column < owner->column_count;
+    const size_t width = has_keys && (owner->column_count > 1 || !owner->any_width) ? owner->column_count : 0;
     uint64_t header_mask = 0, header_start = 1;
     if (owner->header.bytes) {
         header_mask = first_bits(8 * owner->header.bytes);
