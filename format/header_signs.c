@@ -115,18 +115,21 @@ status header_find_padding(header_search *self, size_t at, error *err)
     if (dialect.delimiter == ' ')
         return STATUS_OK;
     span rest;
-    bool goes_on, is_seen = false, is_broken = false;
+    bool goes_on, is_seen = false, is_broken = false, spans_lines = false;
     TRY(look_ahead(self, at, &rest, &goes_on, err));
     dialect.padding = PADDING_SKIPPED;
     self->padding = is_spaced(dialect, rest) ? PADDING_KEPT : PADDING_NONE;
     if (!has_space_before_quote(rest))
         return STATUS_OK;
     for (field_walk walk = field_walk_start(dialect, rest); walk.at < walk.end && !is_broken;) {
-        field_walk_next(&walk);
-        if (walk.is_padded_quote && !(goes_on && walk.at == walk.end)) {
-            is_seen = true;
-            is_broken = walk.fault != FIELD_SOUND;
-        }
+        span field = field_walk_next(&walk);
+        if (goes_on && walk.at == walk.end)
+            break;
+        is_seen |= walk.is_padded_quote;
+        /* One that spans lines may have been closed by another field's opening quote, which breaks what
+         * follows. */
+        spans_lines |= walk.is_padded_quote && memchr(field.data, dialect.terminator, field.bytes);
+        is_broken = (walk.is_padded_quote || spans_lines) && walk.fault != FIELD_SOUND;
     }
     if (is_seen && !is_broken)
         self->padding = PADDING_SKIPPED;

@@ -157,7 +157,7 @@ SAM = "@HD\tVN:1.6¦@SQ\tSN:c\tLN:99¦"
 READS = [f"r\t0\tc\t{at}\t0\t*\t*\t0\t0\tAC\t\"I" + "\tXA:i:1" * tags for at, tags in [(10, 1), (9, 3), (11, 0)]]
 table("sam", "--by 'RNAME, pos'", SAM + "¦".join(READS), SAM + "¦".join([READS[1], READS[0], READS[2]]), "in.sam")
 table("sam-without-reads", "--by POS", SAM[:-1], SAM[:-1], "in.sam")
-table("sam-with-a-key-past-the-first-record", "--by 3,2 --no-header", "p\tz\nq\tb\nr\ta\t1\n", "r\ta\t1\nq\tb\np\tz\n", "in.sam")
+table("sam-with-a-key-past-the-first-record", "--by 3,2 --no-header", "p\tz¦q\tb¦r\ta\t1", "r\ta\t1¦q\tb¦p\tz", "in.sam")
 GENES = [f"c\t.\tgene\t{at}\t99\t.\t+\t.\tID=g{at}" for at in (10, 9)]
 table("gff-separators", "--by 'seqid, start'", f"##gff-version 3¦{GENES[0]}¦###¦{GENES[1]}¦###",
       f"##gff-version 3¦{GENES[1]}¦{GENES[0]}¦###¦###", "in.gff3")

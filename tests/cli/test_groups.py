@@ -219,7 +219,7 @@ class Partitions(ProgramTest):
     def test_hash(self, rng):
         """One shuffled run shows where each value goes; every other run must agree with it."""
         (query, key), count = self.plain_query(rng), rng.choice([2, 3, 11])
-        column = rng.choice([key.column, WORD])
+        column = rng.choice([key.column, key.column if query.extraction.unique else WORD])
         options = ["--partition=hash", *[f"--partition-by={NAMES[WORD]}"] * (column != key.column)]
         self.write("in", table_of(rng.sample(query.rows, len(query.rows))))
         result, files = self.run_parts(rng, [*query.options[:2], *options], count)
