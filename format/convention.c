@@ -87,6 +87,11 @@ bool convention_heads(const convention *self, span line)
     return false;
 }
 
+bool convention_starts_footer(const convention *self, span line)
+{
+    return self->footer_mark && span_starts_with(line, self->footer_mark);
+}
+
 status convention_check_inner_line(const convention *self, span line, error *err)
 {
     if (self->footer_mark && span_starts_with(line, self->footer_mark))

@@ -23,6 +23,7 @@ const convention *convention_named(span name);
 const char *convention_synonym(const convention *self, span name);
 /* Whether a line starts as a header line does. */
 bool convention_heads(const convention *self, span line);
+bool convention_starts_footer(const convention *self, span line);
 /* For such a line among the records: a comment is let through, and any other is a bad record. */
 status convention_check_inner_line(const convention *self, span line, error *err);
 

@@ -239,14 +239,16 @@ void format_describe_delimiter(const format *self, buffer *text)
         buffer_printf(text, ", delimiter %s", show_value((span){&delimiter, 1}).text);
 }
 
-void format_fingerprint(const format *self, buffer *marks)
+bool format_is_padded(const format *self)
+{
+    return self->dialect.padding == PADDING_SKIPPED;
+}
+
+bool format_is_headed(const format *self)
 {
     const format_options *options = &self->options;
-    if (self->dialect.padding == PADDING_SKIPPED)
-        buffer_append_text(marks, " padded");
-    if (options->convention && self->above.first.bytes && !options->keep_comments[0] &&
-        !options->keep_header_lines)
-        buffer_append_text(marks, " headed");
+    return options->convention && self->above.first.bytes && !options->keep_comments[0] &&
+           !options->keep_header_lines;
 }
 
 void format_describe(const format *self, buffer *text)

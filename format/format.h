@@ -95,8 +95,10 @@ int format_delimiter(const format *self);
 const char *format_encoding(const format *self); /* The first input's source_encoding. */
 /* For --explain, as "csv, delimiter ';', header on line 3, CRLF". */
 void format_describe(const format *self, buffer *text);
-/* Appends a mark for each way of reading that it chose by itself and that checkpoints of format 1 lack. */
-void format_fingerprint(const format *self, buffer *marks);
+/* The ways of reading that it chose by itself, and that checkpoints of format 1 lack: spaces before quotes
+ * are passed over, and a convention's header lines stay on top. */
+bool format_is_padded(const format *self);
+bool format_is_headed(const format *self);
 
 /* Added columns: labels and counts. */
 typedef struct added_column {

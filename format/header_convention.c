@@ -21,8 +21,7 @@ static status read_top_lines(header_search *self, size_t at, top_lines *top, err
         TRY(head_line(&self->head, at, &line.end, err));
         span body = body_of(self, line);
         if (line.end == at || (body.bytes && !is_kept && number >= self->head.options->keep_header_lines)) {
-            bool is_footer = usual->footer_mark && span_starts_with(body, usual->footer_mark);
-            top->first_record = is_footer ? (extent){at, at} : line;
+            top->first_record = convention_starts_footer(usual, body) ? (extent){at, at} : line;
             return STATUS_OK;
         }
         at = line.end;

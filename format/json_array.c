@@ -144,6 +144,7 @@ const struct format_traits KIND_JSON = {
     .can_resume = true,
     .can_reject = true,
     .rejects_need_lines = true,
+    .separator = ',',
     .reads_stored_bytes = true,
     .uses = USES_ENCODING,
     .reading = &READING,

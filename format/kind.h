@@ -29,6 +29,7 @@ struct format_traits {
     bool rejects_need_lines; /* Each one is then given an LF, since nothing else would part it from the next.
                               */
     bool can_rekey;          /* A scanner can read records again that were joined with nothing between. */
+    char separator;          /* Or with this between them, if it is not 0. */
     bool reads_stored_bytes; /* Reading passes through the file, so its size measures progress. */
 
     unsigned uses; /* The options that apply to it. */
@@ -38,6 +39,11 @@ struct format_traits {
 
 /* The kind that --format calls `name`, in any case, or null. */
 format_kind format_kind_named(const char *name);
+
+static inline bool format_can_scan_again(format_kind kind)
+{
+    return kind->can_rekey || kind->separator;
+}
 
 /* Whether the output is of the inputs' kind, so that it may replace one of them. */
 static inline bool format_is_written_as_read(format_kind kind)

@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-/* Raise it whenever any value's bytes change. */
+/* Raise it whenever any value's bytes change. A change of order needs a word of its own in the fingerprint.
+ */
 constexpr int ENCODING_VERSION = 1;
 
 const char *key_type_word(key_type type)

@@ -44,6 +44,9 @@ size_t partition_desk_bytes(const partition_sizes *sizes);
 /* What a worker holds apart from its desk, its run writer and its decoders. */
 size_t partition_worker_bytes(const partition_sizes *sizes);
 
+/* The serial number of the row that starts there, as key_batch takes it. */
+uint64_t partition_first_serial(const block_place *place, size_t input_count);
+
 typedef struct partition_worker partition_worker;
 
 /* On the worker's own thread, so that its memory is on its node. It must be destroyed even if this fails. */

@@ -320,7 +320,7 @@ static status report_findings(partition_worker *self, error *err)
 
 /* Serial numbers grow with the input's number and the place in it, as no record is shorter than a byte. The
  * top bit puts them behind those in checkpoints of format 1, which counted blocks. */
-static uint64_t first_serial(const block_place *place, size_t input_count)
+uint64_t partition_first_serial(const block_place *place, size_t input_count)
 {
     unsigned offset_bits = (unsigned)__builtin_clzll(input_count) - 1;
     return (uint64_t)1 << 63 | (uint64_t)place->input << offset_bits | place->start_offset;
@@ -334,7 +334,7 @@ static status start_block(partition_worker *self, bool *found, error *err)
     if (!*found)
         return STATUS_OK;
     self->report = (block_report){.place = self->input.place};
-    self->serial = first_serial(&self->input.place, options->input_count);
+    self->serial = partition_first_serial(&self->input.place, options->input_count);
     self->bytes_read += self->input.data.bytes;
     scanner_start(self->scanning, self->input.data);
     return self->input.is_too_long ? block_report_fault(&self->report, err, 0, err) : STATUS_OK;

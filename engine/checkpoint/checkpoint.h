@@ -6,6 +6,7 @@
 #define ENGINE_CHECKPOINT_CHECKPOINT_H
 
 #include "engine/plan/plan.h"
+#include "partition/partition.h"
 
 typedef struct checkpoint checkpoint;
 
@@ -21,17 +22,23 @@ void checkpoint_remove(checkpoint *self, team *workers);
 bool checkpoint_was_done(const checkpoint *self);
 /* A number that every try of this job has, and no other running job. */
 uint64_t checkpoint_token(const checkpoint *self);
-/* Appends the types that an earlier try inferred from these same inputs, if there was one. */
-void checkpoint_saved_types(const checkpoint *self, buffer *types);
-/* Once it has been resumed: whether its records were dealt by a hash of their inferred types, as they were in
- * format 1, and the rest must be too. */
-bool checkpoint_hashes_as_declared(const checkpoint *self);
+/* Appends the types that an earlier try inferred from these same inputs, if one read them alike. */
+void checkpoint_saved_types(const checkpoint *self, const format *records, buffer *types);
+/* Once it has been resumed: the style in which the rest must be keyed. Format 1 hashed otherwise. */
+key_style checkpoint_key_style(const checkpoint *self, key_style style);
 
 typedef struct checkpoint_means {
     const run_context *context;
     const format *records;
     rejects *refused; /* Or null. */
     size_t finding_count;
+    /* For batches that must be keyed again. */
+    feed *inputs;
+    team *workers;
+    size_t worker_count;
+    run_writer *const *writers;
+    partition_sizes sizes;
+    const stop_latch *stop;
 } checkpoint_means;
 
 /* Resuming: call the first once, and then the second until it finds no more. The rejects are replayed. */

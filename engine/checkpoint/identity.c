@@ -40,28 +40,6 @@ status identity_of_job(const plan *wanted, buffer *job, buffer *files, error *er
     return job->failed || files->failed ? error_no_memory(err) : STATUS_OK;
 }
 
-status identity_of_keys(const plan *wanted, const format *records, entry_layout layout, buffer *keys,
-                        error *err)
-{
-    SCOPED_BUFFER value = {};
-    SCOPED_BUFFER plain = {};
-    key_list_save_types(wanted->keys, &plain);
-    manifest_escape(&value, buffer_text(&plain));
-    add_line(keys, "types", &value);
-
-    plain.bytes = 0;
-    key_list_fingerprint(wanted->keys, &plain);
-    if (wanted->hashed_keys)
-        key_list_fingerprint(wanted->hashed_keys, &plain);
-    format_fingerprint(records, &plain);
-    manifest_escape(&value, buffer_text(&plain));
-    add_line(keys, "keys", &value);
-
-    buffer_printf(&value, "%d %d", layout.overlap_mask != 0, layout.has_note);
-    add_line(keys, "layout", &value);
-    return plain.failed ? error_no_memory(err) : buffer_status(keys, err);
-}
-
 typedef struct output_mark {
     char text[96];
 } output_mark;

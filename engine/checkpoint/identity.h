@@ -7,9 +7,6 @@
 
 /* The lines that make a checkpoint this job's, and those that say its inputs are unchanged. */
 status identity_of_job(const plan *wanted, buffer *job, buffer *files, error *err);
-/* The lines that say its runs are keyed as this job would key them. */
-status identity_of_keys(const plan *wanted, const format *records, entry_layout layout, buffer *keys,
-                        error *err);
 /* Adds the manifest's last line, if the output is a file. */
 status identity_of_output(output *finished, buffer *manifest, error *err);
 

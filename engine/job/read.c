@@ -107,9 +107,8 @@ static status open_readers(reading *self, const input_mark *reached, error *err)
                                      .function = wanted->function,
                                      .prune = &wanted->prune};
     partition->style.cache_bytes = sizes->key_cache_bytes;
-    partition->style.hashes_as_declared = options->saved && checkpoint_hashes_as_declared(options->saved);
-    if (partition->style.hashes_as_declared)
-        partition->style.hashed_levels = 0;
+    if (options->saved)
+        partition->style = checkpoint_key_style(options->saved, partition->style);
     TRY(build_sinks(self, err));
     partition->sinks = self->now.sinks;
     self->now.workers = calloc(sizes->workers, sizeof *self->now.workers);
@@ -138,8 +137,16 @@ static void close_readers(reading *self)
 static status resume(const reading *self, error *err)
 {
     const reading_options *options = &self->options;
-    checkpoint_means means = {store_context(options->runs), options->inputs->records, self->refused,
-                              finding_count(options->wanted)};
+    checkpoint_means means = {.context = store_context(options->runs),
+                              .records = options->inputs->records,
+                              .refused = self->refused,
+                              .finding_count = finding_count(options->wanted),
+                              .inputs = options->inputs->inputs,
+                              .workers = options->means->workers,
+                              .worker_count = options->means->sizes.workers,
+                              .writers = store_writers(options->runs),
+                              .sizes = options->means->sizes.partition,
+                              .stop = &options->job->stop};
     TRY(checkpoint_resume(options->saved, &means, err));
     for (bool found = true; found;) {
         [[gnu::cleanup(run_list_clear)]] run_list batch = {};

@@ -75,7 +75,7 @@ static status settle(session *self, error *err)
     const intake *inputs = &self->inputs;
     SCOPED_BUFFER saved_types = {};
     if (self->saved)
-        checkpoint_saved_types(self->saved, &saved_types);
+        checkpoint_saved_types(self->saved, inputs->records, &saved_types);
     TRY(buffer_status(&saved_types, err));
     TRY(plan_match_names(wanted, inputs->records, err));
     inference keys = {wanted, inputs->records, inputs->inputs, inputs->first_input,

@@ -129,10 +129,10 @@ class StoredCheckpoint(CheckpointTest):
         self.assert_sorted(result)
         self.assertGreater(result.stats["records_resumed"], 60, result)
 
-    def test_another_key_encoding_starts_afresh(self):
+    def test_another_key_encoding_is_replaced(self):
         result = self.resume(b"keys", b"keys%200")
         self.assert_sorted(result)
-        self.assertEqual(result.stats["records_resumed"], 0, result)
+        self.assertGreater(result.stats["records_resumed"], 60, result)
 
     def test_a_later_format_is_refused(self):
         self.assert_refused(self.resume(b"numasort-checkpoint", b"3"), "later release")

@@ -1,5 +1,6 @@
 """What a checkpoint must keep, refuse and clean up. A full device ends a try once its batches are committed."""
 
+import json
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,7 @@ from support import PATIENCE_SECONDS, PROGRAM, numbered_table, seeded
 from test_tracks import HEAD, draw_records, joined, ordered, places, places_of
 
 STORED = Path(__file__).resolve().parents[1] / "data/checkpoints"
+HASHED = ["--partition=hash", "--partitions=3", "--departition=concat"]
 
 
 class ResumeTest(test_limits.CheckpointTest):
@@ -118,25 +120,90 @@ class Reruns(ResumeTest):
         self.assert_resumed(self.attempt(*job), given)
 
 
+class KeyedAgain(ResumeTest):
+    """An edited list changes the keys, as another ICU would."""
+
+    block_bytes = 512
+    WORDS = ("low", "mid", "high", "other", "x" * 700, "")
+    locale = "C"
+
+    def environment(self, extra=None):
+        return super().environment(extra) | {"LC_ALL": self.locale}
+
+    def write_list(self, rng):
+        self.write("list", "\n".join(rng.sample(self.WORDS[:4], 3)))
+
+    def write_input(self, rng, name):
+        rows = [(word, rng.randrange(5) if word else "", serial) for serial, word in enumerate(rng.choices(self.WORDS, [9, 9, 9, 9, 1, 9], k=500))]
+        objects = [json.dumps(dict(zip(("w", "n", "serial"), row))) for row in rows]
+        return self.write(name, {"csv": "w,n,serial\n" + "".join("%s,%s,%s\n" % row for row in rows),
+                                 "jsonl": "\n".join(objects), "json": "[\n" + ",\n".join(objects) + "\n]\n"}[name.split(".")[1]])
+
+    @seeded(24)
+    def test_several_times(self, rng):
+        kind = rng.choice(["csv", "csv", "jsonl", "json"])
+        job = [*(self.write_input(rng, f"{n}.{kind}") for n in range(rng.randint(1, 2))), *rng.choice([
+            ["--by=w list(@list)"], ["--by=w list(@list) group as label, n desc", "--top=30%"], ["--by=w list(@list), n", *HASHED],
+            ["--by=w list(@list)", "--unique=record", "--count=copies"], ["--by=n, w list(@list)", *HASHED[1:], "--partition=round-robin"]])]
+        for _ in range(rng.randint(1, 3)):
+            self.write_list(rng)
+            self.fail_at_the_end(*job)
+            self.keep_batches(rng.choice)
+        self.write_list(rng)
+        result = self.attempt(*job)
+        self.assert_resumed(result, self.numasort(*job).output)
+        self.assertEqual(result.errors, b"")
+
+    def test_null_keys_keep_their_order(self):
+        lines = [f"{'' if serial % 3 else serial},{serial}\n" for serial in range(600)]
+        job = [self.write("in.csv", "k,serial\n" + "".join(lines)), "--by=k list(@list)", "-u"]
+        self.write("list", "3")
+        self.fail_at_the_end(*job)
+        self.write("list", "6")
+        self.assert_resumed(self.attempt(*job), self.numasort(*job).output)
+
+    def test_a_list_that_matches_no_more(self):
+        job = [self.write("in.csv", "k\nlow\n" + "other\n" * 600), f"--by=k list(@{self.write('list', 'low')})"]
+        self.fail_at_the_end(*job)
+        self.write("list", "high")
+        self.assert_refused(self.attempt(*job), "no value")
+
+    def check_read_again(self, job, reason, change):
+        self.fail_at_the_end(*job)
+        change()
+        result = self.attempt(*job)
+        self.assert_output(result, self.numasort(*job).output)
+        self.assertIn(reason, result.errors.decode())
+        self.assertEqual(result.stats["records_resumed"], 0, result)
+
+    def test_dropped_records_are_read_again(self):
+        job = [self.write("in.csv", "k\n" + "low\nhigh\n" * 400), f"--by=k list(@{self.write('list', 'low')})", "--top=2"]
+        self.check_read_again(job, "dropped", lambda: self.write("list", "high"))
+
+    def test_new_ties_are_read_again(self):
+        job = [self.write("in.csv", "k\n" + "Oak\noak\n" * 400), "--by=k locale"]
+        self.check_read_again(job, "tie", lambda: setattr(self, "locale", "en-u-ks-level1"))
+
+
 class Stored(ResumeTest):
     """Every release must go on opening these. The number is the format. Never make them anew."""
 
-    def check(self, sample, job, want, want_bad=None):
+    def check(self, sample, job, want, want_bad=None, name="in.csv", head="k,n,serial\n"):
         for breaks_again in (False, True):
             with self.subTest(breaks_again=breaks_again):
                 self.new_folder()
                 shutil.copytree(STORED / sample, self.folder / "saved")
-                file = Path(shutil.copy(STORED / "in.csv", self.folder)).stat()
+                file = Path(shutil.copy(STORED / name, self.folder)).stat()
                 self.replace_line(b"file", b"%d %d.%09d %d.%09d" % (file.st_size, *divmod(file.st_mtime_ns, 10 ** 9),
                                                                     *divmod(file.st_ctime_ns, 10 ** 9)))
                 if breaks_again:
                     self.keep_batches(min)
                     first_batch = self.read("saved/manifest").splitlines()[-1]
-                    self.fail_at_the_end("in.csv", *job)
+                    self.fail_at_the_end(name, *job)
                     self.assertIn(first_batch, self.read("saved/manifest").splitlines())
                     self.assertGreater(self.keep_batches(max), 1)
-                result = self.attempt("in.csv", *job)
-                self.assert_resumed(result, "k,n,serial\n" + "".join(want))
+                result = self.attempt(name, *job)
+                self.assert_resumed(result, head + "".join(want))
                 if want_bad:
                     self.assert_same(self.read("bad"), "".join(want_bad), result)
 
@@ -154,10 +221,28 @@ class Stored(ResumeTest):
 
     def test_hash_parts_on_an_inferred_key(self):
         """The job keeps the rule of hashing that it began with, under which hashed.csv was written."""
-        self.check("1-hash", ["--by=k", "--partition=hash", "--partitions=3", "--departition=concat"],
+        self.check("1-hash", ["--by=k", *HASHED],
                    (STORED / "hashed.csv").read_text().splitlines(keepends=True)[1:])
 
     def test_rejects(self):
         good = sorted((line for line in self.lines if "bad" not in line), key=lambda line: line.split(",")[1])
         for sample in ("1-rejects", "2-rejects"):
             self.check(sample, ["--by=n num", "--reject=bad"], good, [line for line in self.lines if "bad" in line])
+
+    def check_as_a_new_run(self, sample, name, *job):
+        shutil.copy(STORED / name, self.folder)
+        new = self.numasort(name, *job)
+        self.assert_done(new)
+        self.check(sample, job, new.output.decode(), name=name, head="")
+
+    def test_hashed_lines(self):
+        self.check_as_a_new_run("1-hashed-lines", "words.txt", "-u", "--count=n", *HASHED)
+
+    def test_groups_that_were_split_among_parts(self):
+        self.check_as_a_new_run("1-split-groups", "in.csv", "--by=k group, serial desc", "--top=2", *HASHED)
+
+    def test_spaces_before_quotes(self):
+        self.check_as_a_new_run("1-padded", "padded.csv", "--by=word")
+
+    def test_header_lines_among_the_records(self):
+        self.check_as_a_new_run("1-headed", "peaks.bed", "-k1,1", "-k2,2n", "-s")

@@ -40,6 +40,7 @@ static const subject SUBJECTS[] = {
     {"rejects", WITH_REJECTS, .options = "by=k num;reject=bad"},
     {"checkpoint", WITH_REJECTS, .options = "by=k num;reject=bad;checkpoint=saved"},
     {"resuming", WITH_REJECTS, .options = "by=k num;reject=bad;checkpoint=saved", .way = BY_RESUMING},
+    {"keying again", TABLE, "by=k, v locale;checkpoint=saved", .way = BY_RESUMING, .earlier_locale = "sv"},
     {"pipes in windows", TABLE, "by=k;window=20", .way = BY_PIPES},
     {"push and pull", TABLE, "by=k", .only_sorts = true, .way = BY_PUSH_AND_PULL},
     {"array", LINES, "by=@0:2", .only_sorts = true, .way = BY_ARRAY},

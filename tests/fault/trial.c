@@ -273,8 +273,12 @@ static void reset_outputs(void)
 outcome trial_run(bool spills, fault planned)
 {
     reset_outputs();
+    if (current.earlier_locale)
+        setenv("LC_ALL", current.earlier_locale, 1);
     if (current.way == BY_RESUMING)
         assert_int_equal(run_job(true, (fault){.kind = FAULT_NO_RENAME}).status, NUMASORT_SYSTEM);
+    if (current.earlier_locale)
+        setenv("LC_ALL", "C", 1);
     outcome result = run_job(spills, planned);
     check_outputs(&result, planned);
     if (access("saved", F_OK) == 0) {

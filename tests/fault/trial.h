@@ -30,6 +30,7 @@ typedef struct subject {
     route way;
     bool only_sorts; /* The output is the same text with the numbers in order. */
     bool lacks_nameless_files, has_host;
+    const char *earlier_locale; /* That of the job that failed. */
 } subject;
 
 typedef struct outcome {
