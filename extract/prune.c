@@ -17,10 +17,14 @@ static bool can_trim(const grouping *groups, const extraction *wanted)
 
 pruning pruning_plan(const grouping *groups, unique_mode unique, const extraction *wanted)
 {
-    if (!can_trim(groups, wanted))
-        return (pruning){.groups = *groups, .unique = unique};
-    return (pruning){*groups,          unique, true, wanted->level, wanted->top.value, wanted->bottom.value,
-                     wanted->with_ties};
+    pruning self = {.groups = *groups, .unique = unique, .trims = can_trim(groups, wanted)};
+    if (self.trims) {
+        self.level = wanted->level;
+        self.top_rows = wanted->top.value;
+        self.bottom_rows = wanted->bottom.value;
+        self.with_ties = wanted->with_ties;
+    }
+    return self;
 }
 
 static size_t drop_duplicates(const pruning *self, row *rows, size_t count, uint64_t *counts)
@@ -33,7 +37,7 @@ static size_t drop_duplicates(const pruning *self, row *rows, size_t count, uint
         __builtin_prefetch(rows[size_min(i + PREFETCH_ROWS, count - 1)].key);
         bool fresh = !order_equal(VECTOR_PORTABLE, row_key(&rows[i - 1]), row_key(&rows[i]));
         last += fresh;
-        rows[last] = rows[(fresh | keeps_last) ? i : last];
+        rows[last] = rows[(fresh | keeps_last | !rows[last].record_bytes) ? i : last];
         if (counted)
             counts[last] = (fresh ? 0 : counts[last]) + note_count(&rows[i]);
     }

@@ -1,5 +1,6 @@
 /* Drops, from any sorted rows, those that cannot be in the answer. It runs on every new run and every slice
- * of every merge, so each run holds a key once under --unique, and a slice must hold all rows of a key. */
+ * of every merge, so each run holds a key once under --unique, and a slice must hold all rows of a key.
+ * A row without a record only adds to its key's count, and may stand in any run. */
 #ifndef EXTRACT_PRUNE_H
 #define EXTRACT_PRUNE_H
 
@@ -14,6 +15,7 @@ typedef struct pruning {
     size_t level;
     uint64_t top_rows, bottom_rows;
     bool with_ties;
+    bool keys_tell_records; /* Rows with equal keys have equal records. */
 } pruning;
 
 /* `wanted` may be null, and is used only where a part of the stream can tell what the whole keeps. */

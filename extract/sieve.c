@@ -1,157 +1,330 @@
-/* A slot holds a fingerprint, of a key or of a group. A key's may go on with the earliest track that had it.
- * A group's slot goes on with a heap for each end that is wanted: the best scores so far, worst on top. A
- * score is eight bytes of the key behind the group. */
 #include "extract/sieve.h"
-
-#include "base/hash.h"
 
 #include <stdlib.h>
 
-constexpr size_t BATCH_ROWS = 64;
-constexpr size_t TAG_WORDS = sizeof(fingerprint) / sizeof(uint64_t);
-constexpr size_t LEAST_GROUP_SLOTS = 64;
+constexpr size_t BATCH_ROWS = 128;
+constexpr size_t USUAL_ENTRY_BYTES = 32;
+/* A longer name would crowd out many others. */
+constexpr size_t MOST_NAME_BYTES = 4 * KIB;
+/* It is of use if it knows one name in this many. If not, it rests for twice as many trials as last time. */
+constexpr size_t ROWS_FOR_EACH_KNOWN = 8;
+constexpr size_t MOST_RESTED_TRIALS = 32;
+/* Larger heaps are made only for a group that has had as many rows. */
+constexpr size_t EAGER_SCORES = 8;
+
+typedef enum sieve_kind {
+    /* An entry is a key, marked with the earliest track that had it. Its first row passes, since that may
+     * have the record to keep. If rows are counted, its value is a note that counts the others. */
+    SIEVE_FIRSTS,
+    /* An entry is a whole row, marked with its record's length, and stands for all rows with its key. */
+    SIEVE_ROWS,
+    /* An entry is a group, marked with its rows so far. Its value is a heap for each end that is wanted: the
+     * best scores so far, worst on top. A score is eight bytes of the key behind the group. */
+    SIEVE_SCORES,
+} sieve_kind;
 
 struct sieve {
+    sieve_options options;
     pruning rule;
-    size_t slot_words, slot_count;
-    uint64_t words[];
+    sieve_kind kind;
+    catalog known;
+    size_t score_count;
+    bool is_full;
+    size_t tried_rows, known_rows, rested_trials, resting_rows;
 };
 
-status sieve_create(const pruning *rule, size_t most_bytes, bool has_tracks, sieve **created, error *err)
+status sieve_create(const sieve_options *options, sieve **created, error *err)
 {
+    const pruning *rule = options->rule;
+    size_t most_scores = options->room.most_bytes / sizeof(uint64_t) / 4;
+    bool counts = rule->groups.note.counts;
+    bool by_key = rule->unique == UNIQUE_FIRST || (rule->unique == UNIQUE_LAST && rule->keys_tell_records);
+    bool by_score = rule->trims && rule->unique == UNIQUE_NONE && rule->top_rows <= most_scores &&
+                    rule->bottom_rows <= most_scores;
     *created = nullptr;
-    bool by_key = rule->unique == UNIQUE_FIRST && !rule->groups.note.counts;
-    bool by_score = rule->trims && rule->unique == UNIQUE_NONE && !rule->groups.has_fillers;
-    size_t most_words = most_bytes / sizeof(uint64_t);
-    if (!by_key && (!by_score || rule->top_rows > most_words || rule->bottom_rows > most_words))
+    if ((!by_key && !by_score) || (rule->groups.has_fillers && (by_score || counts)))
         return STATUS_OK;
-
-    size_t slot_words = TAG_WORDS + (by_key ? has_tracks : rule->top_rows + rule->bottom_rows);
-    bool one_group = by_score && !rule->level && !rule->groups.prefix_bytes;
-    size_t slot_count = one_group ? 1 : most_words / slot_words;
-    if (slot_words > most_words || (!one_group && slot_count < LEAST_GROUP_SLOTS))
-        return STATUS_OK;
-    *created = calloc(1, sizeof **created + slot_count * slot_words * sizeof(uint64_t));
+    *created = malloc(sizeof **created);
     if (!*created)
         return error_no_memory(err);
-    **created = (sieve){*rule, slot_words, slot_count};
+    **created = (sieve){.options = *options,
+                        .rule = *rule,
+                        .kind = by_score                            ? SIEVE_SCORES
+                                : counts && rule->keys_tell_records ? SIEVE_ROWS
+                                                                    : SIEVE_FIRSTS,
+                        .known = catalog_make(options->room),
+                        .score_count = rule->top_rows + rule->bottom_rows};
     return STATUS_OK;
 }
 
 void sieve_destroy(sieve *self)
 {
+    if (self)
+        catalog_clear(&self->known);
     free(self);
 }
 
-/* The start of the key that names a row's slot. */
-ALWAYS_INLINE span identity(const pruning *rule, const row *encoded)
+/* A row's name, and its entry or null. */
+typedef struct lookup {
+    span name;
+    uint32_t hash;
+    catalog_entry *entry;
+} lookup;
+
+/* Gives the name a new entry, or sets that to null. */
+static status enter(sieve *self, lookup *sought, size_t value_bytes, error *err)
 {
-    return rule->unique != UNIQUE_NONE ? row_key(encoded)
-                                       : grouping_stem(&rule->groups, encoded, rule->level);
+    catalog_entry *replaced = sought->entry;
+    sought->entry = nullptr;
+    if (sought->name.bytes > MOST_NAME_BYTES || self->is_full)
+        return STATUS_OK;
+    TRY(catalog_add(&self->known, sought->name, sought->hash, value_bytes, replaced, &sought->entry, err));
+    self->is_full = !sought->entry;
+    return STATUS_OK;
 }
 
-ALWAYS_INLINE uint64_t score_of(const pruning *rule, const row *encoded, size_t start)
+ALWAYS_INLINE uint8_t *value_of(catalog_entry *entry)
 {
-    size_t end = rule->with_ties ? note_ties(&rule->groups.note, encoded).bytes : encoded->key_bytes;
-    return __builtin_bswap64(lanes_first_bytes((span){encoded->key + start, end - size_min(start, end)})[0]);
+    return entry->name + entry->name_bytes;
 }
 
-/* A short name is its own tag, with its length, so that none is all zero like an empty slot's. */
-ALWAYS_INLINE fingerprint tag_of(span name)
+ALWAYS_INLINE size_t note_bytes(const sieve *self, const uint8_t *note)
 {
-    if (UNLIKELY(name.bytes >= sizeof(fingerprint)))
-        return hash_fingerprint(name);
-    words2 padded = lanes_first_bytes(name);
-    return (fingerprint){padded[0], padded[1] | (uint64_t)(name.bytes + 1) << 56};
+    return self->rule.groups.note.present ? load32(note) : 0;
 }
 
-ALWAYS_INLINE uint64_t *slot_of(sieve *self, fingerprint tag)
+ALWAYS_INLINE void count_one(const sieve *self, catalog_entry *entry)
 {
-    uint64_t mixed = tag.low * HASH_FACTOR + tag.high;
-    mixed = (mixed ^ mixed >> 32) * HASH_FACTOR;
-    return self->words + ((mixed >> 32) * self->slot_count >> 32) * self->slot_words;
+    uint8_t *count = value_of(entry) + NOTE_COUNT_AT;
+    if (self->rule.groups.note.counts)
+        store64(count, load64(count) + 1);
 }
 
-static void heap_replace_worst(uint64_t *heap, size_t size, uint64_t score)
+ALWAYS_INLINE status sift_first(sieve *self, size_t track, const row *next, lookup *sought, bool *passes,
+                                error *err)
 {
+    *passes = !sought->entry || sought->entry->mark > track;
+    if (!*passes) {
+        count_one(self, sought->entry);
+        return STATUS_OK;
+    }
+    if (!sought->entry) {
+        size_t bytes = self->rule.groups.note.counts ? load32(note_of(next)) : 0;
+        TRY(enter(self, sought, bytes, err));
+        if (sought->entry && bytes) {
+            lanes_copy(value_of(sought->entry), note_of(next), bytes);
+            store64(value_of(sought->entry) + NOTE_COUNT_AT, 0);
+        }
+    }
+    if (sought->entry)
+        sought->entry->mark = (uint32_t)track;
+    return STATUS_OK;
+}
+
+/* Keeps the row in a new entry, if there is room. */
+static status hold(sieve *self, const row *next, lookup *sought, error *err)
+{
+    size_t bytes = note_bytes(self, note_of(next));
+    TRY(enter(self, sought, bytes + next->record_bytes, err));
+    if (!sought->entry)
+        return STATUS_OK;
+    sought->entry->mark = next->record_bytes;
+    lanes_copy(value_of(sought->entry), note_of(next), bytes);
+    lanes_copy(value_of(sought->entry) + bytes, next->record, next->record_bytes);
+    return STATUS_OK;
+}
+
+ALWAYS_INLINE status sift_row(sieve *self, const row *next, lookup *sought, bool *passes, error *err)
+{
+    if (sought->entry)
+        count_one(self, sought->entry);
+    else
+        TRY(hold(self, next, sought, err));
+    *passes = !sought->entry;
+    return STATUS_OK;
+}
+
+static void heap_replace_worst(uint8_t *heap, size_t size, uint64_t score)
+{
+    constexpr size_t WORD = sizeof score;
     size_t place = 0;
     for (size_t child = 1; child < size; place = child, child = 2 * child + 1) {
-        child += child + 1 < size && heap[child + 1] < heap[child];
-        if (heap[child] >= score)
+        child += child + 1 < size && load64(heap + (child + 1) * WORD) < load64(heap + child * WORD);
+        if (load64(heap + child * WORD) >= score)
             break;
-        heap[place] = heap[child];
+        store64(heap + place * WORD, load64(heap + child * WORD));
     }
-    heap[place] = score;
+    store64(heap + place * WORD, score);
 }
 
 /* Higher is better, so that a heap of zeros rules nothing out. An equal score may be a better key. */
-ALWAYS_INLINE bool heap_admits(uint64_t *heap, size_t size, uint64_t score)
+ALWAYS_INLINE bool heap_admits(uint8_t *heap, size_t size, uint64_t score)
 {
-    if (LIKELY(!size || score < heap[0]))
+    if (LIKELY(!size || score < load64(heap)))
         return false;
     heap_replace_worst(heap, size, score);
     return true;
 }
 
-ALWAYS_INLINE bool heaps_admit(const pruning *rule, uint64_t *heaps, uint64_t score)
+ALWAYS_INLINE bool heaps_admit(const pruning *rule, uint8_t *heaps, const row *next, size_t start)
 {
+    size_t end = rule->with_ties ? note_ties(&rule->groups.note, next).bytes : next->key_bytes;
+    uint64_t score =
+        __builtin_bswap64(lanes_first_bytes((span){next->key + start, end - size_min(start, end)})[0]);
     bool is_near_top = heap_admits(heaps, rule->top_rows, ~score);
-    return heap_admits(heaps + rule->top_rows, rule->bottom_rows, score) || is_near_top;
+    return heap_admits(heaps + rule->top_rows * sizeof score, rule->bottom_rows, score) || is_near_top;
 }
 
-static size_t sieve_one_group(sieve *self, row *rows, size_t count)
+/* Counts a row of a group that has no heaps yet, and makes them once they are worth their room. */
+static status count_unscored(sieve *self, lookup *sought, bool is_eager, error *err)
+{
+    size_t rows = sought->entry ? ++sought->entry->mark : 1;
+    bool is_due = is_eager || rows >= self->score_count;
+    size_t bytes = is_due ? self->score_count * sizeof(uint64_t) : 0;
+    if (sought->entry && !is_due)
+        return STATUS_OK;
+    TRY(enter(self, sought, bytes, err));
+    if (sought->entry) {
+        sought->entry->mark = is_due ? 0 : 1;
+        memset(value_of(sought->entry), 0, bytes);
+    }
+    return STATUS_OK;
+}
+
+ALWAYS_INLINE status sift_score(sieve *self, const row *next, lookup *sought, bool *passes, error *err)
+{
+    if (UNLIKELY(!sought->entry || sought->entry->mark)) {
+        TRY(count_unscored(self, sought, self->score_count <= EAGER_SCORES, err));
+        *passes = true;
+        if (!sought->entry || sought->entry->mark)
+            return STATUS_OK;
+    }
+    *passes = heaps_admit(&self->rule, value_of(sought->entry), next, sought->name.bytes);
+    return STATUS_OK;
+}
+
+static status sieve_one_group(sieve *self, row *rows, size_t *count, error *err)
 {
     const pruning rule = self->rule;
+    span nothing = {rows->key, 0};
+    lookup all = {nothing, catalog_hash(nothing), catalog_find(&self->known, nothing, catalog_hash(nothing))};
+    if (!all.entry)
+        TRY(count_unscored(self, &all, true, err));
+    if (!all.entry)
+        return STATUS_OK;
     size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (heaps_admit(&rule, self->words + TAG_WORDS, score_of(&rule, &rows[i], 0)))
+    uint8_t *heaps = value_of(all.entry);
+    for (size_t i = 0, end = *count; i < end; i++)
+        if (heaps_admit(&rule, heaps, &rows[i], 0))
             rows[kept++] = rows[i];
-    return kept;
+    *count = kept;
+    return STATUS_OK;
 }
 
-/* The slots are found for a batch first, so that their cache misses overlap. */
-static size_t sieve_batch(sieve *self, size_t track, const row *rows, size_t count, row *kept_rows)
+/* Each step is a loop of its own. Short loops keep more lookups under way than one that does all. */
+ALWAYS_INLINE void guess_entries(sieve_kind kind, const sieve *self, const row *rows, size_t count,
+                                 lookup *sought)
 {
-    const pruning rule = self->rule;
-    const bool has_tracks = self->slot_words > TAG_WORDS;
-    fingerprint tags[BATCH_ROWS];
-    uint64_t *slots[BATCH_ROWS], scores[BATCH_ROWS];
+    const catalog known = self->known;
+    const grouping groups = self->rule.groups;
+    const size_t level = self->rule.level;
+    for (size_t i = 0; i < count; i++)
+        sought[i].name = kind == SIEVE_SCORES ? grouping_stem(&groups, &rows[i], level) : row_key(&rows[i]);
     for (size_t i = 0; i < count; i++) {
-        span name = identity(&rule, &rows[i]);
-        tags[i] = tag_of(name);
-        slots[i] = slot_of(self, tags[i]);
-        scores[i] = rule.unique == UNIQUE_NONE ? score_of(&rule, &rows[i], name.bytes) : 0;
-        __builtin_prefetch(slots[i]);
+        sought[i].hash = catalog_hash(sought[i].name);
+        __builtin_prefetch(catalog_home(&known, sought[i].hash));
     }
-    size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t *slot = slots[i];
-        bool is_known = fingerprint_equal(tags[i], (fingerprint){slot[0], slot[1]});
-        slot[0] = tags[i].low;
-        slot[1] = tags[i].high;
-        if (rule.unique != UNIQUE_NONE) {
-            if (has_tracks) {
-                is_known &= slot[TAG_WORDS] <= track;
-                slot[TAG_WORDS] = is_known ? slot[TAG_WORDS] : track;
-            }
-            kept_rows[kept] = rows[i];
-            kept += !is_known;
-            continue;
+        sought[i].entry = catalog_guess(&known, sought[i].hash);
+        __builtin_prefetch(sought[i].entry);
+        __builtin_prefetch(sought[i].entry->name + USUAL_ENTRY_BYTES);
+    }
+}
+
+/* Appends the rows that pass at `*to`, which is `rows` or lies before it. */
+ALWAYS_INLINE status sieve_as(sieve_kind kind, sieve *self, size_t track, const row *rows, size_t count,
+                              row **to, error *err)
+{
+    lookup sought[BATCH_ROWS];
+    guess_entries(kind, self, rows, count, sought);
+    size_t unknown = 0;
+    row *kept = *to;
+    for (size_t i = 0; i < count; i++) {
+        lookup *own = &sought[i];
+        if (UNLIKELY(!catalog_entry_is(own->entry, own->name))) {
+            own->entry = catalog_find(&self->known, own->name, own->hash);
+            unknown += !own->entry;
         }
-        if (!is_known)
-            memset(slot + TAG_WORDS, 0, (self->slot_words - TAG_WORDS) * sizeof *slot);
-        if (heaps_admit(&rule, slot + TAG_WORDS, scores[i]))
-            kept_rows[kept++] = rows[i];
+        bool passes = true;
+        TRY(kind == SIEVE_FIRSTS ? sift_first(self, track, &rows[i], own, &passes, err)
+            : kind == SIEVE_ROWS ? sift_row(self, &rows[i], own, &passes, err)
+                                 : sift_score(self, &rows[i], own, &passes, err));
+        if (passes)
+            *kept++ = rows[i];
     }
-    return kept;
+    self->tried_rows += count;
+    self->known_rows += count - unknown;
+    *to = kept;
+    return STATUS_OK;
 }
 
-size_t sieve_rows(sieve *self, size_t track, row *rows, size_t count)
+static status sieve_batch(sieve *self, size_t track, const row *rows, size_t count, row **to, error *err)
 {
-    if (self->slot_count == 1)
-        return sieve_one_group(self, rows, count);
-    size_t kept = 0;
-    for (size_t first = 0; first < count; first += BATCH_ROWS)
-        kept += sieve_batch(self, track, rows + first, size_min(BATCH_ROWS, count - first), rows + kept);
-    return kept;
+    return self->kind == SIEVE_FIRSTS ? sieve_as(SIEVE_FIRSTS, self, track, rows, count, to, err)
+           : self->kind == SIEVE_ROWS ? sieve_as(SIEVE_ROWS, self, track, rows, count, to, err)
+                                      : sieve_as(SIEVE_SCORES, self, track, rows, count, to, err);
+}
+
+/* Each trial adds names, so keys that repeat only far apart are noticed in the end. */
+static void judge_trial(sieve *self)
+{
+    bool is_of_use = self->known_rows * ROWS_FOR_EACH_KNOWN >= self->tried_rows;
+    self->rested_trials = is_of_use ? 0 : size_clamp(2 * self->rested_trials, 1, MOST_RESTED_TRIALS);
+    self->resting_rows = self->rested_trials * self->tried_rows;
+    self->tried_rows = self->known_rows = 0;
+}
+
+status sieve_rows(sieve *self, size_t track, row *rows, size_t *count, error *err)
+{
+    if (self->resting_rows || !*count) {
+        self->resting_rows -= size_min(*count, self->resting_rows);
+        return STATUS_OK;
+    }
+    if (self->kind == SIEVE_SCORES && !self->rule.level && !self->rule.groups.prefix_bytes)
+        return sieve_one_group(self, rows, count, err);
+    row *kept = rows;
+    for (size_t first = 0; first < *count; first += BATCH_ROWS)
+        TRY(sieve_batch(self, track, rows + first, size_min(BATCH_ROWS, *count - first), &kept, err));
+    *count = (size_t)(kept - rows);
+    if (self->tried_rows >= self->options.trial_rows)
+        judge_trial(self);
+
+    return STATUS_OK;
+}
+
+static bool holds_rows(const sieve *self)
+{
+    return self->kind == SIEVE_ROWS || (self->kind == SIEVE_FIRSTS && self->rule.groups.note.counts);
+}
+
+bool sieve_is_due(const sieve *self)
+{
+    return self->is_full || (self->options.must_hold_nothing && holds_rows(self));
+}
+
+size_t sieve_drain(sieve *self, row *rows, size_t most)
+{
+    size_t count = 0;
+    catalog_release_walked(&self->known);
+    for (catalog_entry *entry; holds_rows(self) && count < most && (entry = catalog_walk(&self->known));) {
+        const uint8_t *note = value_of(entry);
+        rows[count] = (row){entry->name, note + note_bytes(self, note), entry->name_bytes,
+                            self->kind == SIEVE_ROWS ? entry->mark : 0};
+        count += self->kind == SIEVE_ROWS || note_count(&rows[count]);
+    }
+    if (!count) {
+        catalog_clear(&self->known);
+        self->is_full = false;
+    }
+    return count;
 }

@@ -1,18 +1,34 @@
-/* Drops rows before they are sorted, when earlier rows of the same worker already rule them out: a key seen
- * before under --unique, or one beyond the best N of its group. It is a cache, so it only ever forgets, and
- * what it lets through is pruned later. Rows must come in input order. */
+/* Takes rows out before they are sorted, when earlier rows of the same worker make them needless: a key seen
+ * before under --unique, or a row beyond the best N of its group. Counts are gathered in the sieve, and are
+ * drained from it later as rows that may join any run.
+ *
+ * It may let any row through, since all are pruned later. So it steps aside while few keys repeat, and starts
+ * afresh when it is full. */
 #ifndef EXTRACT_SIEVE_H
 #define EXTRACT_SIEVE_H
 
+#include "extract/catalog.h"
 #include "extract/prune.h"
+
+typedef struct sieve_options {
+    const pruning *rule;
+    catalog_room room;
+    size_t trial_rows;      /* It judges its use after this many. */
+    bool must_hold_nothing; /* From one block to the next, as a checkpoint has only runs. */
+} sieve_options;
 
 typedef struct sieve sieve;
 
-/* Leaves `created` null if there is nothing to gain within `most_bytes`. */
-status sieve_create(const pruning *rule, size_t most_bytes, bool has_tracks, sieve **created, error *err);
+/* Leaves `created` null if there is nothing to gain. */
+status sieve_create(const sieve_options *options, sieve **created, error *err);
 void sieve_destroy(sieve *self);
-/* Returns how many rows are left. A track's rows come in input order, but with `has_tracks`, tracks in any.
- */
-size_t sieve_rows(sieve *self, size_t track, row *rows, size_t count);
+/* Lowers `count` to the rows that are left. A track's rows come in input order, but tracks in any. */
+status sieve_rows(sieve *self, size_t track, row *rows, size_t *count, error *err);
+
+/* Whether it should be drained at the end of this block. It must be at the end of the input. */
+bool sieve_is_due(const sieve *self);
+/* Fills up to `most` rows, which are valid until the next call, and returns how many. Call it until that is
+ * 0, which leaves it empty. */
+size_t sieve_drain(sieve *self, row *rows, size_t most);
 
 #endif

@@ -4,8 +4,7 @@
 #include "key/encoder.h"
 #include "key/quick.h"
 
-/* Offsets in a note, and a row's lengths, have 32 bits. */
-constexpr size_t KEY_LIMIT_BYTES = (size_t)UINT32_MAX - SLACK_BYTES;
+constexpr size_t DECLINED_ROWS = 8;
 
 /* Dates with a time. Returns the sink's new count, or 0. */
 [[gnu::noinline]] static size_t try_date_and_rest(const key_step *step, key_sink sink, span rest, int year,
@@ -127,9 +126,7 @@ ALWAYS_INLINE bool try_step(vector_path path, const key_step *step, key_sink *si
     case STEP_BINARY:
         return try_binary(step, sink, cell);
     case STEP_GNU_NUMBER:
-        while (cell.bytes > 1 && cell.data[0] <= ' ' && gnu_is_blank(cell.data[0]))
-            cell = (span){cell.data + 1, cell.bytes - 1};
-        return quick_number(path, sink, cell, '.', false, step->flip);
+        return quick_gnu_number(path, sink, cell, step->flip);
     case STEP_NUMBER:
         return quick_number(path, sink, cell, step->mark, false, step->flip);
     case STEP_SPELLED_NUMBER:
@@ -240,12 +237,13 @@ ALWAYS_INLINE status encode_row(vector_path path, bool is_plain, key_tail tail, 
 }
 
 ALWAYS_INLINE status encode_rows_as(vector_path path, bool is_plain, key_tail tail, key_encoder *self,
-                                    key_batch *batch, error *err)
+                                    key_batch *batch, size_t count, error *err)
 {
     key_sink sink = {batch->room, 0, size_min((size_t)(batch->room_end - batch->room), KEY_LIMIT_BYTES)};
-    row *encoded = batch->rows, *const end = encoded + batch->count;
+    row *encoded = batch->rows + batch->done, *const end = encoded + count;
     status result = STATUS_OK;
-    for (size_t first_cell = 0; encoded < end; encoded++, first_cell += batch->cell_stride) {
+    for (size_t first_cell = batch->done * batch->cell_stride; encoded < end;
+         encoded++, first_cell += batch->cell_stride) {
         sink.bytes = self->style.prefix_bytes;
         const span *cells = first_cell ? batch->cells + first_cell : batch->cells;
         result = encode_row(path, is_plain, tail, self, batch, encoded, cells, &sink, err);
@@ -262,25 +260,39 @@ ALWAYS_INLINE status encode_rows_as(vector_path path, bool is_plain, key_tail ta
 }
 
 /* The commonest styles get loops of their own, with little to test for each row. */
-ALWAYS_INLINE status encode_rows(vector_path path, key_encoder *self, key_batch *batch, error *err)
+ALWAYS_INLINE status encode_rows(vector_path path, key_encoder *self, key_batch *batch, size_t count,
+                                 error *err)
 {
     bool is_plain = !self->layout.present && !self->numbers_null_rows && !self->has_null_texts;
     if (is_plain && self->style.tail == TAIL_NONE)
-        return encode_rows_as(path, true, TAIL_NONE, self, batch, err);
+        return encode_rows_as(path, true, TAIL_NONE, self, batch, count, err);
     if (is_plain && self->style.tail == TAIL_LINE)
-        return encode_rows_as(path, true, TAIL_LINE, self, batch, err);
-    return encode_rows_as(path, false, self->style.tail, self, batch, err);
+        return encode_rows_as(path, true, TAIL_LINE, self, batch, count, err);
+    return encode_rows_as(path, false, self->style.tail, self, batch, count, err);
 }
 
-VECTOR_VARIANTS(status, return, encode_rows, (key_encoder * self, key_batch *batch, error *err), self, batch,
-                err);
+VECTOR_VARIANTS(status, return, encode_rows, (key_encoder * self, key_batch *batch, size_t count, error *err),
+                self, batch, count, err);
+
+/* The general loop takes a few rows from the one at which a short loop has stopped. */
+static status encode_batch(key_encoder *self, key_batch *batch, error *err)
+{
+    while (batch->done < batch->count && !batch->wanted_bytes) {
+        if (self->is_short)
+            encoder_run_short(self, batch);
+        size_t left = batch->count - batch->done,
+               count = self->is_short ? size_min(left, DECLINED_ROWS) : left;
+        TRY(encode_rows_variants[self->style.path](self, batch, count, err));
+    }
+    return STATUS_OK;
+}
 
 status key_encode(key_encoder *self, key_batch *batch, error *err)
 {
     batch->wanted_bytes = batch->done = 0;
     if (!batch->count)
         return STATUS_OK;
-    status result = encode_rows_variants[self->style.path](self, batch, err);
+    status result = encode_batch(self, batch, err);
     findings_watch(self, batch, batch->done + (result != STATUS_OK));
     TRY(result);
     if (batch->wanted_bytes > KEY_LIMIT_BYTES)

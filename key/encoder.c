@@ -157,6 +157,7 @@ static status open_encoder(key_encoder *self, const key_list *list, error *err)
             self->watches[self->watch_count++] = (key_watch){.coder = coder, .cell = self->key_count - 1};
     }
     plan_steps(self, list);
+    self->is_short = encoder_is_short(self);
     return STATUS_OK;
 }
 

@@ -6,6 +6,9 @@
 
 #include "key/group.h"
 
+/* Offsets in a note, and a row's lengths, have 32 bits. */
+constexpr size_t KEY_LIMIT_BYTES = (size_t)UINT32_MAX - SLACK_BYTES;
+
 /* The fast path that a step tries first. */
 typedef enum step_kind {
     STEP_GENERAL,
@@ -64,6 +67,7 @@ struct key_encoder {
     size_t note_head_bytes;
     bool numbers_null_rows;
     bool has_null_texts;
+    bool is_short;
     size_t key_count, level_count;
     size_t step_count, leading_steps;
     key_step *steps;
@@ -80,6 +84,11 @@ struct key_encoder {
 status encoder_run_step(const key_step *step, key_sink *sink, span cell, error *err);
 /* Appends the note to a whole key. */
 status encoder_put_note(key_encoder *self, key_sink *sink, const span *cells, error *err);
+
+/* Whether key/encode_short.c has a loop for its steps. */
+bool encoder_is_short(const key_encoder *self);
+/* Goes on from the batch's `done` rows, as far as that loop can. */
+void encoder_run_short(const key_encoder *self, key_batch *batch);
 
 bool findings_are_kept(const key_spec *spec);
 /* Counts the values of a batch's first rows. */

@@ -32,4 +32,7 @@ void gnu_keys_advise(const key_list *self, const gnu_usage *usage, buffer *text)
 void gnu_keys_annotate(const key_list *self, const gnu_usage *usage, span line, const span *cells,
                        buffer *text);
 
+/* Whether the only key is every byte of the line, as it stands. */
+bool gnu_keys_are_whole_line(const key_list *self);
+
 #endif

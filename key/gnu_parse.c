@@ -167,6 +167,17 @@ status gnu_keys_use_environment(key_list *self, error *err)
     return gnu_locale_create(true, &self->gnu_locale, err);
 }
 
+bool gnu_keys_are_whole_line(const key_list *self)
+{
+    if (key_list_count(self) != 1)
+        return false;
+    const key_spec *spec = key_list_spec(self, 0);
+    const key_field *field = key_list_fields(self);
+    return spec->type == TYPE_GNU && !(spec->gnu.flags & ~gnu_flag('r')) && !spec->gnu.is_localized &&
+           field->start.field == 1 && field->start.character == 1 && !field->start.skips_blanks &&
+           !field->end.field;
+}
+
 bool gnu_keys_collate(const key_list *self)
 {
     return self->gnu_locale && !gnu_collation_is_by_bytes(&self->gnu_locale->collation);

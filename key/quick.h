@@ -5,6 +5,7 @@
 
 #include "base/lanes.h"
 #include "key/date.h"
+#include "key/gnu_order.h"
 #include "key/text.h"
 
 typedef enum quick_case { CASE_KEPT, CASE_LOWER, CASE_UPPER } quick_case;
@@ -163,6 +164,14 @@ ALWAYS_INLINE bool quick_number(vector_path path, key_sink *sink, span cell, uin
         to[NUMBER_SHORT_BYTES] = (uint8_t)(text_usual_spelling(cell.bytes) ^ flip);
     sink->bytes += NUMBER_SHORT_BYTES + (size_t)with_spelling;
     return true;
+}
+
+/* The same behind blanks, as GNU sort reads it. */
+ALWAYS_INLINE bool quick_gnu_number(vector_path path, key_sink *sink, span cell, uint64_t flip)
+{
+    while (cell.bytes > 1 && cell.data[0] <= ' ' && gnu_is_blank(cell.data[0]))
+        cell = (span){cell.data + 1, cell.bytes - 1};
+    return quick_number(path, sink, cell, '.', false, flip);
 }
 
 /* Turns each two digits into a number, in the first one's byte. False unless every byte is a digit. */

@@ -254,6 +254,17 @@ status ledger_enter_early(ledger *self, block_report *report, bool runs_too, err
     return runs_too ? enter_runs(self, report, false, err) : STATUS_OK;
 }
 
+status ledger_append_runs(ledger *self, run_list *loose, error *err)
+{
+    run_queue *runs = self->options.runs;
+    if (!run_list_count(loose))
+        return STATUS_OK;
+    pthread_mutex_lock(&runs->lock);
+    status result = run_queue_add(runs, self->options.track_count, loose, true, err);
+    pthread_mutex_unlock(&runs->lock);
+    return result;
+}
+
 const error *ledger_fault(const ledger *self, size_t *input)
 {
     bool is_first = self->fault && self->front_track == self->fault_track;

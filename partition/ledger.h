@@ -43,6 +43,9 @@ status ledger_submit(ledger *self, block_report *report, error *err);
  * runs. */
 status ledger_enter_early(ledger *self, block_report *report, bool runs_too, error *err);
 
+/* Takes over runs that belong to no block. They stand behind all input. */
+status ledger_append_runs(ledger *self, run_list *loose, error *err);
+
 /* The rest is for when no worker runs. */
 
 /* The first fault, worded but for its place, or null. It is on the line after those of `input` that were

@@ -11,7 +11,7 @@ typedef struct partition_sizes {
     size_t block_bytes;
     size_t run_rows; /* A block with more records, or more key bytes, makes several runs. */
     size_t key_bytes;
-    size_t sieve_bytes;
+    size_t sieve_bytes;     /* The most that each worker's sieve takes from the pool. */
     size_t key_limit_bytes; /* Of one record. */
 } partition_sizes;
 
@@ -24,7 +24,8 @@ typedef struct partition_options {
     size_t desk_bytes; /* At least partition_desk_bytes. */
     feed *inputs;
     size_t input_count;
-    bool mixes_tracks; /* A worker may go back to an earlier one. */
+    size_t sieve_shelf;
+    bool marks_blocks; /* For a checkpoint: the runs so far must hold all that the blocks so far gave. */
     const format *records;
     size_t field_count;
     ledger *entries;
@@ -42,7 +43,7 @@ typedef struct partition_options {
 
 size_t partition_desk_bytes(const partition_sizes *sizes);
 /* What a worker holds apart from its desk, its run writer and its decoders. */
-size_t partition_worker_bytes(const partition_sizes *sizes);
+size_t partition_worker_bytes(void);
 
 /* The serial number of the row that starts there, as key_batch takes it. */
 uint64_t partition_first_serial(const block_place *place, size_t input_count);
@@ -56,7 +57,8 @@ void partition_worker_destroy(partition_worker *self);
 
 /* Takes the next block through the sinks and into the ledger. If the sinks run out of room it pauses, with
  * all that they have made entered, and the next call goes on from there; the desk is in use meanwhile.
- * `found` is false once there are no more blocks. A fault in a record is left in the ledger. */
+ * After the last block it hands on what its sieve holds, and then `found` is false. A fault in a record is
+ * left in the ledger. */
 status partition_worker_step(partition_worker *self, bool *found, error *err);
 uint64_t partition_worker_bytes_read(const partition_worker *self);
 

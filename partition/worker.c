@@ -6,6 +6,7 @@
 constexpr size_t MOST_BATCH_ROWS = 256;
 constexpr size_t BATCH_CELLS = 2 * KEY_LIMIT + 1;
 constexpr size_t ALIGNMENT_BYTES = 64;
+constexpr size_t BLOCK_BYTES_PER_TRIAL_ROW = 128;
 /* The reasons for rejects can be far longer than their records, so they are not held for a whole block. */
 constexpr size_t MOST_REASON_BYTES = 64 * KIB;
 
@@ -27,7 +28,7 @@ struct partition_worker {
     sieve *filter;
 
     block input;
-    bool is_paused;
+    bool is_paused, has_read_all;
     block_report report;
     size_t held_rows; /* Keyed, in the kernel, and not yet handed on. */
     uint8_t *key_at;
@@ -46,9 +47,9 @@ size_t partition_desk_bytes(const partition_sizes *sizes)
            padded(sorter_bytes(sizes->run_rows + 1)) + sizes->run_rows * sizeof(uint64_t);
 }
 
-size_t partition_worker_bytes(const partition_sizes *sizes)
+size_t partition_worker_bytes(void)
 {
-    return BATCH_CELLS * sizeof(span) + SCANNER_BYTES + MOST_REASON_BYTES + sizes->sieve_bytes;
+    return BATCH_CELLS * sizeof(span) + SCANNER_BYTES + MOST_REASON_BYTES;
 }
 
 status partition_worker_create(const partition_options *options, size_t index, partition_worker **created,
@@ -68,9 +69,12 @@ status partition_worker_create(const partition_options *options, size_t index, p
     TRY(source_reader_create(&self->reader.claims, err));
     TRY(scanner_create(options->records, &self->scanning, err));
     TRY(key_encoder_create(options->keys, &options->style, &self->encoder, err));
-    return options->sizes.sieve_bytes ? sieve_create(options->prune, options->sizes.sieve_bytes,
-                                                     options->mixes_tracks, &self->filter, err)
-                                      : STATUS_OK;
+    sieve_options sifting = {
+        .rule = options->prune,
+        .room = {options->memory, self->reader.node, options->sieve_shelf, options->sizes.sieve_bytes},
+        .trial_rows = options->sizes.block_bytes / BLOCK_BYTES_PER_TRIAL_ROW,
+        .must_hold_nothing = options->marks_blocks};
+    return options->sizes.sieve_bytes ? sieve_create(&sifting, &self->filter, err) : STATUS_OK;
 }
 
 void partition_worker_destroy(partition_worker *self)
@@ -185,8 +189,9 @@ static status hold_rows(partition_worker *self, key_batch *batch, bool *lacks_ro
     status led = sink_lead(self->options->sinks, self->index, self->encoder, batch, err);
     keyed = led != STATUS_OK ? led : keyed;
     self->report.records += batch->done - lead_with_scopes(self, batch);
-    size_t kept = self->filter ? sieve_rows(self->filter, self->input.place.track, batch->rows, batch->done)
-                               : batch->done;
+    size_t kept = batch->done;
+    if (self->filter)
+        TRY(sieve_rows(self->filter, self->input.place.track, batch->rows, &kept, err));
     if (first != self->kernel.rows + self->held_rows)
         memmove(self->kernel.rows + self->held_rows, first, kept * sizeof *first);
     self->held_rows += kept;
@@ -277,6 +282,14 @@ static status scan_batch(partition_worker *self, size_t most_rows, bool *has_mor
     return refuse(self, &culprit, scanned, err);
 }
 
+/* Hands on some of what the sieve holds, until `has_more` is false. No rows are held. */
+static status drain_some(partition_worker *self, bool *has_more, error *err)
+{
+    self->held_rows = sieve_drain(self->filter, self->kernel.rows, self->options->sizes.run_rows);
+    *has_more = self->held_rows != 0;
+    return *has_more ? hand_on(self, false, err) : STATUS_OK;
+}
+
 static status scan_block(partition_worker *self, error *err)
 {
     const partition_options *options = self->options;
@@ -297,7 +310,10 @@ static status scan_block(partition_worker *self, error *err)
     }
     if (!self->report.fault && self->input.data.bytes)
         self->report.lines = scanner_lines(self->scanning);
-    return hand_on(self, true, err);
+    TRY(hand_on(self, true, err));
+    for (bool has_more = self->filter && sieve_is_due(self->filter); has_more;)
+        TRY(drain_some(self, &has_more, err));
+    return STATUS_OK;
 }
 
 static status report_findings(partition_worker *self, error *err)
@@ -340,14 +356,24 @@ static status start_block(partition_worker *self, bool *found, error *err)
     return self->input.is_too_long ? block_report_fault(&self->report, err, 0, err) : STATUS_OK;
 }
 
+/* One run at a time, so that the store can make room in between. */
+static status drain_at_end(partition_worker *self, bool *found, error *err)
+{
+    self->has_read_all = true;
+    self->input.seat = 0;
+    TRY(lay_out_desk(self, err));
+    TRY(drain_some(self, found, err));
+    return ledger_append_runs(self->options->entries, &self->report.runs, err);
+}
+
 status partition_worker_step(partition_worker *self, bool *found, error *err)
 {
     const partition_options *options = self->options;
-    *found = true;
-    if (!self->is_paused)
+    *found = !self->has_read_all;
+    if (*found && !self->is_paused)
         TRY(start_block(self, found, err));
     if (!*found)
-        return STATUS_OK;
+        return self->filter ? drain_at_end(self, found, err) : STATUS_OK;
     TRY(scan_block(self, err));
     if (self->is_paused)
         return STATUS_OK;

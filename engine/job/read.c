@@ -93,8 +93,8 @@ static status open_readers(reading *self, const input_mark *reached, error *err)
                                      .desk_bytes = sizes->desk_bytes,
                                      .inputs = inputs,
                                      .input_count = plan_input_count(wanted),
-                                     .mixes_tracks =
-                                         sizes->feeding.most_read_tracks > 1 && feed_track_count(inputs) > 1,
+                                     .sieve_shelf = sizes->feeding.most_open_tracks + 1,
+                                     .marks_blocks = options->saved != nullptr,
                                      .records = options->inputs->records,
                                      .field_count = wanted->reading.field_count,
                                      .entries = self->now.entries,

@@ -3,6 +3,7 @@
 
 #include "engine/plan/part_names.h"
 #include "format/names.h"
+#include "key/gnu.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -304,6 +305,7 @@ status plan_settle(plan *self, format *records, error *err)
     grouping groups = grouping_make(self->keys, &self->style, format_has_scopes(records));
     bool sees_all = plan_output_count(self) > 1 || (self->parts > 1 && self->deal == DEAL_NONE);
     self->prune = pruning_plan(&groups, self->unique, sees_all ? nullptr : first);
+    self->prune.keys_tell_records = gnu_keys_are_whole_line(self->keys);
     return STATUS_OK;
 }
 

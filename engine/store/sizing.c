@@ -24,6 +24,8 @@ constexpr size_t LEAST_WORKER_DIVISOR = 3;
 /* The stack that a worker touches, and its small objects. */
 constexpr size_t THREAD_BYTES = 192 * KIB;
 constexpr size_t LEAST_POOL_BYTES = 4 * MIB;
+/* The part of the pool that all sieves may grow to. */
+constexpr size_t SIEVE_DIVISOR = 4;
 
 /* With fewer rows of each run in a slice, the time goes to changing runs. */
 constexpr size_t SLICE_ROWS_PER_RUN = 16;
@@ -77,7 +79,6 @@ static sizing size_for_block(const sizing_request *request, size_t block_bytes)
         .partition = {.block_bytes = block_bytes,
                       .run_rows = request->run_rows ? size_min(request->run_rows, rows) : rows,
                       .key_bytes = are_few ? block_bytes / 4 * 5 : block_bytes / 2,
-                      .sieve_bytes = request->sieves ? block_bytes : 0,
                       .key_limit_bytes = size_min(request->memory_bytes / 4, 2 * GIB - MIB)},
         .merge = {.slice_bytes = MIB,
                   .slice_rows = slice_rows,
@@ -100,9 +101,8 @@ static sizing size_for_block(const sizing_request *request, size_t block_bytes)
            merging_bytes = merger_desk_bytes(&self.merge);
     self.desk_bytes = size_max(sorting_bytes, merging_bytes);
     self.worker_bytes =
-        THREAD_BYTES + self.desk_bytes + (request->pauses ? merging_bytes : 0) +
-        partition_worker_bytes(&self.partition) + self.key_cache_bytes +
-        (request->decoder_bytes ? source_reader_bytes(block_bytes) : 0) +
+        THREAD_BYTES + self.desk_bytes + (request->pauses ? merging_bytes : 0) + partition_worker_bytes() +
+        self.key_cache_bytes + (request->decoder_bytes ? source_reader_bytes(block_bytes) : 0) +
         run_writer_bytes(self.segment_bytes, self.merge.write_bytes) + 2 * self.segment_bytes +
         outlet_bytes(self.merge.write_bytes, request->output_compression, request->output_encoding);
     return self;
@@ -183,6 +183,7 @@ static void force_block(sizing *self, const sizing_request *request)
     self->is_small = false;
     self->partition.block_bytes = size_min(bytes, self->partition.block_bytes);
     self->partition.key_bytes = size_min(bytes + 64, self->partition.key_bytes);
+    self->partition.sieve_bytes = size_min(4 * (bytes + KIB), self->partition.sieve_bytes);
     merge->slice_bytes = merge->least_task_bytes = self->split_look_bytes = bytes;
     merge->slice_rows = size_clamp(bytes / 16, 2, merge->slice_rows);
     merge->most_runs = size_min(merge->most_runs, LEAST_MOST_RUNS);
@@ -217,6 +218,7 @@ sizing sizing_make(const sizing_request *request)
         self.merge.most_runs = size_min(self.merge.most_runs, request->most_merged_runs);
     self.pool_bytes =
         size_max(usable_bytes - size_min(usable_bytes, self.workers * self.worker_bytes), LEAST_POOL_BYTES);
+    self.partition.sieve_bytes = request->sieves ? self.pool_bytes / SIEVE_DIVISOR / self.workers : 0;
     size_pool(&self, request);
     size_store(&self, request);
     if (request->forced_block_bytes)

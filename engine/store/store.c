@@ -29,7 +29,7 @@ static status open_means(store *self, error *err)
                            .pages = options->pages,
                            .limit_bytes = sizes->pool_bytes,
                            .region_bytes = sizes->region_bytes,
-                           .shelves = sizes->feeding.most_open_tracks + 1,
+                           .shelves = sizes->feeding.most_open_tracks + 2, /* For merges, and for sieves. */
                            .huge_pages = sizes->huge_pages};
     TRY(pool_create(&memory, &self->context.memory, err));
     for (size_t i = 0; i < sizes->workers; i++)

@@ -2,6 +2,7 @@
 
 import os
 import select
+from collections import Counter
 from datetime import datetime, timedelta, timezone
 
 import group_oracle as oracle
@@ -131,6 +132,20 @@ class Groups(ProgramTest):
         self.assert_output(spilling, want)
         if not query.extraction.top.isdigit() and not query.extraction.bottom.isdigit():
             self.assertGreater(spilling.stats["runs_spilled"], 0, spilling)
+
+    @seeded(40)
+    def test_counts_of_whole_lines(self, rng):
+        words = [f"{rng.getrandbits(30):x}" * rng.choice([0, 1, 1, 5, 600]) for _ in range(rng.choice([1, 20, 500]))]
+        lines = rng.choices(words, [1 / (place + 1) for place in range(len(words))], k=2000)
+        self.write("in", "".join(f"{line}\n" for line in lines))
+        result = self.run_anyhow(rng, [rng.choice(["--unique", "--unique=last"]), "--count=n"], ["in"])
+        self.assert_output(result, "".join(f"{line}\t{count}\n" for line, count in sorted(Counter(lines).items())))
+
+    def test_repeated_keys_are_not_sorted(self):
+        self.write("in.csv", "k,v\n" + "".join(f"{serial % 500},{serial}\n" for serial in range(200_000)))
+        result = self.numasort("in.csv", "--by=k", "-u", "--count=n", "--threads=1", stats=True)
+        self.assert_output(result, "k,v,n\n" + "".join(f"{key},{key},400\n" for key in range(500)))
+        self.assertEqual(result.stats["records_merged"], 2 * 500)
 
     @seeded(150)
     def test_labels(self, rng):
