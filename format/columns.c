@@ -29,12 +29,18 @@ typedef struct fold_reader {
     size_t taken;
 } fold_reader;
 
-/* The next byte of the case-folded text, or -1 at its end. */
+/* The next byte of the case-folded text, or -1 at its end. Spreadsheets break and pad their headings, so any
+ * white space counts as one space. */
 static int next_folded(fold_reader *self)
 {
     while (self->taken == self->character.bytes) {
         if (!self->rest.bytes)
             return -1;
+        text_reader ahead = reader_of(self->rest);
+        if (reader_skip_spaces(&ahead)) {
+            self->rest = reader_rest(&ahead);
+            return ' ';
+        }
         self->character = unicode_fold(self->rest);
         self->rest.data += self->character.source_bytes;
         self->rest.bytes -= self->character.source_bytes;
@@ -134,8 +140,7 @@ status table_prepare(format *self, error *err)
         const key_field *field = &options->fields[i];
         if (field->kind == FIELD_NAME && options->header == HEADER_ABSENT && !options->convention)
             return format_refuse_field(self, field, "with --no-header, give columns by number", err);
-        if (field->kind != FIELD_NAME &&
-            (field->kind != FIELD_NUMBER || (!field->number && !field->needs_header)))
+        if (field->kind != FIELD_NAME && !field->needs_header && !key_field_is_position(field))
             return format_refuse_field(self, field, "columns are numbered from 1", err);
     }
     return STATUS_OK;
@@ -193,7 +198,7 @@ static status match_key(const format *self, const key_field *field, key_match *m
     if (field->kind == FIELD_NAME)
         return column_refuse_unknown(field, &self->names, err);
     if (field->needs_header)
-        TRY(key_field_check_name(field, 0, err));
+        return format_refuse_field(self, field, "no column has that name, and they are numbered from 1", err);
     return error_set(err, STATUS_USAGE, "there is no column %zu: the last is %zu; check -t", field->number,
                      self->column_count);
 }

@@ -274,7 +274,7 @@ status format_check_seen(const format *self, const bool *seen, error *err)
         if (!seen[BUFFER_ITEMS(&paths->twins, const uint32_t)[i]])
             return error_set(err, STATUS_USAGE,
                              "no record has the path %s; check its spelling and case, and that it starts at "
-                             "the record",
+                             "the record, as in 'user.tags.0'",
                              show_value(span_of_text(self->options.fields[i].name)).text);
     }
     return STATUS_OK;

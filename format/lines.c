@@ -17,8 +17,7 @@ static status prepare_lines(format *self, error *err)
         bool is_line = field->kind == FIELD_NAME && ascii_is_word(span_of_text(field->name), "line");
         bool is_span = field->kind == FIELD_NAME && field->number && field->number <= field->last_number &&
                        field->last_number <= INT32_MAX;
-        if (!is_line && !is_span && field->kind != FIELD_GNU &&
-            (field->kind != FIELD_NUMBER || !field->number))
+        if (!is_line && !is_span && field->kind != FIELD_GNU && !key_field_is_position(field))
             return format_refuse_field(
                 self, field,
                 "give a field's number, a span such as 4-5, or 'line', or use --format csv for named columns",

@@ -330,12 +330,17 @@ static bool take_time_after_day(text_reader *in, civil_time *time)
     return true;
 }
 
+static void skip_weekday(text_reader *in)
+{
+    if (ascii_is_letter(reader_peek(in)) && date_take_name(in, CALENDAR_DAYS, 7))
+        skip_punctuation(in);
+}
+
 static value_reading read_day_and_time(span text, day_order order, civil_time *time)
 {
     text_reader start = reader_of(text);
     reader_skip_spaces(&start);
-    if (ascii_is_letter(reader_peek(&start)) && date_take_name(&start, CALENDAR_DAYS, 7))
-        skip_punctuation(&start);
+    skip_weekday(&start);
 
     text_reader in = start;
     *time = date_blank();
@@ -349,6 +354,26 @@ static value_reading read_day_and_time(span text, day_order order, civil_time *t
     }
     reader_skip_spaces(&in);
     return in.at < in.end ? READING_FAILED : reading;
+}
+
+bool date_starts_out_of_order(span text)
+{
+    constexpr size_t LONGEST_ENDING_BYTES = 24; /* With more, it is rather a line of a log. */
+    text_reader in = reader_of(ascii_trim(text)), ahead = in;
+    if (reader_digits(&ahead).bytes > 2)
+        return false;
+    skip_weekday(&in);
+    civil_time time = date_blank();
+    if (take_day(&in, ORDER_OPEN, &time) == READING_FAILED || date_check(&time) != READING_DONE)
+        return false;
+    while (reader_skip_spaces(&in) || reader_take(&in, ',') || reader_take(&in, '-') ||
+           reader_take_text(&in, "at ")) {
+    }
+    if (!date_take_number(&in, 2, &time.hour) ||
+        (!reader_take(&in, ':') && !reader_take(&in, '.') && !reader_take(&in, 'h')))
+        return false;
+    return date_take_number(&in, 2, &time.minute) == 2 && date_check(&time) == READING_DONE &&
+           reader_rest(&in).bytes <= LONGEST_ENDING_BYTES;
 }
 
 /* PostgreSQL's ends of time. */

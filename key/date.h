@@ -109,6 +109,9 @@ span date_spell(const civil_time *time, uint8_t *text);
 
 /* `first_year` starts the hundred years that two digits can name. */
 value_reading date_read_since(span text, day_order order, int first_year, civil_time *time);
+/* Whether the text starts with a day and a time, but not with their year, so that its bytes do not order it.
+ */
+bool date_starts_out_of_order(span text);
 value_reading date_read_pattern(span text, const char *pattern, int first_year, civil_time *time);
 
 static inline value_reading date_read(span text, day_order order, civil_time *time)
@@ -118,6 +121,7 @@ static inline value_reading date_read(span text, day_order order, civil_time *ti
 
 /* Whether the pattern has a weekday but no day of the month or year, so that the weekday gives the order. */
 bool date_pattern_orders_weekdays(const char *pattern);
+bool date_pattern_has_short_year(const char *pattern);
 /* The first directive that date_read_pattern does not know, or null. */
 const char *date_pattern_fault(const char *pattern);
 

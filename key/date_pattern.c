@@ -4,18 +4,24 @@
 
 static const char DIRECTIVES[] = "YymdejbBhaAHkIlMSfNpzZsTFDR%";
 
+/* strftime's flags, as in %-d, only choose a padding, and any is read. */
+static const char *letter_of(const char *directive)
+{
+    return directive + 1 + (directive[1] == '-' || directive[1] == '_');
+}
+
 const char *date_pattern_fault(const char *pattern)
 {
-    for (const char *at = strchr(pattern, '%'); at; at = strchr(at + 2, '%'))
-        if (!at[1] || !strchr(DIRECTIVES, at[1]))
+    for (const char *at = strchr(pattern, '%'); at; at = strchr(letter_of(at) + 1, '%'))
+        if (!*letter_of(at) || !strchr(DIRECTIVES, *letter_of(at)))
             return at;
     return nullptr;
 }
 
 static bool has_directive(const char *pattern, const char *letters)
 {
-    for (const char *at = strchr(pattern, '%'); at; at = strchr(at + 2, '%'))
-        if (strchr(letters, at[1]))
+    for (const char *at = strchr(pattern, '%'); at; at = strchr(letter_of(at) + 1, '%'))
+        if (strchr(letters, *letter_of(at)))
             return true;
     return false;
 }
@@ -23,6 +29,11 @@ static bool has_directive(const char *pattern, const char *letters)
 bool date_pattern_orders_weekdays(const char *pattern)
 {
     return has_directive(pattern, "aA") && !has_directive(pattern, "dejsFD");
+}
+
+bool date_pattern_has_short_year(const char *pattern)
+{
+    return has_directive(pattern, "yD");
 }
 
 typedef struct pattern_match {
@@ -125,7 +136,8 @@ static bool match_pattern(pattern_match *self, const char *pattern)
     for (const char *at = pattern; *at; at++) {
         if (ascii_is_space((uint8_t)*at))
             reader_skip_spaces(&self->in);
-        else if (*at == '%' ? !match_directive(self, ++at) : !reader_take(&self->in, (uint8_t)*at))
+        else if (*at == '%' ? !match_directive(self, at = letter_of(at))
+                            : !reader_take(&self->in, (uint8_t)*at))
             return false;
     }
     return true;

@@ -34,4 +34,10 @@ typedef struct key_field {
     uint16_t longer_bytes[MOST_LONGER_NAMES]; /* How much of `written` each longer name takes. */
 } key_field;
 
+/* Other numbers can only be names, or places in a JSON array. */
+static inline bool key_field_is_position(const key_field *self)
+{
+    return self->kind == FIELD_NUMBER && self->number && self->number <= INT32_MAX;
+}
+
 #endif

@@ -66,11 +66,7 @@ static status parse_field(key_syntax *self, size_t name_bytes, key_draft *key)
         return STATUS_OK;
     }
     key->field = (key_field){.kind = FIELD_NUMBER, .number = digits_value(digits)};
-    key->field.needs_header = key->field.number == 0 || key->field.number > INT32_MAX;
-    if (key->field.needs_header && !self->has_header)
-        return syntax_fault(self, place,
-                            "there is no such column: they are numbered from 1, and a name made of "
-                            "digits needs double quotes");
+    key->field.needs_header = self->has_header && !key_field_is_position(&key->field);
     return STATUS_OK;
 }
 

@@ -13,7 +13,7 @@ constexpr size_t SAVED_KEY_BYTES = 4;
 typedef struct ballot_box {
     bool is_open;
     sense_counts senses;
-    unsigned versions, plain_numbers;
+    unsigned versions, plain_numbers, unread_dates;
     unsigned points, commas, days_first, months_first; /* Values that can be read in that way alone. */
     unsigned details[DATE_DETAIL_COUNT];
     uint32_t currency; /* The first code. */
@@ -42,7 +42,7 @@ static bool has_choices(const key_spec *spec)
 static bool takes_votes(const key_spec *spec)
 {
     if (spec->pattern)
-        return !spec->first_year && (strstr(spec->pattern, "%y") || strstr(spec->pattern, "%D"));
+        return !spec->first_year && date_pattern_has_short_year(spec->pattern);
     return has_choices(spec) || spec->type == TYPE_DATE || spec->list_path;
 }
 
@@ -81,6 +81,7 @@ static void count_value(ballot_box *box, const key_spec *spec, span cell)
         box->first_value = show_value(cell);
     sense_count(&box->senses, &senses);
     box->versions += senses.like_version;
+    box->unread_dates += !senses.date && date_starts_out_of_order(cell);
     box->plain_numbers += senses.number && !senses.currency && !senses.is_hexadecimal;
     box->points += senses.needs_point;
     box->commas += senses.needs_comma;
@@ -112,6 +113,16 @@ bool key_votes_want_more(const key_votes *self)
 
 typedef enum sample_kind { SAMPLE_OF_ALL, SAMPLE_OF_START, SAMPLE_FOR_HASH } sample_kind;
 
+static status refuse_unread_dates(const key_spec *spec, const ballot_box *box, error *err)
+{
+    status code = error_set(err, STATUS_BAD_INPUT,
+                            "column %s: values such as %s look like dates, but not in a known spelling; "
+                            "give a pattern, as in date('%%d.%%m.%%Y %%H:%%M Uhr'), or ",
+                            show_value(span_of_text(spec->name)).text, box->first_value.text);
+    refusal_offer_types(spec, "text", nullptr, err);
+    return code;
+}
+
 static status settle_type(key_spec *spec, const ballot_box *box, sample_kind sample, error *err)
 {
     if (sample == SAMPLE_OF_START && !box->senses.values)
@@ -123,6 +134,9 @@ static status settle_type(key_spec *spec, const ballot_box *box, sample_kind sam
     spec->type = sense_majority(&box->senses);
     spec->has_later_spellings =
         spec->type != TYPE_DATE && 2 * (uint64_t)box->plain_numbers <= box->senses.values;
+    if (sample != SAMPLE_FOR_HASH && spec->type == TYPE_TEXT &&
+        2 * (uint64_t)box->unread_dates > box->senses.values)
+        return refuse_unread_dates(spec, box, err);
     if (sample == SAMPLE_FOR_HASH || spec->type != TYPE_DATE ||
         2 * (box->senses.dates - box->versions) > box->senses.values)
         return STATUS_OK;

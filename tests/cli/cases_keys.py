@@ -66,6 +66,10 @@ column("type-from-first-thousand", "", ["5"] * 1000 + ["word"] * 1500, refusal("
 # Dates
 equal("date-spellings", "date(mdy)", "2024-03-01", "2024/03/01", "3/1/24", "1 Mar 2024", "01-Mar-24", "March 1, 2024",
       "2024-03-01T00:00:00Z", "2024-03-01 05:30+05:30", "2024-02-29T16:00:00-0800")
+for unknown in "15.01.2024 10:00 Uhr", "01-JAN-24 10.00.00.000000 AM", "Mon Jan 8 10:00:00 2024 +0100", "1/15/2024 - 9h30":
+    column(f"date-unknown-spelling {unknown}", "", [unknown], refusal(unknown, "pattern", "text"))
+ascending("date-first-then-text", "", "2024-01-15 10:00 started", "2024-02-03 09:00 ended")
+ascending("date-unpadded-pattern", "date('%-d.%-m.%Y %H:%M Uhr')", "15.1.2024 10:00 Uhr", "3.2.2024 09:00 Uhr")
 ascending("date-dots-day-first", "", "2.1.2024", "1.3.2024")
 ascending("date-century", "date(dmy)", "1/1/69", "31/12/99", "1/1/00", "1/1/49")
 ascending("date-syslog", "", "Feb 28 23:00:00", "Mar  1 12:00:01", "Mar 10 01:00:00", "Apr  2 00:00:00")

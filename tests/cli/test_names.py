@@ -75,6 +75,17 @@ class Names(ProgramTest):
         self.sorts("a,0¦b,1", ["--by", "0"], ["--no-header"])
         self.sorts("a,b¦1,2", ["--header", "--by", "0"], ["numbered from 1"])
 
+    def test_white_space_between_words(self):
+        for name in '"Unit\r\nprice"', "Unit  price", "Unit\u00a0price":
+            self.sorts(f"{name},n¦2,a¦1,b", ["--by", "unit price"], f"{name},n¦1,b¦2,a")
+
+    def test_zero_is_the_first_element_of_an_array(self):
+        for options in [], ["--format=jsonl"]:
+            self.assert_output(self.numasort("--by=0", *options, stdin="[2,1]\n[1,2]\n"), "[1,2]\n[2,1]\n")
+        for options in ["--no-header"], ["--format=lines"]:
+            for key in 0, 2 ** 70:
+                self.assert_refused(self.numasort(f"--by={key}", *options, stdin="2,1\n"), "number")
+
     def test_hashed_fields(self):
         self.write("a.csv", "Start Date,unit price\n" + "".join(f"day {n % 3},{n}\n" for n in range(30)))
         for prefix, name in [("p", "Start Date"), ("q", '"Start Date"')]:

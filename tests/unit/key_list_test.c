@@ -29,7 +29,7 @@ static void faults_are_marked(void **state)
     assert_refused("é, b dsc", "", STATUS_USAGE, "\n  é, b dsc\n       ^");
     assert_refused("a,", "", STATUS_USAGE, "a name is missing");
     assert_refused("\"a", "", STATUS_USAGE, "never closed");
-    assert_refused("0", "", STATUS_USAGE, "numbered from 1");
+
     assert_refused("a num nocase", "", STATUS_USAGE, "applies to text");
     assert_refused("a u8", "", STATUS_USAGE, "fixed field");
     assert_refused("a locale(xx-YY)", "", STATUS_USAGE, "'xx-YY'");
