@@ -1,6 +1,7 @@
 /* Inference. Each key counts its own first values, so the result does not depend on how the rows arrive. What
  * is settled here is a guess: key/reading.c holds each later value to it, and key/findings.c all of them. */
 #include "base/show.h"
+#include "key/figure.h"
 #include "key/group.h"
 #include "key/refusal.h"
 #include "key/sense.h"
@@ -14,6 +15,9 @@ typedef struct ballot_box {
     bool is_open;
     sense_counts senses;
     unsigned versions, plain_numbers, unread_dates;
+    unsigned clocks; /* Durations such as 45:10. */
+    size_t clock_bytes;
+    bool has_uneven_clocks;                            /* Only then do their bytes not order them. */
     unsigned points, commas, days_first, months_first; /* Values that can be read in that way alone. */
     unsigned details[DATE_DETAIL_COUNT];
     uint32_t currency; /* The first code. */
@@ -74,12 +78,22 @@ static void count_detail(ballot_box *box, const key_spec *spec, span cell, bool 
         box->details[key_spec_date_detail(spec, &time)]++;
 }
 
+static void count_clock(ballot_box *box, span cell)
+{
+    figure read;
+    if (!memchr(cell.data, ':', cell.bytes) || figure_read_duration(cell, &read) != READING_DONE)
+        return;
+    box->has_uneven_clocks |= box->clocks++ && cell.bytes != box->clock_bytes;
+    box->clock_bytes = cell.bytes;
+}
+
 static void count_value(ballot_box *box, const key_spec *spec, span cell)
 {
     value_senses senses = sense_value(cell);
     if (!box->senses.values)
         box->first_value = show_value(cell);
     sense_count(&box->senses, &senses);
+    count_clock(box, cell);
     box->versions += senses.like_version;
     box->unread_dates += !senses.date && date_starts_out_of_order(cell);
     box->plain_numbers += senses.number && !senses.currency && !senses.is_hexadecimal;
@@ -113,13 +127,19 @@ bool key_votes_want_more(const key_votes *self)
 
 typedef enum sample_kind { SAMPLE_OF_ALL, SAMPLE_OF_START, SAMPLE_FOR_HASH } sample_kind;
 
-static status refuse_unread_dates(const key_spec *spec, const ballot_box *box, error *err)
+/* Refuses values that would be put in an order that nobody wants. */
+static status check_text(const key_spec *spec, const ballot_box *box, error *err)
 {
-    status code = error_set(err, STATUS_BAD_INPUT,
-                            "column %s: values such as %s look like dates, but not in a known spelling; "
-                            "give a pattern, as in date('%%d.%%m.%%Y %%H:%%M Uhr'), or ",
-                            show_value(span_of_text(spec->name)).text, box->first_value.text);
-    refusal_offer_types(spec, "text", nullptr, err);
+    bool are_dates = 2 * (uint64_t)box->unread_dates > box->senses.values;
+    if (!are_dates && !(box->has_uneven_clocks && 2 * (uint64_t)box->clocks > box->senses.values))
+        return STATUS_OK;
+    status code = error_set(
+        err, STATUS_BAD_INPUT, "column %s: values such as %s look like %s",
+        show_value(span_of_text(spec->name)).text, box->first_value.text,
+        are_dates
+            ? "dates, but not in a known spelling; give a pattern, as in date('%d.%m.%Y %H:%M Uhr'), or "
+            : "lengths of time; ");
+    refusal_offer_types(spec, are_dates ? "text" : "duration", are_dates ? nullptr : "text", err);
     return code;
 }
 
@@ -134,9 +154,8 @@ static status settle_type(key_spec *spec, const ballot_box *box, sample_kind sam
     spec->type = sense_majority(&box->senses);
     spec->has_later_spellings =
         spec->type != TYPE_DATE && 2 * (uint64_t)box->plain_numbers <= box->senses.values;
-    if (sample != SAMPLE_FOR_HASH && spec->type == TYPE_TEXT &&
-        2 * (uint64_t)box->unread_dates > box->senses.values)
-        return refuse_unread_dates(spec, box, err);
+    if (sample != SAMPLE_FOR_HASH && spec->type == TYPE_TEXT)
+        return check_text(spec, box, err);
     if (sample == SAMPLE_FOR_HASH || spec->type != TYPE_DATE ||
         2 * (box->senses.dates - box->versions) > box->senses.values)
         return STATUS_OK;

@@ -85,6 +85,7 @@ case("date-ignores-zone", "TZ=JST-9 numasort a.csv --by t", {"a.csv": "t\n2024-0
 ascending("size-inferred", "", "512", "4.0K", "900 MB", "1 GiB", "5 GB", "1TB")
 equal("size-spellings", "size", "1536", "1.5K", "1.5 KiB", "1.536 kB")
 ascending("ip-inferred", "", "10.0.0.9", "10.0.0.10", "192.168.100.200", "2001:db8::1")
+ascending("clocks-of-one-width", "", "09:45:00", "37:05:24", "99:00:00")
 ascending("duration", "duration", "9:45", "1:02:03", "2h30m", "37:05:24")
 table("size-unique-keeps-spellings", "--by k -u", "k¦1K¦1 KiB¦1K¦2", "k¦2¦1 KiB¦1K")
 table("size-declared-merges", "--by 'k size' -u", "k¦1K¦1 KiB¦2", "k¦2¦1K")

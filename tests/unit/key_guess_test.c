@@ -26,6 +26,7 @@ static void misfits_are_told_their_type(void **state)
     (void)state;
     assert_refused("x", "10|2|X", STATUS_BAD_RECORD, "'x natural'");
     assert_refused("x", "1.9|1.10|1.10.2", STATUS_BAD_RECORD, "'x natural'");
+    assert_refused("x", "45:10|59:59|1:02:03", STATUS_BAD_INPUT, "'x duration'");
     assert_refused("x", "45|50|1:30", STATUS_BAD_RECORD, "'x duration'");
     assert_refused("x", "9:45|1:02:03|37:05:24", STATUS_BAD_RECORD, "'x duration'");
     assert_refused("x", "20240101|20240102|2024-01-03", STATUS_BAD_RECORD, "'x date'");
