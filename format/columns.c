@@ -222,7 +222,8 @@ status table_set_columns(format *self, span header, size_t column_count, error *
         memset(self->header.data + body.bytes, 0, sizeof(uint64_t));
         TRY(table_split(self->dialect, header, SIZE_MAX, &self->names_text, &self->names, err));
     }
-    bool takes_all = !options->field_count && options->kind->keyless == KEYLESS_COLUMNS;
+    bool takes_all =
+        !options->field_count && !options->needs_no_key && options->kind->keyless == KEYLESS_COLUMNS;
     self->cell_count = takes_all ? column_count : options->field_count;
     self->name_choices.bytes = 0;
     free(self->keys);

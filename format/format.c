@@ -66,7 +66,7 @@ status format_refuse_field(const format *self, const key_field *field, const cha
 status format_prepare_paths(format *self, error *err)
 {
     const format_options *options = &self->options;
-    if (!options->field_count)
+    if (!options->field_count && !options->needs_no_key)
         return error_set(
             err, STATUS_USAGE,
             "%s needs --by with a path, such as 'user.id'%s; to sort plain lines, use --format lines",

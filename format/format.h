@@ -30,6 +30,7 @@ typedef struct format_options {
     /* A row has one cell for each field. A table with none has one for each of its columns. */
     const key_field *fields;
     size_t field_count;
+    bool needs_no_key; /* No fields then mean no cells, in any format. */
     int delimiter;
     uint8_t escape; /* 0 for none. */
     header_mode header;

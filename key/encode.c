@@ -201,7 +201,7 @@ ALWAYS_INLINE status put_steps(vector_path path, bool is_plain, key_encoder *sel
     return STATUS_OK;
 }
 
-/* `is_plain` is a constant that promises no note, no serial number and no --null text. */
+/* `is_plain` is a constant that promises no note, no serial number, no shuffle and no --null text. */
 ALWAYS_INLINE status encode_row(vector_path path, bool is_plain, key_tail tail, key_encoder *self,
                                 const key_batch *batch, row *encoded, const span *cells, key_sink *sink,
                                 error *err)
@@ -210,6 +210,9 @@ ALWAYS_INLINE status encode_row(vector_path path, bool is_plain, key_tail tail, 
     TRY(put_steps(path, is_plain, self, sink, cells, &may_be_all_null, err));
     if (!is_plain && may_be_all_null && self->numbers_null_rows && is_all_null(self, cells))
         sink_big(sink, batch->serial + (uint64_t)(encoded - batch->rows), sizeof batch->serial);
+
+    if (!is_plain && self->style.shuffles)
+        sink_big(sink, shuffler_word(&self->random, encoded->record), sizeof(uint64_t));
 
     size_t tail_at = sink->bytes, key_bytes = sink->bytes;
     if (tail != TAIL_NONE) {
@@ -263,7 +266,8 @@ ALWAYS_INLINE status encode_rows_as(vector_path path, bool is_plain, key_tail ta
 ALWAYS_INLINE status encode_rows(vector_path path, key_encoder *self, key_batch *batch, size_t count,
                                  error *err)
 {
-    bool is_plain = !self->layout.present && !self->numbers_null_rows && !self->has_null_texts;
+    bool is_plain =
+        !self->layout.present && !self->numbers_null_rows && !self->has_null_texts && !self->style.shuffles;
     if (is_plain && self->style.tail == TAIL_NONE)
         return encode_rows_as(path, true, TAIL_NONE, self, batch, count, err);
     if (is_plain && self->style.tail == TAIL_LINE)

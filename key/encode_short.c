@@ -1,4 +1,4 @@
-/* Row loops for the commonest keys: one or two steps of text or numbers. Each shape is compiled by itself,
+/* Row loops for the commonest keys: up to two steps of text or numbers. Each shape is compiled by itself,
  * with its steps in registers, and stops at the first row that its fast paths decline. */
 #include "key/encoder.h"
 #include "key/quick.h"
@@ -17,6 +17,8 @@ ALWAYS_INLINE short_step short_step_of(const key_step *step)
 ALWAYS_INLINE bool try_short_step(vector_path path, step_kind kind, short_step step, key_sink *sink,
                                   const span *cells)
 {
+    if (kind == STEP_GENERAL)
+        return true;
     span cell = cells[step.cell];
     if (UNLIKELY(!cell.bytes))
         return false;
@@ -40,15 +42,18 @@ ALWAYS_INLINE void put_short_note(const key_encoder *self, key_sink *sink, const
         piece += NOTE_PIECE_BYTES;
     }
     if (self->style.ties)
-        store64(note + self->layout.ties_at, (uint64_t)sink->bytes << 32);
+        store64(note + self->layout.ties_at, (uint64_t)ends[2] << 32);
     sink->bytes += self->note_head_bytes;
 }
 
-/* A `second` of STEP_GENERAL is none. `is_bare` promises neither note nor tail. */
+/* A step of STEP_GENERAL is none. `is_bare` promises that nothing follows the steps. */
 ALWAYS_INLINE void encode_shape(vector_path path, step_kind first, step_kind second, bool is_bare,
                                 const key_encoder *self, key_batch *batch)
 {
-    const short_step steps[] = {short_step_of(self->steps), short_step_of(self->steps + 1)};
+    const short_step steps[] = {short_step_of(self->steps),
+                                short_step_of(self->steps + (second != STEP_GENERAL))};
+    const shuffler random = self->random;
+    const bool shuffles = !is_bare && self->style.shuffles;
     const size_t stride = batch->cell_stride, prefix_bytes = self->style.prefix_bytes;
     const bool has_note = !is_bare && self->layout.present,
                has_line = !is_bare && self->style.tail == TAIL_LINE;
@@ -60,9 +65,12 @@ ALWAYS_INLINE void encode_shape(vector_path path, step_kind first, step_kind sec
         if (UNLIKELY(!try_short_step(path, first, steps[0], &sink, cells)))
             break;
         ends[1] = sink.bytes;
-        if (second != STEP_GENERAL && UNLIKELY(!try_short_step(path, second, steps[1], &sink, cells)))
+        if (UNLIKELY(!try_short_step(path, second, steps[1], &sink, cells)))
             break;
-        size_t key_bytes = ends[2] = sink.bytes;
+        ends[2] = sink.bytes;
+        if (shuffles)
+            sink_big(&sink, shuffler_word(&random, next->record), sizeof(uint64_t));
+        size_t key_bytes = sink.bytes;
         if (has_note)
             put_short_note(self, &sink, ends);
         if (has_line)
@@ -86,7 +94,7 @@ ALWAYS_INLINE void encode_shape(vector_path path, step_kind first, step_kind sec
 ALWAYS_INLINE void encode_steps(vector_path path, step_kind first, step_kind second, const key_encoder *self,
                                 key_batch *batch)
 {
-    if (!self->layout.present && self->style.tail == TAIL_NONE)
+    if (!self->layout.present && self->style.tail == TAIL_NONE && !self->style.shuffles)
         encode_shape(path, first, second, true, self, batch);
     else
         encode_shape(path, first, second, false, self, batch);
@@ -99,8 +107,10 @@ static bool is_text(const key_step *step)
 
 ALWAYS_INLINE void encode_short(vector_path path, const key_encoder *self, key_batch *batch)
 {
-    const key_step *last = &self->steps[self->step_count - 1];
-    if (self->step_count == 2 && is_text(last))
+    const key_step *last = &self->steps[self->step_count == 2];
+    if (!self->step_count)
+        encode_shape(path, STEP_GENERAL, STEP_GENERAL, false, self, batch);
+    else if (self->step_count == 2 && is_text(last))
         encode_steps(path, STEP_TEXT, STEP_TEXT, self, batch);
     else if (self->step_count == 2)
         encode_steps(path, STEP_TEXT, STEP_NUMBER, self, batch);
@@ -128,6 +138,8 @@ bool encoder_is_short(const key_encoder *self)
     if (self->has_null_texts || (self->style.tail != TAIL_NONE && self->style.tail != TAIL_LINE))
         return false;
     const key_step *first = self->steps, *second = first + 1;
+    if (!self->step_count)
+        return true;
     if (self->step_count == 2)
         return is_text(first) && (is_text(second) || second->kind == STEP_NUMBER);
     return self->step_count == 1 && (is_text(first) || first->kind == STEP_NUMBER ||

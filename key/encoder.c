@@ -125,7 +125,7 @@ static void plan_steps(key_encoder *self, const key_list *list)
         }
     }
     self->leading_steps = self->step_count;
-    for (size_t key = 0; key < self->key_count; key++) {
+    for (size_t key = 0; key < self->key_count && !self->style.shuffles; key++) {
         const key_spec *spec = key_list_spec(list, key);
         key_step step = plan_step(self, key, false);
         if (rule_hides_value(&spec->rule) && !spec->unordered && !repeats_date(self, list, &step))
@@ -139,6 +139,7 @@ static status open_encoder(key_encoder *self, const key_list *list, error *err)
     self->layout = lay_out_note(list, &self->style, &self->note_head_bytes);
     self->tools = (value_tools){.list = list, .collated.limit_bytes = self->style.cache_bytes};
     self->has_null_texts = list->nulls.bytes > 0;
+    self->random = shuffler_make(list->seed);
     self->numbers_null_rows = self->style.unique && self->style.tail == TAIL_NONE && count > 0;
     self->coders = calloc(count + 1, sizeof *self->coders);
     self->steps = calloc(2 * count + 1, sizeof *self->steps);
@@ -173,6 +174,11 @@ status key_encoder_create(const key_list *list, const key_style *style, key_enco
     else
         key_encoder_destroy(self);
     return result;
+}
+
+void key_encoder_place(key_encoder *self, const uint8_t *start, uint64_t number)
+{
+    self->random.origin = number - (uintptr_t)start;
 }
 
 void key_encoder_destroy(key_encoder *self)

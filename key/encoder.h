@@ -1,10 +1,13 @@
 /* An encoder is a short program: one step for each part of the key, chosen once, and run for every row.
  *
- *   prefix | each key's group or value | the values of keys that a rule groups | serial number or tail */
+ *   prefix | each key's group or value | the values of keys that a rule groups | serial number or tail
+ *
+ * A shuffle's random word takes the place of the last two. */
 #ifndef KEY_ENCODER_H
 #define KEY_ENCODER_H
 
 #include "key/group.h"
+#include "key/shuffle.h"
 
 /* Offsets in a note, and a row's lengths, have 32 bits. */
 constexpr size_t KEY_LIMIT_BYTES = (size_t)UINT32_MAX - SLACK_BYTES;
@@ -78,6 +81,7 @@ struct key_encoder {
     size_t watch_count;
     size_t hashed_key_count;
     buffer hashed;
+    shuffler random;
 };
 
 /* Runs a step by the general path. */

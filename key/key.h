@@ -38,6 +38,10 @@ status key_list_add_null(key_list *self, const char *text, error *err);
 /* Flips every key that came from --by or key_list_add_column. */
 void key_list_reverse(key_list *self);
 
+/* Ties are to come in the order that the seed gives. It is saved and loaded with the types. */
+void key_list_shuffle(key_list *self, uint64_t seed);
+uint64_t key_list_seed(const key_list *self);
+
 size_t key_list_count(const key_list *self);
 /* The heap that the items of its list(...) keys hold. */
 size_t key_list_bytes(const key_list *self);
@@ -117,9 +121,11 @@ typedef struct key_style {
     /* Equal keys will be merged. Inferred keys keep their spellings apart, and without a tail a row whose
      * --by keys are all null ends with its serial number, so that it equals no other and keeps its place. */
     bool unique;
-    bool counts;              /* Notes hold a count, set to 1. */
-    bool groups;              /* Notes hold the levels' pieces and labels. */
-    bool ties;                /* Notes hold the piece that --with-ties compares. */
+    bool counts; /* Notes hold a count, set to 1. */
+    bool groups; /* Notes hold the levels' pieces and labels. */
+    bool ties;   /* Notes hold the piece that --with-ties compares. */
+    /* A random word follows what --with-ties compares, and ends the key. See key_encoder_place. */
+    bool shuffles;
     size_t label_limit_bytes; /* A longer label is refused; 0 is no limit. */
     size_t cache_bytes;       /* The most heap that one encoder may keep for collation keys. */
     /* key_hash takes the groups of this many levels, or of the ordered ones if those are fewer. With 0 it
@@ -136,6 +142,10 @@ typedef struct key_encoder key_encoder;
 status key_encoder_create(const key_list *list, const key_style *style, key_encoder **created, error *err);
 void key_encoder_destroy(key_encoder *self);
 DEFINE_SCOPED(key_encoder)
+
+/* For a style that shuffles: the records to come lie in a block at `start`, whose first byte has that number.
+ * Each record's random word depends on the seed and the number of its own first byte alone. */
+void key_encoder_place(key_encoder *self, const uint8_t *start, uint64_t number);
 
 typedef struct key_batch {
     row *rows;         /* In: the records. Out: their keys too. */

@@ -132,6 +132,17 @@ void key_list_reverse(key_list *self)
     }
 }
 
+void key_list_shuffle(key_list *self, uint64_t seed)
+{
+    self->has_seed = true;
+    self->seed = seed;
+}
+
+uint64_t key_list_seed(const key_list *self)
+{
+    return self->seed;
+}
+
 size_t key_list_count(const key_list *self)
 {
     return BUFFER_COUNT(&self->specs, key_spec);

@@ -165,6 +165,8 @@ struct key_list {
     buffer nulls;  /* span, each owning its bytes */
     size_t limit_bytes;
     bool has_loaded_types;
+    bool has_seed;
+    uint64_t seed;
     gnu_locale *gnu_locale; /* Null without GNU sort's keys. */
     pthread_mutex_t *large_value_lock;
 };

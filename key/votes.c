@@ -6,6 +6,7 @@
 #include "key/refusal.h"
 #include "key/sense.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 constexpr uint64_t VOTING_VALUES = 1000;
@@ -218,7 +219,7 @@ status key_votes_settle_hashed(key_votes *self, error *err)
     return STATUS_OK;
 }
 
-/* A saved key is three letters and a full stop. */
+/* A saved key is three letters and a full stop. A seed follows the last. */
 static const char TYPE_LETTERS[] = {[TYPE_OPEN] = '?',    [TYPE_TEXT] = 't',    [TYPE_NUMBER] = 'n',
                                     [TYPE_DATE] = 'd',    [TYPE_NATURAL] = 'a', [TYPE_LIST] = 'l',
                                     [TYPE_BINARY] = 'b',  [TYPE_GNU] = 'g',     [TYPE_SIZE] = 's',
@@ -235,6 +236,8 @@ void key_list_save_types(const key_list *self, buffer *text)
         buffer_printf(text, "%c%c%c.", TYPE_LETTERS[spec->type], MARK_LETTERS[spec->mark],
                       ORDER_LETTERS[spec->order]);
     }
+    if (self->has_seed)
+        buffer_printf(text, "%" PRIu64, self->seed);
 }
 
 static bool load_key(key_spec *spec, const char *saved)
@@ -259,12 +262,16 @@ static bool load_key(key_spec *spec, const char *saved)
 
 status key_list_load_types(key_list *self, const char *text, error *err)
 {
-    bool fits = strlen(text) == key_list_count(self) * SAVED_KEY_BYTES;
+    size_t key_bytes = key_list_count(self) * SAVED_KEY_BYTES;
+    text_reader rest = reader_of(span_of_text(text + strnlen(text, key_bytes)));
+    span seed = reader_digits(&rest);
+    bool fits = strlen(text) == key_bytes + seed.bytes && self->has_seed == (seed.bytes != 0);
     for (size_t i = 0; fits && i < key_list_count(self); i++)
         fits = load_key(key_list_spec(self, i), text + i * SAVED_KEY_BYTES);
     if (!fits)
         return error_set(err, STATUS_BAD_INPUT, "the saved types %s do not fit the keys",
                          show_value(span_of_text(text)).text);
     self->has_loaded_types = true;
+    self->seed = strtoull(text + key_bytes, nullptr, 10);
     return STATUS_OK;
 }

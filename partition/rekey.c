@@ -21,7 +21,8 @@ struct rekeyer {
 
 bool rekey_is_possible(const key_style *style, const note_layout *note)
 {
-    return !style->prefix_bytes && !note->present && (!style->unique || style->tail != TAIL_NONE);
+    return !style->shuffles && !style->prefix_bytes && !note->present &&
+           (!style->unique || style->tail != TAIL_NONE);
 }
 
 status rekeyer_create(const format *records, const key_list *keys, const key_style *style, size_t workers,

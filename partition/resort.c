@@ -290,6 +290,8 @@ static status run_pass(resorting *self, error *err)
 
 status resort_run(const resort_options *options, const run *stored, resort_result *result, error *err)
 {
+    if (options->style.shuffles)
+        return error_set(err, STATUS_BAD_INPUT, "its records' places in the input are not stored");
     resorting self = {.options = options,
                       .stored = stored,
                       .passes = 1,

@@ -351,6 +351,7 @@ static status start_block(partition_worker *self, bool *found, error *err)
         return STATUS_OK;
     self->report = (block_report){.place = self->input.place};
     self->serial = partition_first_serial(&self->input.place, options->input_count);
+    key_encoder_place(self->encoder, self->input.data.data, self->serial);
     self->bytes_read += self->input.data.bytes;
     scanner_start(self->scanning, self->input.data);
     return self->input.is_too_long ? block_report_fault(&self->report, err, 0, err) : STATUS_OK;

@@ -32,7 +32,8 @@ static void explain_inputs(const explain_options *self, buffer *text)
     }
     key_tail tail = wanted->style.tail;
     buffer_printf(text, "  %s%s\n", key_list_count(wanted->keys) ? "then " : "",
-                  tail == TAIL_NONE            ? "input order"
+                  wanted->style.shuffles       ? "random order"
+                  : tail == TAIL_NONE          ? "input order"
                   : tail == TAIL_LINE_REVERSED ? "the whole record by its bytes, descending"
                                                : "the whole record by its bytes");
 }

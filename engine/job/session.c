@@ -51,7 +51,14 @@ static status make_plan(session *self, error *err)
                             .takes_records = self->ends.target || self->ends.array || self->ends.digest,
                             .is_over_ranks = job->transport.ranks != 0,
                             .is_later_rank = !ranks_is_first(&self->peers)};
-    return plan_make(&job->given, &context, &self->wanted, err);
+    TRY(plan_make(&job->given, &context, &self->wanted, err));
+    if (!self->wanted.style.shuffles)
+        return STATUS_OK;
+    /* Each rank may have drawn a seed of its own. */
+    uint64_t seed = key_list_seed(self->wanted.keys);
+    TRY(ranks_least(&self->peers, &seed, err));
+    key_list_shuffle(self->wanted.keys, seed);
+    return STATUS_OK;
 }
 
 static status open_outputs(session *self, error *err)

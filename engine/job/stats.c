@@ -104,6 +104,8 @@ status stats_describe(const stats_options *self, buffer *text, error *err)
         buffer_printf(text, "%s\n  \"%s\": %" PRIu64, i ? "," : "{", counters[i].name, value);
         buffer_printf(own, ", \"%s\": %" PRIu64, counters[i].name, counters[i].value);
     }
+    if (self->wanted->style.shuffles)
+        buffer_printf(text, ",\n  \"shuffle_seed\": %" PRIu64, key_list_seed(self->wanted->keys));
     add_times(self, text, ",\n  ");
     add_times(self, own, ", ");
     buffer_append_byte(own, '}');

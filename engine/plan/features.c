@@ -18,6 +18,7 @@ typedef enum feature_kind {
     UNORDERED_KEY,
     GNU_KEYS,
     COLUMN_KEYS,
+    NO_KEY,
     DATABASE_ORDER,
     UNIQUE_KEYS,
     SEPARATE_PARTS,
@@ -101,6 +102,15 @@ static const rule RULES[] = {
     {GIVEN(COUNT),        NEEDS,    GIVEN(UNIQUE),           nullptr},
     {GIVEN(UNIQUE),       EXCLUDES, HAS(UNORDERED_KEY),
      "it does not bring equal values together, so for the first of each stretch use `none group` with --top 1"},
+
+    {GIVEN(SHUFFLE),      EXCLUDES, GIVEN(UNIQUE),           "drop the duplicates first, and shuffle the result"},
+    {GIVEN(SHUFFLE),      EXCLUDES, GIVEN(STABLE),           nullptr},
+    {GIVEN(SHUFFLE),      EXCLUDES, GIVEN(MERGE),            nullptr},
+    {GIVEN(SHUFFLE),      EXCLUDES, GIVEN(CHECK),            nullptr},
+    {GIVEN(SHUFFLE),      EXCLUDES, GIVEN(GNU),              "use -R"},
+    {GIVEN(SHUFFLE),      EXCLUDES, HAS(KEY_FUNCTION),       nullptr},
+    {GIVEN(REVERSE),      EXCLUDES, HAS(NO_KEY),             "give --by"},
+    {GIVEN(NULL),         EXCLUDES, HAS(NO_KEY),             "give --by"},
 
     {GIVEN(PARTITIONS),   NEEDS,    HAS(SEPARATE_PARTS),     MERGE_HAS_NO_PARTS},
     {GIVEN(PARTITION),    NEEDS,    HAS(SEPARATE_PARTS),     MERGE_HAS_NO_PARTS},
@@ -197,6 +207,8 @@ static finding find(const plan *self, const plan_context *context, feature wante
         return plainly(self->is_gnu, "GNU sort's keys");
     case COLUMN_KEYS:
         return plainly(self->keys_are_columns, "a table sorted by all its columns");
+    case NO_KEY:
+        return plainly(self->reading.needs_no_key, "a job that has no key");
     case DATABASE_ORDER:
         return (finding){kind && kind->keyless == KEYLESS_AS_READ && !key_list_count(self->keys) &&
                              !self->function.compute,

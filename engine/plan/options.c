@@ -32,6 +32,10 @@ static const option_entry OPTIONS[] = {
      3,
      TRAIT_NONE,
      {"null", 0, "TEXT", false, KEYS, "a value that means null; may be repeated"}},
+    {OPTION_SHUFFLE,
+     47,
+     TRAIT_NONE,
+     {"shuffle", 0, "SEED", true, KEYS, "put ties in random order; with no key, all tie"}},
 
     {OPTION_FORMAT,
      4,

@@ -9,6 +9,7 @@ typedef enum option_id {
     OPTION_BY,
     OPTION_REVERSE,
     OPTION_NULL,
+    OPTION_SHUFFLE,
     OPTION_FORMAT,
     OPTION_DELIMITER,
     OPTION_HEADER,

@@ -82,6 +82,7 @@ static status read_modes(plan *self, error *err)
     if (settings_has(given, OPTION_UNIQUE))
         self->unique = kept == KEEP_LAST ? UNIQUE_LAST : UNIQUE_FIRST;
     self->style.tail = kept == KEEP_EACH_RECORD ? TAIL_RECORD : TAIL_NONE;
+    self->style.shuffles = settings_has(given, OPTION_SHUFFLE);
     self->count_name = settings_value(given, OPTION_COUNT);
     self->most_rejects = UINT64_MAX;
     TRY(settings_number(given, OPTION_MAX_REJECTS, 0, 0, INT64_MAX, &self->most_rejects, err));

@@ -11,6 +11,9 @@
 #include <stdio.h>
 #include <sys/random.h>
 
+/* A reader of --stats that has only doubles still gets it whole. */
+constexpr unsigned DRAWN_SEED_BITS = 53;
+
 status plan_read_gnu_flags(const settings *given, gnu_flags *flags, error *err)
 {
     static const choice WORDS[] = {{"general-numeric", OPTION_GENERAL},
@@ -102,6 +105,8 @@ static status read_gnu_keys(plan *self, const gnu_flags *flags, error *err)
     bool has_note = self->count_name || settings_has(given, OPTION_WITH_TIES);
     if (!key_list_count(self->keys) && (has_gnu_keys(given, flags) || has_note))
         TRY(key_list_parse_gnu(self->keys, nullptr, flags->text, err));
+    if (self->style.shuffles)
+        return seed_keys(self, err);
     bool reverses = settings_has(given, OPTION_REVERSE);
     bool breaks_ties = self->style.tail == TAIL_RECORD || !key_list_count(self->keys) ||
                        (!settings_has(given, OPTION_STABLE) && self->unique == UNIQUE_NONE);
@@ -114,6 +119,17 @@ static status read_gnu_keys(plan *self, const gnu_flags *flags, error *err)
     return seed_keys(self, err);
 }
 
+static status read_shuffle(plan *self, error *err)
+{
+    uint64_t seed = 0;
+    if (!settings_value(self->given, OPTION_SHUFFLE) && getrandom(&seed, sizeof seed, 0) < 0)
+        return error_system(err, errno, "getrandom");
+    seed >>= 64 - DRAWN_SEED_BITS;
+    TRY(settings_number(self->given, OPTION_SHUFFLE, 0, 0, INT64_MAX, &seed, err));
+    key_list_shuffle(self->keys, seed);
+    return STATUS_OK;
+}
+
 static status read_keys(plan *self, const gnu_flags *flags, error *err)
 {
     const settings *given = self->given;
@@ -124,7 +140,12 @@ static status read_keys(plan *self, const gnu_flags *flags, error *err)
     if (self->function.compute)
         return STATUS_OK;
 
+    if (self->style.shuffles)
+        TRY(read_shuffle(self, err));
     bool has_keys = key_list_count(self->keys) != 0;
+    self->reading.needs_no_key = !has_keys && !has_gnu_keys(given, flags) && self->style.shuffles;
+    if (self->reading.needs_no_key)
+        return STATUS_OK;
     self->is_gnu = keyless == KEYLESS_GNU && !has_keys;
     if (self->is_gnu)
         return read_gnu_keys(self, flags, err);
