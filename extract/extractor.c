@@ -35,7 +35,12 @@ bool extraction_needs_survey(const grouping *groups, const extraction *wanted)
         if (level.kind == LEVEL_COUNT || (level.label && level.label_may_vary))
             return true;
     }
-    return extraction_is_set(wanted);
+    return extraction_is_set(wanted) || wanted->ranks;
+}
+
+size_t extraction_passes(const grouping *groups, const extraction *wanted)
+{
+    return 1 + (size_t)extraction_needs_survey(groups, wanted);
 }
 
 status extractor_create(const grouping *groups, const extraction *wanted, size_t tasks, size_t workers,
@@ -50,7 +55,7 @@ status extractor_create(const grouping *groups, const extraction *wanted, size_t
     self->levels = calloc(groups->levels + 1, sizeof *self->levels);
     for (size_t i = 0; self->levels && i < groups->levels; i++)
         self->levels[i] = key_list_level(groups->keys, i);
-    size_t depths = groups->levels + 1 + wanted->with_ties;
+    size_t depths = groups->levels + 1 + (wanted->with_ties || wanted->ranks);
     status result =
         self->levels ? survey_init(&self->seen, groups, depths, tasks, err) : error_no_memory(err);
     if (result == STATUS_OK)
@@ -188,13 +193,21 @@ static extent dropped_extent(const extractor *self, const emitter *worker)
     return kept ? (extent){0, 0} : group;
 }
 
-static status write_rows(extract_output to, const slice_view *slice, extent kept, const buffer *labels,
+/* Ties share the place of the first of them. */
+static uint64_t place_in_group(const extractor *self, const emitter *worker)
+{
+    uint64_t start = worker->groups[self->wanted.level].start;
+    return size_max(worker->groups[self->seen.depths - 1].start, start) - start + 1;
+}
+
+static status write_rows(extract_output to, const slice_view *slice, extent kept, kept_rows shared,
                          error *err)
 {
     if (kept.start >= kept.end)
         return STATUS_OK;
-    return to.write(to.context, &(kept_rows){kept.start - slice->position, kept.end - kept.start, labels},
-                    err);
+    shared.first = kept.start - slice->position;
+    shared.count = kept.end - kept.start;
+    return to.write(to.context, &shared, err);
 }
 
 status extractor_emit(extractor *self, size_t worker_index, const row *rows, size_t count, extract_output to,
@@ -224,17 +237,18 @@ status extractor_emit(extractor *self, size_t worker_index, const row *rows, siz
         uint64_t end = size_min(worker->groups[groups->levels].end, worker->groups[depths - 1].end);
         extent alike = {slice.position + index, size_min(end, slice.position + count)};
         extent dropped = {0, 0};
-        const buffer *labels = nullptr;
+        kept_rows shared = {};
         if (!grouping_is_filler(groups, &rows[index])) {
             TRY(label_groups(self, worker, &slice, index, err));
-            labels = worker->labels;
+            shared.labels = worker->labels;
+            shared.place = self->wanted.ranks ? place_in_group(self, worker) : 0;
             if (extraction_is_set(&self->wanted))
                 dropped = dropped_extent(self, worker);
         }
         if (dropped.start >= dropped.end)
             dropped = (extent){0, 0};
-        TRY(write_rows(to, &slice, (extent){alike.start, size_min(alike.end, dropped.start)}, labels, err));
-        TRY(write_rows(to, &slice, (extent){size_max(alike.start, dropped.end), alike.end}, labels, err));
+        TRY(write_rows(to, &slice, (extent){alike.start, size_min(alike.end, dropped.start)}, shared, err));
+        TRY(write_rows(to, &slice, (extent){size_max(alike.start, dropped.end), alike.end}, shared, err));
         index = alike.end - slice.position;
     }
     return STATUS_OK;

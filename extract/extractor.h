@@ -17,6 +17,7 @@ typedef struct extractor extractor;
 typedef struct kept_rows {
     size_t first, count;
     const buffer *labels;
+    uint64_t place; /* If rows are ranked: theirs, from 1. */
 } kept_rows;
 
 typedef struct extract_output {
@@ -25,6 +26,9 @@ typedef struct extract_output {
 } extract_output;
 
 bool extraction_needs_survey(const grouping *groups, const extraction *wanted);
+
+/* How often the stream is merged. */
+size_t extraction_passes(const grouping *groups, const extraction *wanted);
 
 status extractor_create(const grouping *groups, const extraction *wanted, size_t tasks, size_t workers,
                         extractor **created, error *err);

@@ -3,7 +3,7 @@
 static bool can_trim(const grouping *groups, const extraction *wanted)
 {
     if (!wanted || !extraction_is_set(wanted) || wanted->top.kind > AMOUNT_ROWS ||
-        wanted->bottom.kind > AMOUNT_ROWS)
+        wanted->bottom.kind > (wanted->ranks ? AMOUNT_NONE : AMOUNT_ROWS))
         return false;
     for (size_t i = 0; i < groups->levels; i++) {
         key_level level = key_list_level(groups->keys, i);

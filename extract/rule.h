@@ -17,6 +17,7 @@ typedef struct extraction {
     amount top, bottom;
     size_t level; /* 0 is all records. */
     bool with_ties;
+    bool ranks; /* Each row is to have its place in its group. */
 } extraction;
 
 /* Reads "3", "10%" or "2.5%all". `option` is for the message. */
@@ -26,6 +27,11 @@ uint64_t amount_rows(amount self, uint64_t group_rows, uint64_t all_rows);
 static inline bool extraction_is_set(const extraction *self)
 {
     return self->top.kind != AMOUNT_NONE || self->bottom.kind != AMOUNT_NONE;
+}
+
+static inline bool extraction_uses_level(const extraction *self)
+{
+    return extraction_is_set(self) || self->ranks;
 }
 
 /* How a job's rows show their groups. Level 0 is the key's prefix: a partition, or an XML parent. */

@@ -25,8 +25,8 @@ status format_expect_added(format *self, const char *const *names, size_t count,
 {
     format_kind kind = self->options.kind->written_as;
     if (count && !kind->writing->encode)
-        return error_set(err, STATUS_USAGE, "%s have no room for the column that 'as' or --count adds",
-                         kind->title);
+        return error_set(err, STATUS_USAGE,
+                         "%s have no room for the column that 'as', --count or --rank adds", kind->title);
     for (size_t i = 0; i < count; i++) {
         shown name = show_value(span_of_text(names[i]));
         bool taken = has_column(self, names[i]);

@@ -29,9 +29,9 @@ struct emitter {
 bool emitter_is_exact(const merger_options *settings, const departition_options *options,
                       const departition_output *target)
 {
-    return !spelling_adds_columns(&settings->prune.groups, options) && !extraction_is_set(&target->wanted) &&
-           !options->frames && !pruning_is_set(&settings->prune) && !options->encoding &&
-           destination_codec(target->files) == CODEC_NONE;
+    return !spelling_adds_columns(&settings->prune.groups, options, target) &&
+           !extraction_is_set(&target->wanted) && !options->frames && !pruning_is_set(&settings->prune) &&
+           !options->encoding && destination_codec(target->files) == CODEC_NONE;
 }
 
 status emitter_create(merger *merging, const merge_pass *pass, const departition_options *options,
@@ -47,12 +47,13 @@ status emitter_create(merger *merging, const merge_pass *pass, const departition
                       .pass = pass,
                       .options = options,
                       .is_exact = emitter_is_exact(settings, options, target),
-                      .adds_columns = spelling_adds_columns(groups, options),
+                      .adds_columns = spelling_adds_columns(groups, options, target),
                       .surveys = extraction_needs_survey(groups, &target->wanted)};
     for (emitting_worker *worker = self->workers; worker < self->workers + pass->workers; worker++)
-        *worker = (emitting_worker){.owner = self,
-                                    .spelling = {.options = options, .groups = groups, .out = &worker->out}};
-    TRY(filing_create(options, target->files, &self->files, err));
+        *worker = (emitting_worker){
+            .owner = self,
+            .spelling = {.options = options, .target = target, .groups = groups, .out = &worker->out}};
+    TRY(filing_create(options, target, &self->files, err));
     self->outlets = (outlet_options){.context = settings->context,
                                      .stop = settings->stop,
                                      .compression = destination_codec(target->files),
@@ -184,7 +185,8 @@ static status write_kept(void *context, const kept_rows *kept, error *err)
 {
     emitting_worker *self = context;
     self->records += kept->labels || !self->owner->extracting ? kept->count : 0;
-    kept_rows spelt = {kept->first, kept->count, self->owner->adds_columns ? kept->labels : nullptr};
+    kept_rows spelt = {kept->first, kept->count, self->owner->adds_columns ? kept->labels : nullptr,
+                       kept->place};
     return speller_put(&self->spelling, self->slice, &spelt, err);
 }
 
@@ -200,7 +202,7 @@ status emitter_take(emitter *self, size_t worker, const merge_slice *slice, erro
         TRY(extractor_emit(self->extracting, worker, slice->rows, slice->count,
                            (extract_output){own, write_kept}, err));
     else
-        TRY(write_kept(own, &(kept_rows){0, slice->count, nullptr}, err));
+        TRY(write_kept(own, &(kept_rows){.count = slice->count}, err));
     if (self->stage == EMITTER_WRITE)
         self->outlets.context->counts->records_out += own->records;
     return STATUS_OK;

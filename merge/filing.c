@@ -5,6 +5,7 @@ constexpr size_t OPENING_LOCKS = 64;
 
 struct filing {
     const departition_options *options;
+    const format_writer *spelling;
     buffer head, joint, tail, last_tail; /* In their stored form. Only the last file's tail has the footer. */
     bool is_exact;
     uint64_t guessed_bytes; /* Of each file. */
@@ -24,9 +25,9 @@ static status pack_edge(const filing *self, edge which, buffer *stored, error *e
     SCOPED_BUFFER text = {};
     buffer_append(&text, &(uint32_t){}, frame_bytes);
     if (which == EDGE_HEAD)
-        format_writer_head(options->spelling, &text);
+        format_writer_head(self->spelling, &text);
     else
-        format_writer_trailer(options->spelling, which == EDGE_LAST_TAIL, &text);
+        format_writer_trailer(self->spelling, which == EDGE_LAST_TAIL, &text);
     TRY(buffer_status(&text, err));
     if (frame_bytes)
         store32(text.data, (uint32_t)(text.bytes - frame_bytes));
@@ -36,13 +37,16 @@ static status pack_edge(const filing *self, edge which, buffer *stored, error *e
                             which != EDGE_HEAD, stored, err);
 }
 
-status filing_create(const departition_options *options, destination *files, filing **created, error *err)
+status filing_create(const departition_options *options, const departition_output *target, filing **created,
+                     error *err)
 {
+    destination *files = target->files;
     size_t count = options->has_part_files ? options->parts.count + 1 : 1;
     filing *self = *created = calloc(1, sizeof *self + count * sizeof *self->files);
     if (!self)
         return error_no_memory(err);
     self->options = options;
+    self->spelling = target->spelling;
     self->count = count;
     waiting_room_init(&self->room);
     for (size_t i = 0; i < OPENING_LOCKS; i++)
@@ -50,7 +54,7 @@ status filing_create(const departition_options *options, destination *files, fil
     for (size_t i = 0; i < count; i++)
         self->files[i].where = &files[i];
 
-    span separator = format_writer_separator(options->spelling);
+    span separator = format_writer_separator(self->spelling);
     if (separator.bytes && !options->frames)
         TRY(destination_pack(destination_codec(files), options->encoding, separator, false, &self->joint,
                              err));

@@ -26,7 +26,8 @@ typedef struct filed {
 
 typedef struct filing filing;
 
-status filing_create(const departition_options *options, destination *files, filing **created, error *err);
+status filing_create(const departition_options *options, const departition_output *target, filing **created,
+                     error *err);
 void filing_destroy(filing *self);
 size_t filing_file_count(const filing *self);
 size_t filing_joint_bytes(const filing *self);

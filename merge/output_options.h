@@ -8,6 +8,8 @@
 
 typedef struct departition_output {
     extraction wanted;
+    const format_writer *spelling;
+    const char *rank_name;
     destination *files; /* One, or one for each part. */
 } departition_output;
 
@@ -17,7 +19,6 @@ typedef struct departition_options {
     schedule_parts parts;
     bool has_part_files;
 
-    const format_writer *spelling;
     const char *count_name;
     const char *encoding;
     bool frames; /* The head, each record and the trailer go out behind their length, as a u32. */

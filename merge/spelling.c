@@ -2,12 +2,13 @@
 
 #include "base/digits.h"
 
-bool spelling_adds_columns(const grouping *groups, const departition_options *options)
+bool spelling_adds_columns(const grouping *groups, const departition_options *options,
+                           const departition_output *target)
 {
     for (size_t level = 0; level < groups->levels; level++)
         if (key_list_level(groups->keys, level).label)
             return true;
-    return options->count_name;
+    return options->count_name || target->rank_name;
 }
 
 void speller_begin_task(speller *self)
@@ -22,25 +23,28 @@ void speller_free(speller *self)
     buffer_free(&self->spliced);
 }
 
-static status encode_columns(speller *self, const buffer *labels, const uint64_t *count, error *err)
+static status encode_columns(speller *self, const kept_rows *kept, const uint64_t *count, error *err)
 {
     const grouping *groups = self->groups;
     added_column *columns =
-        (added_column *)(void *)buffer_reserve(&self->columns, (groups->levels + 1) * sizeof *columns);
+        (added_column *)(void *)buffer_reserve(&self->columns, (groups->levels + 2) * sizeof *columns);
     if (!columns)
         return error_no_memory(err);
     size_t added = 0;
     for (size_t level = 0; level < groups->levels; level++) {
         const char *name = key_list_level(groups->keys, level).label;
         if (name)
-            columns[added++] = (added_column){name, buffer_span(&labels[level]), false};
+            columns[added++] = (added_column){name, buffer_span(&kept->labels[level]), false};
     }
-    uint8_t digits[DECIMAL_MOST_BYTES + SLACK_BYTES];
+    uint8_t digits[2 * DECIMAL_MOST_BYTES + SLACK_BYTES];
     if (count)
         columns[added++] = (added_column){self->options->count_name,
                                           decimal_write(*count, digits + DECIMAL_MOST_BYTES), true};
+    if (self->target->rank_name)
+        columns[added++] = (added_column){self->target->rank_name,
+                                          decimal_write(kept->place, digits + 2 * DECIMAL_MOST_BYTES), true};
     self->encoded.bytes = 0;
-    TRY(format_writer_encode(self->options->spelling, columns, added, &self->encoded, err));
+    TRY(format_writer_encode(self->target->spelling, columns, added, &self->encoded, err));
     return buffer_status(&self->encoded, err);
 }
 
@@ -51,15 +55,15 @@ static status put_altered(speller *self, span record, span separator, bool adds_
     size_t lead_bytes = options->frames ? sizeof(uint32_t) : self->has_records ? separator.bytes : 0;
     size_t most_bytes =
         lead_bytes + record.bytes +
-        (adds_columns ? self->encoded.bytes + format_writer_extra_bytes(options->spelling) : 0);
+        (adds_columns ? self->encoded.bytes + format_writer_extra_bytes(self->target->spelling) : 0);
     bool is_large = most_bytes > OUTLET_RECORD_BYTES;
     uint8_t *start = is_large ? buffer_reserve(&self->spliced, most_bytes) : outlet_room(self->out).at;
     if (!start)
         return error_no_memory(err);
     if (lead_bytes && !options->frames)
         memcpy(start, separator.data, lead_bytes);
-    uint8_t *end = adds_columns ? format_writer_splice(options->spelling, record, buffer_span(&self->encoded),
-                                                       start + lead_bytes)
+    uint8_t *end = adds_columns ? format_writer_splice(self->target->spelling, record,
+                                                       buffer_span(&self->encoded), start + lead_bytes)
                                 : mempcpy(start + lead_bytes, record.data, record.bytes);
     if (options->frames)
         store32(start, (uint32_t)((size_t)(end - start) - lead_bytes));
@@ -77,13 +81,13 @@ static status put_alike(speller *self, const row *rows, size_t count, span separ
 {
     const departition_options *options = self->options;
     bool splices_batches = !options->frames && !separator.bytes;
-    size_t added_bytes = self->encoded.bytes + format_writer_extra_bytes(options->spelling);
+    size_t added_bytes = self->encoded.bytes + format_writer_extra_bytes(self->target->spelling);
     for (size_t done = 0; done < count;) {
         splice_room room = outlet_room(self->out);
         room.most_record_bytes -= size_min(added_bytes, room.most_record_bytes);
         size_t most = size_min(count - done, outlet_room_rows(self->out));
-        size_t spliced = splices_batches ? format_writer_splice_rows(options->spelling, rows + done, most,
-                                                                     buffer_span(&self->encoded), &room)
+        size_t spliced = splices_batches ? format_writer_splice_rows(self->target->spelling, rows + done,
+                                                                     most, buffer_span(&self->encoded), &room)
                                          : 0;
         row_prefetch_record(rows, done, count);
         TRY(spliced ? outlet_advance(self->out, room.at, spliced, err)
@@ -96,7 +100,7 @@ static status put_alike(speller *self, const row *rows, size_t count, span separ
 status speller_put(speller *self, const merge_slice *slice, const kept_rows *kept, error *err)
 {
     const departition_options *options = self->options;
-    span separator = format_writer_separator(options->spelling);
+    span separator = format_writer_separator(self->target->spelling);
     if (!kept->labels && !options->frames && !separator.bytes)
         return outlet_put_records(self->out, slice->rows + kept->first, kept->count, err);
     const uint64_t *counts = options->count_name ? slice->counts : nullptr;
@@ -104,7 +108,7 @@ status speller_put(speller *self, const merge_slice *slice, const kept_rows *kep
         for (end = counts ? start + 1 : last; end < last && counts[end] == counts[start];)
             end++;
         if (kept->labels)
-            TRY(encode_columns(self, kept->labels, counts ? &counts[start] : nullptr, err));
+            TRY(encode_columns(self, kept, counts ? &counts[start] : nullptr, err));
         TRY(put_alike(self, slice->rows + start, end - start, separator, kept->labels, err));
     }
     return STATUS_OK;

@@ -6,16 +6,18 @@
 #include "extract/extractor.h"
 #include "merge/outlet.h"
 
-/* Set the first three; the rest starts as zero. */
+/* Set the first four; the rest starts as zero. */
 typedef struct speller {
     const departition_options *options;
+    const departition_output *target;
     const grouping *groups;
     outlet *out;
     bool has_records; /* In this task. */
     buffer columns, encoded, spliced;
 } speller;
 
-bool spelling_adds_columns(const grouping *groups, const departition_options *options);
+bool spelling_adds_columns(const grouping *groups, const departition_options *options,
+                           const departition_output *target);
 
 void speller_begin_task(speller *self);
 /* Columns are added if the rows come with labels. */

@@ -97,10 +97,13 @@ static size_t range_cut_bytes(const emit_options *options)
                     pool_limit_bytes(store_context(options->runs)->memory) / 2);
 }
 
+/* It has no writer yet. */
 static departition_output output_at(const emit_options *options, size_t index)
 {
-    return (departition_output){plan_output(options->wanted, index)->wanted,
-                                options->files->files + index * options->files->files_per_output};
+    const planned_output *planned = plan_output(options->wanted, index);
+    return (departition_output){.wanted = planned->wanted,
+                                .rank_name = planned->rank_name,
+                                .files = options->files->files + index * options->files->files_per_output};
 }
 
 static departition_options writing_options(const emit_options *options, const departition_output *targets)
@@ -132,26 +135,38 @@ status emit_prepare(const emit_options *options, error *err)
                            departition_spare_bytes(store_merger(options->runs), &whole, &writing), err);
 }
 
+static void free_targets(buffer *targets)
+{
+    for (size_t i = 0; i < BUFFER_COUNT(targets, departition_output); i++)
+        format_writer_destroy((format_writer *)BUFFER_ITEMS(targets, departition_output)[i].spelling);
+    buffer_free(targets);
+}
+
+static status add_target(const emit_options *options, size_t index, buffer *targets, error *err)
+{
+    departition_output added = output_at(options, index);
+    const buffer *names = &plan_output(options->wanted, index)->added_names;
+    format_writer *spelling = nullptr;
+    if (!buffer_reserve(targets, sizeof added))
+        return error_no_memory(err);
+    TRY(format_writer_create(options->records, options->wanted->reading.kind->written_as,
+                             BUFFER_ITEMS(names, const char *), BUFFER_COUNT(names, char *), &spelling, err));
+    added.spelling = spelling;
+    buffer_append(targets, &added, sizeof added);
+    return STATUS_OK;
+}
+
 static status write_parts(const emit_options *options, const merge_range *whole, error *err)
 {
-    const plan *wanted = options->wanted;
     const outputs *files = options->files;
-    SCOPED_BUFFER targets = {};
-    for (size_t i = 0; i < files->output_count; i++) {
-        departition_output next = output_at(options, i);
-        buffer_append(&targets, &next, sizeof next);
-    }
-    TRY(buffer_status(&targets, err));
-    SCOPED(format_writer) *spelling = nullptr;
-    TRY(format_writer_create(options->records, wanted->reading.kind->written_as,
-                             BUFFER_ITEMS(&wanted->added_names, const char *),
-                             BUFFER_COUNT(&wanted->added_names, char *), &spelling, err));
+    [[gnu::cleanup(free_targets)]] buffer targets = {};
+    for (size_t i = 0; i < files->output_count; i++)
+        TRY(add_target(options, i, &targets, err));
     [[gnu::cleanup(part_starts_free)]] part_starts starts = {};
     TRY(find_parts(options, &starts, err));
     TRY(destinations_join(files->files, files->output_count * files->files_per_output, options->peers, err));
 
     departition_options writing = writing_options(options, BUFFER_ITEMS(&targets, departition_output));
-    writing.spelling = spelling;
     writing.parts = (schedule_parts){starts.cuts, starts.count};
     options->job->counts.rows_merged = 0;
     return departition(store_merger(options->runs), whole, &writing, err);
@@ -163,7 +178,8 @@ status emit_runs(const emit_options *options, error *err)
     merge_range whole = store_range(options->runs);
     uint64_t rows = merge_range_size(&whole).rows, passes = 1;
     for (size_t i = 0; i < options->files->output_count; i++)
-        passes = extraction_is_set(&plan_output(options->wanted, i)->wanted) ? 2 : passes;
+        passes = size_max(passes, extraction_passes(&options->wanted->prune.groups,
+                                                    &plan_output(options->wanted, i)->wanted));
     counts->records_merged += rows;
     counts->rows_merged = 0;
     counts->rows_to_merge = passes * rows;

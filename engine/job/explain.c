@@ -54,6 +54,8 @@ static void explain_outputs(const plan *wanted, buffer *text)
         if (extraction_is_set(&next->wanted))
             buffer_printf(text, ", extracted at level %zu%s", next->wanted.level,
                           wanted->prune.trims ? " and pruned by the workers" : "");
+        if (next->rank_name)
+            buffer_printf(text, ", ranked at level %zu", next->wanted.level);
         buffer_append_byte(text, '\n');
     }
 }

@@ -122,7 +122,7 @@ status preview_open(const plan *wanted, const intake *inputs, preview **opened, 
         return STATUS_OK;
     if (has_names(self)) {
         add_names(self, &self->input, &(buffer){});
-        add_names(self, &self->output, &wanted->added_names);
+        add_names(self, &self->output, &plan_output(wanted, 0)->added_names);
     }
     sample_result sampled;
     return sample_inputs(inputs->inputs, inputs->records, inputs->first_input, plan_input_count(wanted),

@@ -3,6 +3,7 @@
 
 typedef enum feature_kind {
     OPTION_GIVEN,
+    OPTION_ANYWHERE, /* Also in a section. */
     RANKS,
     KEY_FUNCTION,
     GIVEN_RECORDS,
@@ -31,7 +32,7 @@ typedef enum feature_kind {
 
 typedef struct feature {
     feature_kind kind;
-    option_id option; /* Of OPTION_GIVEN. */
+    option_id option; /* Of the first two kinds. */
 } feature;
 
 typedef enum relation { EXCLUDES, NEEDS } relation;
@@ -45,6 +46,7 @@ typedef struct rule {
 
 // clang-format off
 #define GIVEN(name) {OPTION_GIVEN, OPTION_##name}
+#define ANY(name) {OPTION_ANYWHERE, OPTION_##name}
 #define HAS(name) {.kind = (name)}
 
 static const char USE_ONE_HOST[] = "use numasort";
@@ -102,6 +104,10 @@ static const rule RULES[] = {
     {GIVEN(COUNT),        NEEDS,    GIVEN(UNIQUE),           nullptr},
     {GIVEN(UNIQUE),       EXCLUDES, HAS(UNORDERED_KEY),
      "it does not bring equal values together, so for the first of each stretch use `none group` with --top 1"},
+
+    {ANY(RANK),           EXCLUDES, GIVEN(CHECK),            nullptr},
+    {ANY(RANK),           EXCLUDES, GIVEN(GNU),              nullptr},
+    {ANY(RANK),           EXCLUDES, HAS(KEY_FUNCTION),       nullptr},
 
     {GIVEN(SHUFFLE),      EXCLUDES, GIVEN(UNIQUE),           "drop the duplicates first, and shuffle the result"},
     {GIVEN(SHUFFLE),      EXCLUDES, GIVEN(STABLE),           nullptr},
@@ -173,6 +179,8 @@ static finding find(const plan *self, const plan_context *context, feature wante
     switch (wanted.kind) {
     case OPTION_GIVEN:
         return (finding){settings_has(given, wanted.option), "--", option_name(wanted.option), ""};
+    case OPTION_ANYWHERE:
+        return (finding){settings_have_anywhere(given, wanted.option), "--", option_name(wanted.option), ""};
     case RANKS:
         return plainly(context->is_over_ranks, "a job over ranks");
     case KEY_FUNCTION:

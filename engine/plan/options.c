@@ -156,6 +156,10 @@ static const option_entry OPTIONS[] = {
      25,
      TRAIT_NONE,
      {"count", 0, "NAME", false, GROUPS, "with --unique, add a column of counts"}},
+    {OPTION_RANK,
+     48,
+     TRAIT_IN_SECTION,
+     {"rank", 0, "NAME", false, GROUPS, "add a column of places in the group; ties share"}},
 
     {OPTION_DEPARTITION,
      26,

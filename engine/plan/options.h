@@ -40,6 +40,7 @@ typedef enum option_id {
     OPTION_WITH_TIES,
     OPTION_UNIQUE,
     OPTION_COUNT,
+    OPTION_RANK,
     OPTION_DEPARTITION,
     OPTION_PARTITIONS,
     OPTION_PARTITION,
@@ -146,6 +147,9 @@ static inline bool settings_has(const settings *self, option_id id)
 {
     return settings_find(self, id, 0) != nullptr;
 }
+
+/* Also in a section. */
+bool settings_have_anywhere(const settings *self, option_id id);
 
 /* These leave their result alone if the option was not given. */
 status settings_number(const settings *self, option_id id, size_t section, uint64_t least, uint64_t most,

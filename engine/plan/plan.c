@@ -1,11 +1,10 @@
-/* A job's inputs, outputs and modes. */
+/* A job's inputs and modes, and what follows from them for its rows. */
 #include "engine/plan/plan.h"
 
 #include "engine/plan/part_names.h"
 #include "format/names.h"
 #include "key/gnu.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 /* Workers and the survey hold several copies of a label. */
@@ -96,76 +95,6 @@ static status read_modes(plan *self, error *err)
     return read_parts(self, err);
 }
 
-static status read_extraction(const plan *self, size_t section, extraction *wanted, error *err)
-{
-    const settings *given = self->given;
-    const setting *top = settings_find(given, OPTION_TOP, section),
-                  *bottom = settings_find(given, OPTION_BOTTOM, section);
-    size_t levels = key_list_level_count(self->keys);
-    uint64_t level = levels;
-    if (top)
-        TRY(amount_parse("top", top->value, &wanted->top, err));
-    if (bottom)
-        TRY(amount_parse("bottom", bottom->value, &wanted->bottom, err));
-    TRY(settings_number(given, OPTION_LEVEL, section, 0, KEY_LIMIT, &level, err));
-    if (level > levels)
-        return error_set(err, STATUS_USAGE,
-                         "there is no --level %" PRIu64
-                         ": each key with `group` is a level, and --by has %zu",
-                         level, levels);
-    static const option_id REFINING[] = {OPTION_LEVEL, OPTION_WITH_TIES};
-    for (size_t i = 0; !top && !bottom && i < COUNT_OF(REFINING); i++)
-        if (settings_find(given, REFINING[i], section))
-            return error_set(err, STATUS_USAGE, "--%s needs --top or --bottom", option_name(REFINING[i]));
-    wanted->level = level;
-    wanted->with_ties = settings_find(given, OPTION_WITH_TIES, section) != nullptr;
-    return STATUS_OK;
-}
-
-static status read_output(plan *self, size_t section, error *err)
-{
-    const setting *path = settings_find(self->given, OPTION_OUTPUT, section);
-    planned_output added = {.path = path ? path->value : nullptr};
-    TRY(read_extraction(self, section, &added.wanted, err));
-    if (section && !path)
-        return error_set(err, STATUS_USAGE, "a section needs an output");
-    bool is_numbered = part_names_are_numbered(added.path);
-    if (is_numbered && self->departition != DEPARTITION_NONE)
-        return error_set(
-            err, STATUS_USAGE,
-            "{partition} in %s makes a file for each part, so it cannot go with --departition %s", added.path,
-            settings_value(self->given, OPTION_DEPARTITION));
-    if (!is_numbered && self->departition == DEPARTITION_NONE && !self->preview_rows)
-        return error_set(err, STATUS_USAGE,
-                         "with a file for each part (--departition none), every output's name must hold "
-                         "{partition}, as in -o 'part-{partition}.csv'");
-    if (is_numbered)
-        TRY(part_names_check(added.path, err));
-    buffer_append(&self->outputs, &added, sizeof added);
-    return buffer_status(&self->outputs, err);
-}
-
-status plan_read_outputs(plan *self, error *err)
-{
-    const settings *given = self->given;
-    self->outputs.bytes = 0;
-    bool has_sections = settings_find(given, OPTION_NAME, 1) != nullptr;
-    if (!has_sections || settings_has(given, OPTION_OUTPUT) || settings_has(given, OPTION_TOP) ||
-        settings_has(given, OPTION_BOTTOM))
-        TRY(read_output(self, 0, err));
-    for (size_t i = 0, section = 1; i < settings_count(given); i++) {
-        const setting *heading = settings_at(given, i);
-        if (heading->section != section)
-            continue;
-        status result = read_output(self, section++, err);
-        if (result != STATUS_OK) {
-            error_prepend(err, "%s, section %s: ", settings_value(given, OPTION_JOB), heading->value);
-            return result;
-        }
-    }
-    return STATUS_OK;
-}
-
 /* `records` is null until the format is settled. */
 static status check_output_names(const plan *self, const format *records, error *err)
 {
@@ -221,11 +150,12 @@ static void settle_style(plan *self, const format *records)
     style->label_limit_bytes = self->limits.memory_bytes / LABELS_IN_MEMORY;
     style->unique = self->unique != UNIQUE_NONE;
     style->counts = self->count_name || (style->unique && by_range);
-    style->groups = BUFFER_COUNT(&self->added_names, char *) > (self->count_name != nullptr);
+    for (size_t level = 0; level < key_list_level_count(self->keys); level++)
+        style->groups |= key_list_level(self->keys, level).label != nullptr;
     for (size_t i = 0; i < plan_output_count(self); i++) {
         const extraction *wanted = &plan_output(self, i)->wanted;
-        style->groups |= extraction_is_set(wanted) && key_list_level_count(self->keys);
-        style->ties |= wanted->with_ties;
+        style->groups |= extraction_uses_level(wanted) && key_list_level_count(self->keys);
+        style->ties |= wanted->with_ties || wanted->ranks;
     }
     if (style->tail == TAIL_LINE && (style->counts || style->ties))
         style->tail = TAIL_RECORD;
@@ -238,7 +168,7 @@ static size_t extracted_level(const plan *self)
     size_t least = 0;
     for (size_t i = 0; i < plan_output_count(self); i++) {
         const extraction *wanted = &plan_output(self, i)->wanted;
-        if (extraction_is_set(wanted) && wanted->level && (!least || wanted->level < least))
+        if (extraction_uses_level(wanted) && wanted->level && (!least || wanted->level < least))
             least = wanted->level;
     }
     return least;
@@ -263,7 +193,7 @@ static status check_hashed_keys(const plan *self, error *err)
     if (!key_list_hash_keeps_together(self->keys, extracted_level(self), false, self->hashed_keys))
         return error_set(
             err, STATUS_USAGE,
-            "--partition-by would split the groups that --top and --bottom choose from; hash only "
+            "--partition-by would split the groups that --top, --bottom or --rank work on; hash only "
             "those groups' keys, or leave it out");
     /* Identical records hash alike by any fields. */
     if (self->unique != UNIQUE_NONE && self->style.tail == TAIL_NONE &&
@@ -283,24 +213,14 @@ status plan_settle(plan *self, format *records, error *err)
     }
     TRY(check_output_names(self, records, err));
     TRY(check_hashed_keys(self, err));
-    for (size_t level = 0; level < key_list_level_count(self->keys); level++) {
-        const char *name = key_list_level(self->keys, level).label;
-        if (name)
-            buffer_append(&self->added_names, &name, sizeof name);
-    }
-    if (self->count_name)
-        buffer_append(&self->added_names, &self->count_name, sizeof self->count_name);
-    TRY(buffer_status(&self->added_names, err));
-    if (self->added_names.bytes)
-        TRY(format_expect_added(records, BUFFER_ITEMS(&self->added_names, const char *),
-                                BUFFER_COUNT(&self->added_names, char *), err));
+    TRY(plan_name_columns(self, records, err));
     settle_style(self, records);
     self->style.hashed_levels = extracted_level(self);
     self->parted_level = parted_level(self);
 
     /* A preview needs only the start of the output. */
     extraction *first = &BUFFER_ITEMS(&self->outputs, planned_output)->wanted;
-    if (self->preview_rows && !extraction_is_set(first) && self->parts == 1)
+    if (self->preview_rows && !extraction_uses_level(first) && self->parts == 1)
         *first = (extraction){.top = {AMOUNT_ROWS, self->preview_rows, 1}};
 
     grouping groups = grouping_make(self->keys, &self->style, format_has_scopes(records));
@@ -317,6 +237,8 @@ void plan_free(plan *self)
     buffer_free(&self->paths);
     buffer_free(&self->listed_names);
     buffer_free(&self->fields);
+    for (size_t i = 0; i < plan_output_count(self); i++)
+        buffer_free(&BUFFER_ITEMS(&self->outputs, planned_output)[i].added_names);
     buffer_free(&self->outputs);
     buffer_free(&self->added_names);
     for (size_t i = 0; i < BUFFER_COUNT(&self->watched, watched_file); i++)

@@ -14,6 +14,8 @@ typedef enum departition_mode { DEPARTITION_MERGE, DEPARTITION_CONCAT, DEPARTITI
 typedef struct planned_output {
     const char *path; /* Null for standard output. */
     extraction wanted;
+    const char *rank_name;
+    buffer added_names; /* Of its added columns. Set by plan_settle. */
 } planned_output;
 
 typedef struct plan_limits {
@@ -78,8 +80,8 @@ typedef struct plan {
     buffer watched;      /* Of watched_file: those inputs, and that file. */
 
     plan_limits limits;
-    pruning prune; /* Set by plan_settle. */
-    buffer added_names;
+    pruning prune;      /* Set by plan_settle. */
+    buffer added_names; /* Of all outputs. */
 } plan;
 
 /* Refuses features that do not go together, and files that would be destroyed. It opens no input, and changes
@@ -108,6 +110,8 @@ typedef struct gnu_flags {
 status plan_read_gnu_flags(const settings *given, gnu_flags *flags, error *err);
 status plan_read_order(plan *self, error *err);
 status plan_read_outputs(plan *self, error *err);
+/* The steps of plan_settle. */
+status plan_name_columns(plan *self, format *records, error *err);
 status plan_check_features(const plan *self, const plan_context *context, error *err);
 status plan_check_files(plan *self, const plan_context *context, error *err);
 

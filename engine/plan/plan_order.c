@@ -102,7 +102,8 @@ static status read_gnu_keys(plan *self, const gnu_flags *flags, error *err)
             TRY(key_list_parse_gnu(self->keys, settings_at(given, i)->value, flags->text, err));
 
     /* A note cannot follow a key that runs on into the line, so there the line is a key like any other. */
-    bool has_note = self->count_name || settings_has(given, OPTION_WITH_TIES);
+    bool has_note = self->count_name || settings_has(given, OPTION_WITH_TIES) ||
+                    settings_have_anywhere(given, OPTION_RANK);
     if (!key_list_count(self->keys) && (has_gnu_keys(given, flags) || has_note))
         TRY(key_list_parse_gnu(self->keys, nullptr, flags->text, err));
     if (self->style.shuffles)

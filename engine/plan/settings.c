@@ -86,6 +86,14 @@ void settings_collect(const settings *self, option_id id, buffer *values)
             buffer_append(values, &settings_at(self, i)->value, sizeof(char *));
 }
 
+bool settings_have_anywhere(const settings *self, option_id id)
+{
+    for (size_t i = 0; i < settings_count(self); i++)
+        if (settings_at(self, i)->id == id)
+            return true;
+    return false;
+}
+
 void settings_visit_checkpoint(const settings *self, checkpoint_visitor *visit, void *context)
 {
     option_id id;

@@ -1,0 +1,119 @@
+/* A job's outputs: what each one keeps, and the columns that it adds. */
+#include "engine/plan/plan.h"
+
+#include "engine/plan/part_names.h"
+
+#include <inttypes.h>
+
+static status read_extraction(const plan *self, size_t section, extraction *wanted, error *err)
+{
+    const settings *given = self->given;
+    const setting *top = settings_find(given, OPTION_TOP, section),
+                  *bottom = settings_find(given, OPTION_BOTTOM, section);
+    size_t levels = key_list_level_count(self->keys);
+    uint64_t level = levels;
+    if (top)
+        TRY(amount_parse("top", top->value, &wanted->top, err));
+    if (bottom)
+        TRY(amount_parse("bottom", bottom->value, &wanted->bottom, err));
+    TRY(settings_number(given, OPTION_LEVEL, section, 0, KEY_LIMIT, &level, err));
+    if (level > levels)
+        return error_set(err, STATUS_USAGE,
+                         "there is no --level %" PRIu64
+                         ": each key with `group` is a level, and --by has %zu",
+                         level, levels);
+    if (!extraction_uses_level(wanted) && settings_find(given, OPTION_LEVEL, section))
+        return error_set(err, STATUS_USAGE, "--level needs --top or --bottom, or --rank");
+    if (!extraction_is_set(wanted) && settings_find(given, OPTION_WITH_TIES, section))
+        return error_set(err, STATUS_USAGE, "--with-ties needs --top or --bottom");
+    wanted->level = level;
+    wanted->with_ties = settings_find(given, OPTION_WITH_TIES, section) != nullptr;
+    return STATUS_OK;
+}
+
+static status read_output(plan *self, size_t section, error *err)
+{
+    const setting *path = settings_find(self->given, OPTION_OUTPUT, section);
+    const setting *rank = settings_find(self->given, OPTION_RANK, section);
+    planned_output added = {.path = path ? path->value : nullptr,
+                            .rank_name = rank ? rank->value : settings_value(self->given, OPTION_RANK)};
+    added.wanted.ranks = added.rank_name != nullptr;
+    TRY(read_extraction(self, section, &added.wanted, err));
+    if (section && !path)
+        return error_set(err, STATUS_USAGE, "a section needs an output");
+    bool is_numbered = part_names_are_numbered(added.path);
+    if (is_numbered && self->departition != DEPARTITION_NONE)
+        return error_set(
+            err, STATUS_USAGE,
+            "{partition} in %s makes a file for each part, so it cannot go with --departition %s", added.path,
+            settings_value(self->given, OPTION_DEPARTITION));
+    if (!is_numbered && self->departition == DEPARTITION_NONE && !self->preview_rows)
+        return error_set(err, STATUS_USAGE,
+                         "with a file for each part (--departition none), every output's name must hold "
+                         "{partition}, as in -o 'part-{partition}.csv'");
+    if (is_numbered)
+        TRY(part_names_check(added.path, err));
+    buffer_append(&self->outputs, &added, sizeof added);
+    return buffer_status(&self->outputs, err);
+}
+
+status plan_read_outputs(plan *self, error *err)
+{
+    const settings *given = self->given;
+    self->outputs.bytes = 0;
+    bool has_sections = settings_find(given, OPTION_NAME, 1) != nullptr;
+    if (!has_sections || settings_has(given, OPTION_OUTPUT) || settings_has(given, OPTION_TOP) ||
+        settings_has(given, OPTION_BOTTOM))
+        TRY(read_output(self, 0, err));
+    for (size_t i = 0, section = 1; i < settings_count(given); i++) {
+        const setting *heading = settings_at(given, i);
+        if (heading->section != section)
+            continue;
+        status result = read_output(self, section++, err);
+        if (result != STATUS_OK) {
+            error_prepend(err, "%s, section %s: ", settings_value(given, OPTION_JOB), heading->value);
+            return result;
+        }
+    }
+    return STATUS_OK;
+}
+
+static void add_name(buffer *names, const char *name)
+{
+    if (name)
+        buffer_append(names, &name, sizeof name);
+}
+
+/* Outputs may give their ranks one name. */
+static bool is_new_rank(const plan *self, size_t index)
+{
+    const char *name = plan_output(self, index)->rank_name;
+    for (size_t i = 0; name && i < index; i++)
+        if (plan_output(self, i)->rank_name && strcmp(plan_output(self, i)->rank_name, name) == 0)
+            return false;
+    return true;
+}
+
+static void add_shared_names(const plan *self, buffer *names)
+{
+    for (size_t level = 0; level < key_list_level_count(self->keys); level++)
+        add_name(names, key_list_level(self->keys, level).label);
+    add_name(names, self->count_name);
+}
+
+status plan_name_columns(plan *self, format *records, error *err)
+{
+    add_shared_names(self, &self->added_names);
+    for (size_t i = 0; i < plan_output_count(self); i++) {
+        planned_output *next = &BUFFER_ITEMS(&self->outputs, planned_output)[i];
+        add_shared_names(self, &next->added_names);
+        add_name(&next->added_names, next->rank_name);
+        add_name(&self->added_names, is_new_rank(self, i) ? next->rank_name : nullptr);
+        TRY(buffer_status(&next->added_names, err));
+    }
+    TRY(buffer_status(&self->added_names, err));
+    return self->added_names.bytes
+               ? format_expect_added(records, BUFFER_ITEMS(&self->added_names, const char *),
+                                     BUFFER_COUNT(&self->added_names, char *), err)
+               : STATUS_OK;
+}
