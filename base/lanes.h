@@ -33,6 +33,13 @@ TARGET_AVX512 static inline uint64_t lanes_below_avx512(const uint8_t *data, uin
     return _mm512_cmplt_epu8_mask(_mm512_loadu_si512(data), _mm512_set1_epi8((char)byte));
 }
 
+TARGET_AVX512 static inline bool lanes_precede_avx512(const uint8_t *a, const uint8_t *b)
+{
+    uint64_t below = _mm512_cmpgt_epu8_mask(_mm512_loadu_si512(b), _mm512_loadu_si512(a));
+    uint64_t above = _mm512_cmpgt_epu8_mask(_mm512_loadu_si512(a), _mm512_loadu_si512(b));
+    return (below & (above ^ (above - 1))) != 0;
+}
+
 TARGET_AVX2 static inline uint64_t lanes_equal_avx2(const uint8_t *data, uint8_t byte)
 {
     const bytes32 *halves = (const bytes32 *)data;
@@ -108,6 +115,19 @@ ALWAYS_INLINE uint32_t lanes_differ(vector_path path, const uint8_t *a, const ui
     return ~(lanes_mask16((bytes16)(x[0] == y[0])) | lanes_mask16((bytes16)(x[1] == y[1])) << 16);
 }
 
+/* Whether memcmp puts `a` first. `bytes` is a constant, 32 or 64. */
+ALWAYS_INLINE bool lanes_precede(vector_path path, const uint8_t *a, const uint8_t *b, size_t bytes)
+{
+    if (bytes == 64) {
+        ON_AVX512(path, lanes_precede_avx512(a, b));
+    }
+    uint64_t differing = lanes_differ(path, a, b) | (uint64_t)1 << (bytes - 1);
+    if (bytes == 64)
+        differing |= (uint64_t)lanes_differ(path, a + 32, b + 32) << 32;
+    size_t first = (size_t)__builtin_ctzll(differing);
+    return a[first] < b[first];
+}
+
 /* Bit i is the parity of bits 0 to i. */
 ALWAYS_INLINE uint64_t bits_prefix_xor(vector_path path, uint64_t bits)
 {
@@ -156,6 +176,29 @@ ALWAYS_INLINE void lanes_copy(uint8_t *to, const uint8_t *from, size_t bytes)
         target[i] = origin[i];
         target[i + 1] = origin[i + 1];
     }
+}
+
+/* Four moves of `width`, which overlap as far as `bytes` is less than all four. */
+ALWAYS_INLINE void lanes_copy_overlapping(uint8_t *to, const uint8_t *from, size_t bytes, size_t width)
+{
+    size_t last = bytes - width, second = size_min(width, last), third = size_min(2 * width, last);
+    memcpy(to, from, width);
+    memcpy(to + second, from + second, width);
+    memcpy(to + third, from + third, width);
+    memcpy(to + last, from + last, width);
+}
+
+/* Touches nothing past the ends, and has one branch for each fourfold of the length. */
+ALWAYS_INLINE void lanes_copy_exactly(uint8_t *to, const uint8_t *from, size_t bytes)
+{
+    if (bytes - 32 <= 96)
+        lanes_copy_overlapping(to, from, bytes, 32);
+    else if (bytes - 8 <= 24)
+        lanes_copy_overlapping(to, from, bytes, 8);
+    else if (bytes - 2 <= 6)
+        lanes_copy_overlapping(to, from, bytes, 2);
+    else if (bytes)
+        memcpy(to, from, bytes);
 }
 
 #endif

@@ -10,7 +10,8 @@ bool vector_is_supported(vector_path path)
     if (path == VECTOR_AVX2)
         return avx2;
     if (path == VECTOR_AVX512)
-        return avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+        return avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+               __builtin_cpu_supports("avx512vl");
 #endif
     return path == VECTOR_PORTABLE;
 }

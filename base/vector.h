@@ -16,7 +16,8 @@ status vector_choose(vector_path *path, error *err);
 #if defined(__x86_64__)
 #include <immintrin.h>
 #define TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt,pclmul")))
-#define TARGET_AVX512 __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt,pclmul,avx512f,avx512bw,avx512vl")))
+#define TARGET_AVX512 \
+    __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt,pclmul,avx512f,avx512bw,avx512dq,avx512vl")))
 #else
 #define TARGET_AVX2
 #define TARGET_AVX512

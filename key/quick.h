@@ -130,10 +130,14 @@ ALWAYS_INLINE bytes16 quick_leading(size_t count)
     return (bytes16)lanes_first_bytes((span){(const uint8_t *)&ones, count});
 }
 
-/* [-]DIGITS[MARK DIGITS], in up to 16 bytes after the sign. The digits stay left-aligned, which is the
- * scaling that the encoding wants. The sink must not have overflowed. */
-ALWAYS_INLINE bool quick_number(vector_path path, key_sink *sink, span cell, uint8_t mark, bool with_spelling,
-                                uint64_t flip)
+typedef struct quick_figure {
+    uint64_t negative;
+    size_t bytes, whole; /* Behind the sign: all of them, and the digits before the mark. */
+    bytes16 digits;      /* Left-aligned, which is the scaling that the encoding wants. */
+} quick_figure;
+
+/* [-]DIGITS[MARK DIGITS], in up to 16 bytes after the sign. */
+ALWAYS_INLINE bool quick_read_figure(span cell, uint8_t mark, quick_figure *read)
 {
     uint64_t negative = cell.data[0] == '-';
     const uint8_t *text = cell.data + negative;
@@ -147,9 +151,22 @@ ALWAYS_INLINE bool quick_number(vector_path path, key_sink *sink, span cell, uin
     size_t whole = (size_t)__builtin_ctz(others | end);
     if (UNLIKELY((others & ((others - 1) | ~marks | 1)) != 0))
         return false;
-
     bytes16 before = quick_leading(whole);
-    bytes16 digits = (here & before) | (next & ~before & quick_leading(bytes - 1));
+    *read =
+        (quick_figure){negative, bytes, whole, (here & before) | (next & ~before & quick_leading(bytes - 1))};
+    return true;
+}
+
+/* The sink must not have overflowed. */
+ALWAYS_INLINE bool quick_number(vector_path path, key_sink *sink, span cell, uint8_t mark, bool with_spelling,
+                                uint64_t flip)
+{
+    quick_figure read;
+    if (!quick_read_figure(cell, mark, &read))
+        return false;
+    uint64_t negative = read.negative;
+    size_t whole = read.whole;
+    bytes16 digits = read.digits;
     size_t zeros = (size_t)__builtin_ctz(~lanes_mask16((bytes16)(digits == 0)));
     uint64_t word = quick_digits(path, digits) * NUMBER_POWERS[zeros + 2];
     if (with_spelling && UNLIKELY(zeros && (whole > 1 || (negative && !word))))

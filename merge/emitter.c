@@ -87,6 +87,11 @@ void emitter_destroy(emitter *self)
     free(self);
 }
 
+bool emitter_ignores_keys(const emitter *self)
+{
+    return !self->extracting;
+}
+
 static status resolve_survey(emitter *self, error *err)
 {
     SCOPED_BUFFER own = {};

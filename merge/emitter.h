@@ -20,6 +20,7 @@ status emitter_create(merger *merging, const merge_pass *pass, const departition
                       const departition_output *target, emitter_buffers buffers, emitter **created,
                       error *err);
 void emitter_destroy(emitter *self);
+bool emitter_ignores_keys(const emitter *self);
 
 /* Before the pass that writes there may be two others, over the same tasks and slices. */
 typedef enum emitter_stage {

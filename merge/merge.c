@@ -1,6 +1,6 @@
 #include "merge/merge.h"
 
-#include "merge/slicer.h"
+#include "merge/walker.h"
 
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@
 constexpr size_t LEAST_TASKS_PER_WORKER = 4;
 
 typedef struct merge_worker {
-    slicer slices;
+    walker way;
     uint64_t *counts;
     workspace extra; /* Holds the strands if the desk cannot. */
 } merge_worker;
@@ -18,26 +18,35 @@ struct merger {
     merge_worker workers[];
 };
 
-static size_t sorting_bytes(size_t capacity)
+static size_t kernel_bytes(size_t capacity)
 {
     return size_round_up(capacity * sizeof(uint64_t) + sorter_bytes(capacity), alignof(max_align_t));
 }
 
+static size_t sorting_bytes(const merge_sizes *sizes, size_t capacity)
+{
+    size_t unpacked_bytes = sizes->unpacks ? capacity * UNPACKED_BYTES + SLACK_BYTES : 0;
+    return kernel_bytes(capacity) + size_round_up(unpacked_bytes, alignof(max_align_t));
+}
+
 size_t merger_desk_bytes(const merge_sizes *sizes)
 {
-    return sorting_bytes(slicer_capacity(sizes->slice_rows, sizes->most_runs)) +
+    return sorting_bytes(sizes, slicer_capacity(sizes->slice_rows, sizes->most_runs)) +
            slicer_strand_bytes(sizes->most_runs);
 }
 
 size_t merger_extra_bytes(run *const *runs, size_t count)
 {
-    size_t bytes = 0, largest = 0;
+    size_t disk_bytes = 0, piece_bytes = 0, largest = 0;
     for (size_t i = 0; i < count; i++) {
-        bytes += cursor_buffer_bytes(runs[i]) + runs[i]->largest_segment_bytes;
+        *(runs[i]->is_binned ? &piece_bytes : &disk_bytes) +=
+            cursor_buffer_bytes(runs[i]) + runs[i]->largest_segment_bytes;
         largest = size_max(largest, runs[i]->largest_entry_bytes);
     }
+    if (piece_bytes && !disk_bytes && piece_bytes <= runs[0]->context->spare_desk_bytes)
+        piece_bytes = 0;
     /* The output may hold a copy of one large record. */
-    return bytes + largest / 2;
+    return disk_bytes + piece_bytes + largest / 2;
 }
 
 status merger_create(const merger_options *options, merger **created, error *err)
@@ -89,6 +98,7 @@ status merger_prepare(const merger *self, const merge_range *range, merge_demand
     task_sizes sizes = merge_divide(&options->sizes, load, workers, pool_free_bytes(options->context->memory),
                                     demands.most_task_bytes);
     sizes.keeps_keys_whole = options->prune.unique != UNIQUE_NONE;
+    sizes.binning = walker_bins(range);
     TRY(schedule_make(range, &sizes, demands.parts, &pass->tasks, err));
     pass->workers = size_min(sizes.workers, schedule_task_count(&pass->tasks));
     pass->extra_bytes = pass->workers * load.extra_bytes;
@@ -112,8 +122,9 @@ static status open_worker(merger *self, size_t index, const merge_range *range, 
     size_t strand_bytes = slicer_strand_bytes(range->run_count);
     for (size_t i = 0; i < range->run_count; i++)
         strand_bytes += cursor_buffer_bytes(range->runs[i]);
-    TRY(pool_fit_workspace(memory, node, size_max(options->desk_bytes, sorting_bytes(capacity)), desk, err));
-    if (sorting_bytes(capacity) + strand_bytes > desk->bytes)
+    TRY(pool_fit_workspace(
+        memory, node, size_max(options->desk_bytes, sorting_bytes(&options->sizes, capacity)), desk, err));
+    if (sorting_bytes(&options->sizes, capacity) + strand_bytes > desk->bytes)
         TRY(pool_fit_workspace(memory, node, strand_bytes, &worker->extra, err));
 
     worker->counts = (uint64_t *)(void *)desk->data;
@@ -125,14 +136,16 @@ static status open_worker(merger *self, size_t index, const merge_range *range, 
         .most_slice_rows = options->sizes.slice_rows,
         .kernel = sorter_at(worker->counts + capacity, capacity, options->context->path),
     };
-    slicer_open(&worker->slices, &slicing, range,
-                worker->extra.data ? worker->extra.data : desk->data + sorting_bytes(capacity));
+    slicer_open(&worker->way.slices, &slicing, range,
+                worker->extra.data ? worker->extra.data
+                                   : desk->data + sorting_bytes(&options->sizes, capacity));
+    walker_open(&worker->way, range, desk->data + kernel_bytes(capacity));
     return STATUS_OK;
 }
 
 static status close_worker(merger *self, size_t index, status result)
 {
-    slicer_close(&self->workers[index].slices);
+    slicer_close(&self->workers[index].way.slices);
     pool_give_workspace(self->options.context->memory, &self->workers[index].extra);
     if (result != STATUS_OK)
         stop_set(self->options.stop);
@@ -146,12 +159,12 @@ static status take_slices(merger *self, const merge_sink *sink, size_t index, co
     merge_worker *worker = &self->workers[index];
     for (;;) {
         size_t count = 0;
-        TRY(stop_is_set(options->stop) ? error_stopped(err) : slicer_gather(&worker->slices, &count, err));
+        TRY(stop_is_set(options->stop) ? error_stopped(err) : walker_gather(&worker->way, &count, err));
         if (!count)
             return STATUS_OK;
         if (sink->skips && sink->skips(sink->context, task, count))
             continue;
-        row *rows = slicer_sort(&worker->slices, count);
+        row *rows = walker_sort(&worker->way, count, !sink->ignores_keys);
         merge_slice slice = {task, rows, options->prune.groups.note.counts ? worker->counts : nullptr,
                              prune_rows(&options->prune, rows, count, worker->counts)};
         if (slice.count)
@@ -164,17 +177,17 @@ static status take_slices(merger *self, const merge_sink *sink, size_t index, co
 static status run_task(merger *self, const schedule *tasks, const merge_sink *sink, size_t index,
                        size_t task_index, error *err)
 {
-    slicer *slices = &self->workers[index].slices;
+    walker *way = &self->workers[index].way;
     const merge_cut *cuts = schedule_cut(tasks, task_index);
     merge_task task = {.index = task_index, .part = schedule_part_of(tasks, task_index)};
-    TRY(slicer_seek(slices, &cuts[0], &cuts[1], &task.before, &task.size, err));
+    TRY(walker_seek(way, &cuts[0], &cuts[1], &task.before, &task.size, err));
     if (sink->begin)
         TRY(sink->begin(sink->context, index, &task, err));
     TRY(take_slices(self, sink, index, &task, err));
     if (sink->end)
         TRY(sink->end(sink->context, index, &task, err));
     if (sink->consumes)
-        slicer_release(slices);
+        slicer_release(&way->slices);
     return STATUS_OK;
 }
 
@@ -236,7 +249,7 @@ static status step_part(const stepping *self, size_t worker, size_t earlier_part
 {
     const schedule *tasks = &self->pass->tasks;
     run_position *starts = self->context;
-    return slicer_locate(&self->owner->workers[worker].slices,
+    return slicer_locate(&self->owner->workers[worker].way.slices,
                          schedule_cut(tasks, schedule_first_task(tasks, earlier_part + 1)),
                          &starts[earlier_part + 1], err);
 }

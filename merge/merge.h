@@ -14,6 +14,7 @@ typedef struct merge_sizes {
     size_t tasks_per_worker;        /* At most, unless tasks would be too large. */
     size_t fences_per_task;         /* A task reads this many in each run, so that seeking hardly counts. */
     size_t sample_limit_bytes;
+    bool unpacks;       /* Runs may hold packed items. */
     size_t write_bytes; /* What a worker gathers for one write of the output. */
     /* A worker that must wait for its place in the output holds this much, and more for each run. */
     size_t least_hold_bytes, hold_bytes_per_memory_run, hold_bytes_per_disk_run;
@@ -90,6 +91,7 @@ typedef struct merge_sink {
     bool (*skips)(void *context, const merge_task *task, size_t rows);
     status (*take)(void *context, size_t worker, const merge_slice *slice, error *err);
     status (*end)(void *context, size_t worker, const merge_task *task, error *err);
+    bool ignores_keys;
     bool consumes; /* The runs are not read again, so their temp space is given back on the way. */
 } merge_sink;
 

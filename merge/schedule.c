@@ -101,15 +101,23 @@ static void add_part(schedule *self, const task_sizes *sizes, const buffer *samp
     buffer_append(&self->first_tasks, &first_task, sizeof first_task);
     buffer_append(&self->cuts, start, sizeof *start);
     size_t at = *next;
+    merge_cut last = *start;
     while (*next < count && merge_cut_precedes(&cuts[*next], end))
         ++*next;
     for (;;) {
         at += size_max(1, task_sizes_next(sizes, (count - at) * gap_bytes) / gap_bytes);
         if (at >= *next)
             return;
-        if (merge_cut_precedes(start, &cuts[at])) {
-            start = &cuts[at];
-            buffer_append(&self->cuts, start, sizeof *start);
+        merge_cut cut = cuts[at];
+        if (sizes->binning) {
+            merge_cut edge = {.kind = CUT_KEY,
+                              .key = sizes->binning->edges[bins_find(sizes->binning, cut.key)]};
+            bool is_in_piece = cut.key.data == edge.key.data;
+            cut = is_in_piece || merge_cut_precedes(&last, &edge) ? edge : cut;
+        }
+        if (merge_cut_precedes(&last, &cut)) {
+            last = cut;
+            buffer_append(&self->cuts, &cut, sizeof cut);
         }
     }
 }

@@ -10,6 +10,7 @@ typedef struct task_sizes {
     size_t workers;
     size_t sample_limit_bytes;
     bool keeps_keys_whole;
+    const bins *binning; /* If set, tasks start at its edges where they can. */
 } task_sizes;
 
 /* The size of the task that starts when `left_bytes` are still to be given out. */

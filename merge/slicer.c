@@ -11,14 +11,6 @@ constexpr size_t LEAST_ROWS_PER_RUN = 32;
 constexpr size_t MOST_GROWTH = 7;
 constexpr size_t CACHE_LINE_BYTES = 64;
 
-struct strand {
-    cursor reading;
-    uint64_t rows_left;
-    size_t first_fence, end_fence;
-    size_t first, count; /* Its rows in the slice being gathered. */
-    size_t count_in_now; /* Those of them in the cursor's first view. */
-};
-
 typedef struct bound {
     const strand *owner; /* Null if there is no bound yet. */
     span key;

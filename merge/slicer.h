@@ -9,7 +9,14 @@
 #include "merge/cut.h"
 #include "run/sort.h"
 
-typedef struct strand strand;
+/* One run, as far as it lies in the task. */
+typedef struct strand {
+    cursor reading;
+    uint64_t rows_left;
+    size_t first_fence, end_fence;
+    size_t first, count; /* Its rows in the slice being gathered. */
+    size_t count_in_now; /* Those of them in the cursor's first view. */
+} strand;
 
 typedef struct slicer_options {
     const run_context *context;
@@ -47,6 +54,12 @@ status slicer_locate(slicer *self, const merge_cut *cut, run_position *before, e
 /* Moves to a task, and tells how much of all runs lies before it and in it. */
 status slicer_seek(slicer *self, const merge_cut *first, const merge_cut *end, run_position *before,
                    run_position *size, error *err);
+/* Leaves the task with no more rows. */
+static inline void slicer_stop(slicer *self)
+{
+    self->rows_left = 0;
+}
+
 /* Takes the task's next rows; `count` is 0 at its end. */
 status slicer_gather(slicer *self, size_t *count, error *err);
 /* Those rows in order, valid until the next are gathered. */

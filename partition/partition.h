@@ -39,6 +39,7 @@ typedef struct partition_options {
     bool key_is_line;      /* The key is the line itself, and needs no encoding. */
     key_function function; /* If set, it makes the keys. */
     const pruning *prune;
+    key_packing packing;
 } partition_options;
 
 size_t partition_desk_bytes(const partition_sizes *sizes);

@@ -14,6 +14,8 @@ typedef struct held_rows {
     const sorter *kernel; /* The rows are its `rows`. */
     uint64_t *counts;     /* Room for one for each. */
     size_t count;
+    size_t
+        item_count; /* Packed rows, at binning_items, in place of any others. Only a run sink takes them. */
     bool is_sorted, ends_block;
     block_report *report;
     scanner *scanning;

@@ -3,40 +3,6 @@
 
 #include <stdckdint.h>
 
-typedef struct run_sink {
-    block_sink base;
-    run_sink_options options;
-} run_sink;
-
-static status write_run(block_sink *base, held_rows *held, error *err)
-{
-    const run_sink_options *options = &((run_sink *)base)->options;
-    if (!held->count || held->report->fault)
-        return STATUS_OK;
-    row *rows = held->is_sorted ? held->kernel->rows : sorter_sort(held->kernel, held->count);
-    size_t count = prune_rows(options->prune, rows, held->count, held->counts);
-    TRY(prune_store_counts(options->prune, rows, count, held->counts, nullptr, err));
-    bool spills = options->spill_rows && count >= options->spill_rows;
-    run_writer *writer = options->writers[held->worker];
-    run *made = nullptr;
-    TRY(run_writer_add(writer, rows, count, (run_place){spills ? MEDIUM_DISK : options->medium, held->seat},
-                       err));
-    TRY(run_writer_finish(writer, &made, err));
-    if (made && made->disk_bytes)
-        made->context->counts->runs_spilled++;
-    return run_list_add(&held->report->runs, made, err);
-}
-
-status sink_push_runs(block_sink **chain, const run_sink_options *options, error *err)
-{
-    static const sink_methods METHODS = {.take = write_run};
-    run_sink *self = sink_push(chain, &METHODS, sizeof *self);
-    if (!self)
-        return error_no_memory(err);
-    self->options = *options;
-    return STATUS_OK;
-}
-
 typedef struct digest_sink {
     block_sink base;
     record_sum *sum;

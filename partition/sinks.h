@@ -4,7 +4,7 @@
 
 #include "partition/sink.h"
 
-/* Sorts and prunes the rows, and writes them as a run of the block's report. */
+/* Bins the rows, or sorts and prunes them, and adds them to the block's report as a run. */
 typedef struct run_sink_options {
     run_writer *const *writers;
     const pruning *prune;

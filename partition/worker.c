@@ -9,6 +9,8 @@ constexpr size_t ALIGNMENT_BYTES = 64;
 constexpr size_t BLOCK_BYTES_PER_TRIAL_ROW = 128;
 /* The reasons for rejects can be far longer than their records, so they are not held for a whole block. */
 constexpr size_t MOST_REASON_BYTES = 64 * KIB;
+/* Each record that cannot be packed ends a run, so after this many the rest of a block is not packed. */
+constexpr size_t MOST_UNPACKED_ROWS = 4;
 
 struct partition_worker {
     const partition_options *options;
@@ -30,7 +32,9 @@ struct partition_worker {
     block input;
     bool is_paused, has_read_all;
     block_report report;
-    size_t held_rows; /* Keyed, in the kernel, and not yet handed on. */
+    size_t held_rows;  /* Keyed, in the kernel, and not yet handed on. */
+    size_t held_items; /* The same, but packed. One of the two is 0. */
+    size_t unpacked_rows;
     uint8_t *key_at;
     uint64_t serial;
 };
@@ -118,10 +122,11 @@ static status hand_on(partition_worker *self, bool ends_block, error *err)
                       .kernel = &self->kernel,
                       .counts = self->counts,
                       .count = self->held_rows,
+                      .item_count = self->held_items,
                       .ends_block = ends_block,
                       .report = &self->report,
                       .scanning = self->scanning};
-    self->held_rows = 0;
+    self->held_rows = self->held_items = 0;
     self->key_at = self->key_room;
     return sink_take(self->options->sinks, &held, err);
 }
@@ -248,12 +253,8 @@ static status hold_first_alone(partition_worker *self, key_batch *batch, error *
     return result;
 }
 
-static status hold_batch(partition_worker *self, size_t count, error *err)
+static status hold_keyed(partition_worker *self, key_batch batch, error *err)
 {
-    key_batch batch = {.rows = self->kernel.rows + self->held_rows,
-                       .cells = self->cells,
-                       .cell_stride = self->cell_count,
-                       .count = count};
     while (batch.count && !self->report.fault) {
         bool lacks_room = false;
         batch.room = self->key_at;
@@ -265,6 +266,47 @@ static status hold_batch(partition_worker *self, size_t count, error *err)
                                                : hold_first_alone(self, &batch, err));
     }
     return STATUS_OK;
+}
+
+static void pass_rows(key_batch *batch, size_t count)
+{
+    batch->rows += count;
+    batch->cells += count * batch->cell_stride;
+    batch->count -= count;
+}
+
+/* Packs the batch's first rows, and keys the one that stops that. */
+static status hold_packed(partition_worker *self, key_batch *batch, error *err)
+{
+    if (self->held_rows || self->held_items + batch->count > binning_most_items(&self->kernel))
+        TRY(hand_on(self, false, err));
+    size_t count = key_pack(&self->options->packing, self->encoder, batch,
+                            binning_items(&self->kernel) + self->held_items);
+    self->held_items += count;
+    self->report.records += count;
+    self->serial += count;
+    pass_rows(batch, count);
+    if (!batch->count)
+        return STATUS_OK;
+    /* A block that starts with two such rows is taken to be full of them. */
+    self->unpacked_rows += self->held_items || !self->unpacked_rows ? 1 : MOST_UNPACKED_ROWS;
+    TRY(hand_on(self, false, err));
+    key_batch odd = *batch;
+    odd.count = 1;
+    pass_rows(batch, 1);
+    return hold_keyed(self, odd, err);
+}
+
+static status hold_batch(partition_worker *self, size_t count, error *err)
+{
+    key_batch batch = {.rows = self->kernel.rows + self->held_rows,
+                       .cells = self->cells,
+                       .cell_stride = self->cell_count,
+                       .count = count};
+    while (self->options->packing.is_possible && self->unpacked_rows < MOST_UNPACKED_ROWS && batch.count &&
+           !self->report.fault)
+        TRY(hold_packed(self, &batch, err));
+    return hold_keyed(self, batch, err);
 }
 
 static status scan_batch(partition_worker *self, size_t most_rows, bool *has_more, error *err)
@@ -353,6 +395,7 @@ static status start_block(partition_worker *self, bool *found, error *err)
     self->serial = partition_first_serial(&self->input.place, options->input_count);
     key_encoder_place(self->encoder, self->input.data.data, self->serial);
     self->bytes_read += self->input.data.bytes;
+    self->unpacked_rows = 0;
     scanner_start(self->scanning, self->input.data);
     return self->input.is_too_long ? block_report_fault(&self->report, err, 0, err) : STATUS_OK;
 }

@@ -1,6 +1,7 @@
 #include "run/cursor.h"
 
 #include "run/segment.h"
+#include "run/sort.h"
 
 #include <stdlib.h>
 
@@ -14,12 +15,19 @@ void segment_decoder_free(segment_decoder *self)
 {
     block_coder_destroy(self->coder);
     buffer_free(&self->packed);
+    buffer_free(&self->sorting);
     self->coder = nullptr;
+}
+
+size_t segment_decoder_piece_bytes(const run_context *context)
+{
+    return sorter_bytes(context->binning->piece_rows);
 }
 
 size_t cursor_buffer_bytes(const run *source)
 {
-    return source->disk_bytes ? 2 * (source->context->segment_bytes + SLACK_BYTES) : 0;
+    size_t bytes = source->disk_bytes ? source->context->segment_bytes : source->largest_piece_bytes;
+    return bytes ? 2 * (bytes + SLACK_BYTES) : 0;
 }
 
 void cursor_open(cursor *self, const run *source, uint8_t *buffers, segment_decoder *decoder)
@@ -126,8 +134,48 @@ static status load_segment(cursor *self, scratch_extent whole, view *into, bool 
     return STATUS_OK;
 }
 
+static status sort_piece(cursor *self, const fence *first, size_t count, view *into, error *err)
+{
+    const run_context *context = self->source->context;
+    uint8_t *memory = buffer_reserve(&self->decoder->sorting, segment_decoder_piece_bytes(context));
+    if (!memory)
+        return error_no_memory(err);
+    sorter kernel = sorter_at(memory, count, context->path);
+    const uint8_t *at = run_piece_data(self->source, first);
+    into->at = into->buffer;
+    if (first->kind == PIECE_PACKED) {
+        memcpy(kernel.items, at, count * sizeof *kernel.items);
+        sorter_sort_items(&kernel, count);
+        into->end = entries_unpack(context, kernel.items, count, kernel.rows, into->buffer);
+        return STATUS_OK;
+    }
+    for (size_t i = 0; i < count; i++)
+        at = entry_read(context->layout, at, &kernel.rows[i]);
+    size_t bytes = self->source->largest_piece_bytes;
+    entries_write(context, sorter_sort(&kernel, count), count, into->buffer, &bytes, &(run_position){});
+    into->end = into->buffer + bytes;
+    return STATUS_OK;
+}
+
+static status load_piece(cursor *self, view *into, error *err)
+{
+    const run *source = self->source;
+    const fence *first = run_fence(source, self->fence++);
+    fence end = run_fence_or_end(source, self->fence);
+    if (first->kind != PIECE_SORTED)
+        return sort_piece(self, first, end.before.rows - first->before.rows, into, err);
+    while (end.stretch == first->stretch && end.kind == PIECE_SORTED)
+        end = run_fence_or_end(source, ++self->fence);
+    const stretch *holder = run_stretch(source, first->stretch);
+    into->at = holder->data + first->offset;
+    into->end = holder->data + (end.stretch == first->stretch ? end.offset : holder->extent.bytes);
+    return STATUS_OK;
+}
+
 static status load_view(cursor *self, view *into, bool oversize_allowed, error *err)
 {
+    if (self->source->is_binned)
+        return load_piece(self, into, err);
     if (self->stretch == run_stretch_count(self->source))
         return run_refuse_damage(err);
     const stretch *from = run_stretch(self->source, self->stretch);
@@ -211,7 +259,7 @@ static void fetch_entries(const run *source, const fence *at, size_t bytes)
 {
     constexpr size_t CACHE_LINE_BYTES = 64;
     const stretch *holder = run_stretch(source, at->stretch);
-    bytes = holder->data ? size_min(bytes, holder->extent.bytes - at->offset) : 0;
+    bytes = holder->data && at->kind == PIECE_SORTED ? size_min(bytes, holder->extent.bytes - at->offset) : 0;
     for (size_t line = 0; line < bytes; line += CACHE_LINE_BYTES)
         __builtin_prefetch(holder->data + at->offset + line);
 }
@@ -248,6 +296,14 @@ void fence_search_all(fence_search *searches, size_t count, bool is_near)
                           next->source->context->memory_fence_bytes / 2);
 }
 
+/* Whether a piece need not be sorted to know that all of it is before the cut. */
+static bool ends_before(const run *source, const fence *at, run_cut cut)
+{
+    const bins *all = source->context->binning;
+    return source->is_binned && at->kind != PIECE_SORTED && at->bin + 1 < all->count &&
+           order_compare(VECTOR_PORTABLE, all->edges[at->bin + 1], cut.key) <= 0;
+}
+
 status cursor_seek(cursor *self, const fence_search *found, run_position *position, size_t *fence_index,
                    error *err)
 {
@@ -259,14 +315,15 @@ status cursor_seek(cursor *self, const fence_search *found, run_position *positi
     uint64_t most_rows =
         high < run_fence_count(source) ? run_fence(source, high)->before.rows : source->size.rows;
 
-    *fence_index = low ? low - 1 : 0;
-    const fence *start = run_fence(source, *fence_index);
+    *fence_index = low && !ends_before(source, run_fence(source, low - 1), cut) ? low - 1 : low;
+    fence start = run_fence_or_end(source, *fence_index);
     cursor_close(self);
-    self->stretch = start->stretch;
-    self->offset = start->offset;
+    self->fence = *fence_index;
+    self->stretch = start.stretch;
+    self->offset = start.offset;
     self->prefetched_offset = 0;
     self->prefetch_limit = (fence){};
-    for (*position = start->before; position->rows < most_rows; position->rows++) {
+    for (*position = start.before; position->rows < most_rows; position->rows++) {
         if (self->now.at == self->now.end)
             TRY(cursor_fill(self, err));
         row next;

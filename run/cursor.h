@@ -1,6 +1,6 @@
 /* Reads a run from any key on. A cursor shows two views of whole entries, so that the rows of one slice
  * stay valid while it moves from one to the next. In memory a view is a stretch; on disk, a checked
- * segment. */
+ * segment; and of a piece that is not sorted, a sorted copy. */
 #ifndef RUN_CURSOR_H
 #define RUN_CURSOR_H
 
@@ -17,6 +17,7 @@ typedef struct segment_decoder {
     size_t worker;
     block_coder *coder;
     buffer packed;
+    buffer sorting; /* A kernel for one piece. */
 } segment_decoder;
 
 typedef struct cursor {
@@ -25,6 +26,7 @@ typedef struct cursor {
     view now, next;
     size_t stretch; /* Where the view after those two starts. */
     uint64_t offset, prefetched_offset;
+    size_t fence; /* The same in a binned run. */
     fence prefetch_limit;
 } cursor;
 
@@ -48,6 +50,9 @@ typedef struct fence_search {
 void fence_search_all(fence_search *searches, size_t count, bool is_near);
 
 void segment_decoder_free(segment_decoder *self);
+
+/* What a decoder holds for the pieces of binned runs. */
+size_t segment_decoder_piece_bytes(const run_context *context);
 
 /* The buffers that a cursor needs for a run. */
 size_t cursor_buffer_bytes(const run *source);

@@ -52,3 +52,13 @@ size_t entries_strip(const run_context *context, span entries, uint8_t *to)
 {
     return strip_variants[context->path](context->layout, entries, to);
 }
+
+uint8_t *entries_unpack(const run_context *context, const uint64_t *items, size_t count, row *rows,
+                        uint8_t *to)
+{
+    to = key_unpack_records(&context->packing, context->path, items, count, ENTRY_HEADER_BYTES, rows, to);
+    key_unpack_keys(&context->packing, context->path, rows, count);
+    for (size_t i = 0; i < count; i++)
+        entry_write_header(context->layout, &rows[i], (uint8_t *)rows[i].key - ENTRY_HEADER_BYTES);
+    return to;
+}

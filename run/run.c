@@ -31,8 +31,10 @@ void run_destroy(run *self)
 
 void run_add_fence(run *self, size_t stretch_index, size_t offset, const span *key)
 {
-    fence added = {self->size, (uint32_t)stretch_index, (uint32_t)offset, (uint32_t)self->fence_keys.bytes,
-                   0};
+    fence added = {.before = self->size,
+                   .stretch = (uint32_t)stretch_index,
+                   .offset = (uint32_t)offset,
+                   .key_at = (uint32_t)self->fence_keys.bytes};
     if (key) {
         added.key_bytes = (uint32_t)size_min(key->bytes, FENCE_KEY_BYTES);
         buffer_append(&self->fence_keys, key->data, added.key_bytes);

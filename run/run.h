@@ -1,4 +1,6 @@
-/* A sorted run: entries in stretches of memory or of temp files, and fences, a sparse index into them.
+/* A run: entries in stretches of memory or of temp files, and fences, a sparse index into them. It is sorted,
+ * or it is *binned*: in the order of its bins, with a fence at each bin's piece. A cursor shows either
+ * sorted.
  *
  * A run always holds one unbroken stretch of the input. Runs are kept in input order, so ties between them
  * need no position stored: the earlier run wins. A finished run is immutable, and any thread may read it. */
@@ -9,7 +11,9 @@
 #include "base/tally.h"
 #include "io/codec.h"
 #include "io/scratch.h"
+#include "key/packing.h"
 #include "numa/pool.h"
+#include "run/bins.h"
 #include "run/entry.h"
 
 struct run_context;
@@ -30,6 +34,9 @@ typedef struct run_context {
     tally *counts;
     _Atomic codec compression;
     run_rekeying rekeying;
+    bins *binning;
+    key_packing packing;
+    size_t spare_desk_bytes;   /* What a merge leaves of a desk, for the cursors of binned runs. */
     atomic_bool drops_keys;    /* Segments that are not compressed go to disk as bare records. */
     size_t segment_bytes;      /* The unit of checksums, compression and reads. */
     size_t write_bytes;        /* Segments are gathered into writes of this size. */
@@ -52,10 +59,25 @@ typedef struct run_position {
     uint64_t record_bytes;
 } run_position;
 
+/* What lies between a fence in memory and the next. Only binned runs have the last two. */
+typedef enum piece_kind : uint32_t {
+    PIECE_SORTED,
+    PIECE_UNSORTED, /* Entries in input order. */
+    PIECE_PACKED,   /* Items in input order. */
+} piece_kind;
+
 typedef struct fence {
     run_position before;
     uint32_t stretch, offset;
-    uint32_t key_at, key_bytes;
+    union {
+        struct {
+            uint32_t key_at, key_bytes; /* On disk. */
+        };
+        struct {
+            uint32_t bin;
+            piece_kind kind;
+        };
+    };
 } fence;
 
 typedef struct run {
@@ -67,6 +89,8 @@ typedef struct run {
     size_t largest_entry_bytes;   /* Of those larger than a segment; else 0. */
     size_t largest_segment_bytes; /* Of those on disk that are larger than the context's; else 0. */
     size_t index_bytes;           /* Charged to the pool. */
+    size_t largest_piece_bytes;   /* Of those that are not sorted, as entries. */
+    bool is_binned;
 } run;
 
 /* Writes the rows that fit in `*room`, sets that to the bytes written, adds them to `size`, and returns how
@@ -75,6 +99,18 @@ size_t entries_write(const run_context *context, const row *rows, size_t count, 
                      run_position *size);
 /* Copies only the entries' records, and returns their size. */
 size_t entries_strip(const run_context *context, span entries, uint8_t *to);
+
+/* The most that an item takes as an entry. */
+constexpr size_t UNPACKED_BYTES = ENTRY_HEADER_BYTES + NUMBER_SHORT_BYTES + 2 * PACKED_RECORD_BYTES;
+static inline size_t entries_unpacked_bytes(const run_context *context, size_t count, size_t record_bytes)
+{
+    return count * ENTRY_HEADER_BYTES + key_packed_lead_bytes(&context->packing, count, record_bytes) +
+           record_bytes;
+}
+
+/* Writes items as entries, points rows at them, and returns the end. */
+uint8_t *entries_unpack(const run_context *context, const uint64_t *items, size_t count, row *rows,
+                        uint8_t *to);
 
 #define run_refuse_damage(err) \
     error_set(err, STATUS_SYSTEM, "a spilled run is damaged: its checksum does not match; check the disk")
@@ -123,12 +159,21 @@ static inline const stretch *run_stretch(const run *self, size_t index)
     return &BUFFER_ITEMS(&self->stretches, const stretch)[index];
 }
 
-/* The key at a fence. On disk, one of FENCE_KEY_BYTES may be only its start. */
+/* Of a fence in memory. */
+static inline const uint8_t *run_piece_data(const run *self, const fence *at)
+{
+    return run_stretch(self, at->stretch)->data + at->offset;
+}
+
+/* The key at a fence. On disk, one of FENCE_KEY_BYTES may be only its start. A piece that is not sorted gives
+ * its bin's edge. */
 ALWAYS_INLINE span run_fence_key(const run *self, const fence *at)
 {
     const uint8_t *data = run_stretch(self, at->stretch)->data;
     if (!data)
         return (span){self->fence_keys.data + at->key_at, at->key_bytes};
+    if (at->kind != PIECE_SORTED)
+        return self->context->binning->edges[at->bin];
     row first;
     entry_read(self->context->layout, data + at->offset, &first);
     return row_key(&first);

@@ -103,6 +103,13 @@ __attribute__((noinline)) static void refine_bucket(uint64_t *items, uint64_t *o
             to[i + lane + (size_t)moves[lane]] = from[i + lane];                                   \
     }
 
+/* Vectors are split to fit the function that spells them out, even if it is inlined into a wider one. */
+TARGET_AVX512 static inline void settle_avx512(const uint64_t *from, uint64_t *to, size_t count,
+                                               size_t reach){SETTLE_BY_NEIGHBOURS(8)}
+
+TARGET_AVX2 static inline void settle_avx2(const uint64_t *from, uint64_t *to, size_t count,
+                                           size_t reach){SETTLE_BY_NEIGHBOURS(4)}
+
 /* Finishes the sort, from a padded array into `to`. */
 ALWAYS_INLINE void settle(vector_path path, uint64_t *from, uint64_t *to, size_t count, size_t reach)
 {
@@ -120,11 +127,10 @@ ALWAYS_INLINE void settle(vector_path path, uint64_t *from, uint64_t *to, size_t
     memcpy(neighbours, to + count, sizeof neighbours);
     for (size_t i = 0; i < PAD_ITEMS; i++)
         from[count + i] = INT64_MAX;
-    if (path == VECTOR_AVX512) {
-        SETTLE_BY_NEIGHBOURS(8)
-    } else {
-        SETTLE_BY_NEIGHBOURS(4)
-    }
+    if (path == VECTOR_AVX512)
+        settle_avx512(from, to, count, reach);
+    else
+        settle_avx2(from, to, count, reach);
     memcpy(to + count, neighbours, sizeof neighbours);
 }
 
@@ -373,6 +379,23 @@ VECTOR_VARIANTS(size_t, return, find_disorder, (const row *rows, size_t count, b
 size_t sort_find_disorder(vector_path path, const row *rows, size_t count, bool strict)
 {
     return find_disorder_variants[path](rows, count, strict);
+}
+
+ALWAYS_INLINE void sort_bare_items(vector_path path, const sorter *kernel, size_t count)
+{
+    const sort_state self = {.spare = kernel->spare, .counts = kernel->counts};
+    extremes range = {UINT64_MAX, 0};
+    for (size_t i = 0; i < count; i++)
+        extremes_add(&range, kernel->items[i]);
+    if (count <= REACH + 1)
+        memcpy(self.spare, kernel->items, count * sizeof *self.spare);
+    sort_items(path, &self, kernel->items, count, range);
+}
+VECTOR_VARIANTS(void, , sort_bare_items, (const sorter *kernel, size_t count), kernel, count);
+
+void sorter_sort_items(const sorter *self, size_t count)
+{
+    sort_bare_items_variants[self->path](self, count);
 }
 
 size_t sorter_bytes(size_t capacity)

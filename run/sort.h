@@ -6,7 +6,7 @@
 #include "base/row.h"
 #include "base/vector.h"
 
-/* The caller fills `rows`; everything else is the kernel's. */
+/* The caller fills `rows` or `items`; everything else is the kernel's. */
 typedef struct sorter {
     vector_path path;
     size_t capacity;
@@ -23,6 +23,8 @@ size_t sorter_bytes(size_t capacity);
 sorter sorter_at(void *memory, size_t capacity, vector_path path);
 /* Returns the first `count` rows in order: `rows` itself if they already were, else `sorted`. */
 row *sorter_sort(const sorter *self, size_t count);
+/* Sorts the first `count` of `items` in place. They are below INT64_MAX. */
+void sorter_sort_items(const sorter *self, size_t count);
 /* The index of the first row that sorts before its predecessor (if `strict`: not after it), or `count`. */
 size_t sort_find_disorder(vector_path path, const row *rows, size_t count, bool strict);
 

@@ -9,6 +9,7 @@
 constexpr size_t BLOCK_ALIGNMENT = 4096;
 constexpr size_t LEAST_PADDED_BYTES = 16 * BLOCK_ALIGNMENT;
 constexpr size_t MOST_STRETCH_BYTES = GIB;
+constexpr size_t UNPACKED_ROWS = 512;
 
 struct run_writer {
     const run_context *context;
@@ -308,6 +309,24 @@ status run_writer_add(run_writer *self, const row *rows, size_t count, run_place
             "the input does not fit in the memory limit, and --spill is never; raise -S or allow "
             "spilling");
     return add_to_disk(self, rows + done, count - done, err);
+}
+
+status run_writer_add_items(run_writer *self, const uint64_t *items, size_t count, run_place place,
+                            error *err)
+{
+    for (size_t first = 0; first < count; first += UNPACKED_ROWS) {
+        row rows[UNPACKED_ROWS];
+        uint8_t entries[UNPACKED_ROWS * UNPACKED_BYTES + SLACK_BYTES];
+        size_t taken = size_min(count - first, UNPACKED_ROWS);
+        entries_unpack(self->context, items + first, taken, rows, entries);
+        TRY(run_writer_add(self, rows, taken, place, err));
+    }
+    return STATUS_OK;
+}
+
+binning run_writer_binning(const run_writer *self, size_t shelf, const sorter *kernel, uint64_t *room)
+{
+    return (binning){self->context, self->node, shelf, kernel, room};
 }
 
 status run_writer_finish(run_writer *self, run **finished, error *err)

@@ -2,7 +2,7 @@
 #ifndef RUN_WRITER_H
 #define RUN_WRITER_H
 
-#include "run/run.h"
+#include "run/binning.h"
 
 typedef enum run_medium {
     MEDIUM_MEMORY,      /* As far as the pool allows; the rest goes to disk. */
@@ -26,6 +26,11 @@ void run_writer_destroy(run_writer *self);
 
 /* Copies rows to the end of the run being written. */
 status run_writer_add(run_writer *self, const row *rows, size_t count, run_place place, error *err);
+/* The same for sorted items, which become entries. */
+status run_writer_add_items(run_writer *self, const uint64_t *items, size_t count, run_place place,
+                            error *err);
+/* What it takes to make a binned run in this writer's stead. */
+binning run_writer_binning(const run_writer *self, size_t shelf, const sorter *kernel, uint64_t *room);
 /* Finds room for a parcel at the end of that run. `room->data` is null if the run cannot go on in memory. */
 status run_writer_find_room(run_writer *self, size_t bytes, run_place place, allotment *room, error *err);
 /* Takes that room over, once the parcel is in it. */

@@ -16,10 +16,20 @@ static inline unsigned long long emulated_compare(const unsigned char *lanes, ch
     return mask;
 }
 
+static inline unsigned long long emulated_above(const unsigned char *a, const unsigned char *b)
+{
+    unsigned long long mask = 0;
+    for (int i = 0; i < 64; i++)
+        mask |= (unsigned long long)(a[i] > b[i]) << i;
+    return mask;
+}
+
+#undef _mm512_cmpgt_epu8_mask
 #undef _mm512_cmpeq_epi8_mask
 #undef _mm512_cmplt_epu8_mask
 #define _mm512_loadu_si512(data) (data)
 #define _mm512_set1_epi8(byte) (byte)
+#define _mm512_cmpgt_epu8_mask(a, b) emulated_above(a, b)
 #define _mm512_cmpeq_epi8_mask(lanes, byte) emulated_compare(lanes, byte, 0)
 #define _mm512_cmplt_epu8_mask(lanes, byte) emulated_compare(lanes, byte, 1)
 

@@ -63,6 +63,10 @@ static sizing size_job(const plan *wanted, const job_state *job, const workload 
     const format *records = load->inputs->records;
     bool is_beyond_host =
         limits->memory_bytes > limits->host.total_bytes && !settings_has(wanted->given, OPTION_EXPLAIN);
+    /* Pruning and checking need sorted blocks, ranks trade runs as they lie, and --run-rows spills them so.
+     */
+    bool may_bin = !pruning_is_set(&wanted->prune) && wanted->check == CHECK_NONE &&
+                   !wanted->context.is_over_ranks && !limits->run_rows;
     sizing_request request = {
         .memory_bytes =
             is_beyond_host ? size_max(limits->host.total_bytes / 4 * 3, 32 * MIB) : limits->memory_bytes,
@@ -78,6 +82,9 @@ static sizing size_job(const plan *wanted, const job_state *job, const workload 
         .sieves = pruning_is_set(&wanted->prune) && !wanted->window_rows && wanted->check == CHECK_NONE &&
                   wanted->deal != DEAL_ROUND_ROBIN,
         .collates = key_list_collates(wanted->keys),
+        .bins = may_bin,
+        .packs =
+            may_bin && wanted->packing.is_possible && !wanted->window_rows && !wanted->context.takes_records,
         .pauses = wanted->window_rows != 0,
         .output_compression = costliest_codec(wanted),
         .output_encoding = format_is_settled(records) ? format_encoding(records) : nullptr,

@@ -105,7 +105,8 @@ static status open_readers(reading *self, const input_mark *reached, error *err)
                                      .style = wanted->style,
                                      .key_is_line = wanted->key_is_line,
                                      .function = wanted->function,
-                                     .prune = &wanted->prune};
+                                     .prune = &wanted->prune,
+                                     .packing = context->packing};
     partition->style.cache_bytes = sizes->key_cache_bytes;
     if (options->saved)
         partition->style = checkpoint_key_style(options->saved, partition->style);

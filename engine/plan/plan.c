@@ -227,7 +227,8 @@ status plan_settle(plan *self, format *records, error *err)
     bool sees_all = plan_output_count(self) > 1 || (self->parts > 1 && self->deal == DEAL_NONE);
     self->prune = pruning_plan(&groups, self->unique, sees_all ? nullptr : first);
     self->prune.keys_tell_records = gnu_keys_are_whole_line(self->keys);
-    return STATUS_OK;
+    return self->function.compute ? STATUS_OK
+                                  : key_packing_find(self->keys, &self->style, &self->packing, err);
 }
 
 void plan_free(plan *self)

@@ -80,8 +80,9 @@ typedef struct plan {
     buffer watched;      /* Of watched_file: those inputs, and that file. */
 
     plan_limits limits;
-    pruning prune;      /* Set by plan_settle. */
-    buffer added_names; /* Of all outputs. */
+    pruning prune;       /* Set by plan_settle. */
+    key_packing packing; /* The same. */
+    buffer added_names;  /* Of all outputs. */
 } plan;
 
 /* Refuses features that do not go together, and files that would be destroyed. It opens no input, and changes

@@ -27,6 +27,14 @@ constexpr size_t LEAST_POOL_BYTES = 4 * MIB;
 /* The part of the pool that all sieves may grow to. */
 constexpr size_t SIEVE_DIVISOR = 4;
 
+/* A bin, with the kernel's memory for its rows, should stay in a core's own cache. */
+constexpr size_t BIN_BYTES = 768 * KIB;
+constexpr size_t LEAST_PIECE_ROWS = 12;
+constexpr size_t LEAST_BINNED_BLOCKS = 4;
+constexpr size_t FORCED_BINS = 8;
+/* What bins are sized for, if nothing tells the input's size. */
+constexpr size_t UNKNOWN_INPUT_BYTES = GIB;
+
 /* With fewer rows of each run in a slice, the time goes to changing runs. */
 constexpr size_t SLICE_ROWS_PER_RUN = 16;
 constexpr size_t LEAST_MOST_RUNS = 64;
@@ -87,6 +95,7 @@ static sizing size_for_block(const sizing_request *request, size_t block_bytes)
                   .most_task_bytes = 256 * MIB,
                   .tasks_per_worker = 48,
                   .fences_per_task = 12,
+                  .unpacks = request->packs,
                   .write_bytes = size_clamp(block_bytes / 2, 128 * KIB, are_few ? 2 * MIB : MIB),
                   .least_hold_bytes = 4 * MIB,
                   .hold_bytes_per_memory_run = 64 * KIB,
@@ -174,6 +183,25 @@ static void size_store(sizing *self, const sizing_request *request)
     self->least_split_bytes = most_runs / 2 * block_bytes;
 }
 
+/* The first merge of blocks is a spill, a combination, or else the last merge. */
+static void size_bins(sizing *self, const sizing_request *request)
+{
+    size_t block_bytes = self->partition.block_bytes, capacity_bytes = self->store.capacity_bytes;
+    uint64_t bytes = request->input_bytes == SOURCE_SIZE_UNKNOWN ? UNKNOWN_INPUT_BYTES : request->input_bytes;
+    if (bytes > capacity_bytes)
+        bytes = capacity_bytes / 2;
+    if (bytes / block_bytes > self->merge.most_runs && !request->forced_block_bytes)
+        bytes = self->store.combined_runs * block_bytes;
+    self->binning =
+        (bin_sizes){.merged_bytes = request->bins && bytes >= LEAST_BINNED_BLOCKS * block_bytes ? bytes : 0,
+                    .slice_bytes = BIN_BYTES,
+                    .most_bins = binning_most_bins(self->partition.run_rows),
+                    .least_piece_rows = request->forced_block_bytes ? 1 : LEAST_PIECE_ROWS,
+                    .most_piece_bytes = self->segment_bytes};
+    if (request->forced_block_bytes)
+        self->binning.most_bins = FORCED_BINS;
+}
+
 /* Tests shrink every unit of work, so that small inputs take the paths of large ones. */
 static void force_block(sizing *self, const sizing_request *request)
 {
@@ -228,5 +256,6 @@ sizing sizing_make(const sizing_request *request)
         self.partition.block_bytes =
             size_min(self.partition.block_bytes, size_round_up(request->run_rows * KIB, 4 * KIB));
     self.feeding.block_bytes = self.partition.block_bytes;
+    size_bins(&self, request);
     return self;
 }

@@ -19,7 +19,8 @@ typedef struct sizing_request {
     size_t most_merged_runs; /* Or 0. */
     size_t forced_block_bytes;
     bool sieves, collates;
-    bool pauses; /* In mid-block, for a merge, which then needs a desk of its own. */
+    bool bins, packs; /* Blocks need not be sorted; their records may be packed. */
+    bool pauses;      /* In mid-block, for a merge, which then needs a desk of its own. */
     codec output_compression;
     const char *output_encoding;
 } sizing_request;
@@ -42,6 +43,7 @@ typedef struct sizing {
     partition_sizes partition;
     merge_sizes merge;
     store_sizes store;
+    bin_sizes binning;
     size_t key_cache_bytes;
     size_t segment_bytes;
     size_t memory_fence_bytes, disk_fence_bytes;

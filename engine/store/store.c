@@ -9,6 +9,7 @@ constexpr size_t LEAST_REDUCED_RUNS = 16;
 struct store {
     store_options options;
     run_context context;
+    bins binning;
     run_writer **writers;
     workspace *desks; /* For reading; then, if reading pauses for merges, as many again for those. */
     size_t desk_count;
@@ -69,11 +70,18 @@ status store_create(const store_options *options, store **created, error *err)
                     .path = wanted->reading.path,
                     .temp = options->temp,
                     .counts = options->counts,
+                    .binning = &self->binning,
+                    .packing = sizes->merge.unpacks ? wanted->packing : (key_packing){},
+                    .spare_desk_bytes =
+                        wanted->window_rows ? 0 : sizes->desk_bytes - merger_desk_bytes(&sizes->merge),
                     .compression = wanted->limits.compression,
                     .segment_bytes = sizes->segment_bytes,
                     .write_bytes = sizes->merge.write_bytes,
                     .memory_fence_bytes = sizes->memory_fence_bytes,
                     .disk_fence_bytes = sizes->disk_fence_bytes},
+        .binning = {.sizes = sizes->binning,
+                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .state = sizes->binning.merged_bytes ? BINS_OPEN : BINS_GIVEN_UP},
         .writers = calloc(sizes->workers, sizeof(run_writer *)),
         .desks = calloc(desk_count, sizeof(workspace)),
         .desk_count = desk_count,
@@ -114,6 +122,7 @@ void store_destroy(store *self)
         dismiss_worker(self, i);
     free(self->writers);
     free(self->desks);
+    bins_free(&self->binning);
     pool_destroy(self->context.memory);
     free(self);
 }

@@ -1,0 +1,226 @@
+#include "merge/walker.h"
+
+constexpr size_t CACHE_LINE_BYTES = 64;
+/* Of the runs ahead, the pieces of the first are fetched, and the fences of the second. */
+constexpr size_t PIECE_AHEAD = 3;
+constexpr size_t FENCE_AHEAD = 8;
+constexpr size_t MOST_FETCHED_BYTES = 4 * KIB;
+
+const bins *walker_bins(const merge_range *range)
+{
+    const bins *found = nullptr;
+    for (size_t i = 0; i < range->run_count; i++) {
+        if (range->runs[i]->disk_bytes)
+            return nullptr;
+        found = range->runs[i]->is_binned ? range->runs[i]->context->binning : found;
+    }
+    return found;
+}
+
+void walker_open(walker *self, const merge_range *range, uint8_t *unpacked)
+{
+    self->binning = walker_bins(range);
+    self->unpacked = unpacked;
+    if (!self->binning)
+        return;
+    uint64_t bin_bytes = merge_weight(merge_range_size(range)) / self->binning->count;
+    self->stride =
+        size_clamp(self->slices.options.slice_bytes / (2 * bin_bytes + 1), 1, self->binning->count);
+}
+
+static merge_cut cut_at(const walker *self, size_t bin)
+{
+    return bin == self->binning->count ? (merge_cut){.kind = CUT_END}
+                                       : (merge_cut){.kind = CUT_KEY, .key = self->binning->edges[bin]};
+}
+
+static size_t bin_of(const walker *self, const merge_cut *cut)
+{
+    return cut->kind == CUT_KEY   ? bins_find(self->binning, cut->key)
+           : cut->kind == CUT_END ? self->binning->count
+                                  : 0;
+}
+
+/* A leg from `first` to the end of the present bin, or of the task. */
+static status start_leg(walker *self, merge_cut first, error *err)
+{
+    self->is_in_leg = true;
+    self->is_last_leg = self->bin++ >= self->end_bin;
+    merge_cut end = self->is_last_leg ? self->end : cut_at(self, self->bin);
+    return slicer_seek(&self->slices, &first, &end, &(run_position){}, &(run_position){}, err);
+}
+
+status walker_seek(walker *self, const merge_cut *first, const merge_cut *end, run_position *before,
+                   run_position *size, error *err)
+{
+    TRY(slicer_seek(&self->slices, first, end, before, size, err));
+    self->is_in_leg = self->is_last_leg = !self->binning || !size->rows;
+    if (self->is_in_leg)
+        return STATUS_OK;
+    self->end = *end;
+    self->bin = bin_of(self, first);
+    self->end_bin = bin_of(self, end);
+    merge_cut edge = cut_at(self, self->bin);
+    return merge_cut_precedes(&edge, first) ? start_leg(self, *first, err) : STATUS_OK;
+}
+
+static void unpack_items(walker *self)
+{
+    const slicer_options *options = &self->slices.options;
+    if (!self->item_count)
+        return;
+    self->unpacked_end = entries_unpack(options->context, options->kernel.items, self->item_count,
+                                        options->kernel.rows + self->row_count, self->unpacked_end);
+    self->row_count += self->item_count;
+    self->item_count = 0;
+}
+
+/* The fence of a binned run's next piece. A seek may have stopped behind a sorted piece's last fence. */
+static size_t next_fence(const walker *self, const strand *own)
+{
+    const run *source = own->reading.source;
+    size_t index = own->first_fence;
+    while (index < run_fence_count(source) && run_fence(source, index)->bin < self->bin)
+        index++;
+    return index;
+}
+
+static void fetch_piece(const strand *own, size_t stride)
+{
+    const run *source = own->reading.source;
+    if (!source->is_binned || own->first_fence >= run_fence_count(source))
+        return;
+    const fence *first = run_fence(source, own->first_fence);
+    fence end = run_fence_or_end(source, own->first_fence + stride);
+    const uint8_t *data = run_piece_data(source, first);
+    size_t bytes =
+        size_min(end.stretch == first->stretch ? end.offset - first->offset : KIB, MOST_FETCHED_BYTES);
+    for (size_t at = 0; at < bytes + CACHE_LINE_BYTES; at += CACHE_LINE_BYTES)
+        __builtin_prefetch(data + at, 0, 2);
+}
+
+/* These two take a run's rows before `end_bin`. They tell whether those fitted the kernel. */
+
+static bool take_pieces(walker *self, strand *own, size_t end_bin)
+{
+    const slicer_options *options = &self->slices.options;
+    const run *source = own->reading.source;
+    const entry_layout layout = options->context->layout;
+    size_t index = next_fence(self, own);
+    for (; index < run_fence_count(source) && run_fence(source, index)->bin < end_bin; index++) {
+        const fence *first = run_fence(source, index);
+        size_t count = run_fence_or_end(source, index + 1).before.rows - first->before.rows;
+        if (self->row_count + self->item_count + count > options->kernel.capacity)
+            return false;
+        const uint8_t *at = run_piece_data(source, first);
+        if (first->kind == PIECE_PACKED) {
+            memcpy(options->kernel.items + self->item_count, at, count * sizeof(uint64_t));
+            self->item_count += count;
+            continue;
+        }
+        unpack_items(self);
+        row *rows = options->kernel.rows + self->row_count;
+        for (size_t i = 0; i < count; i++)
+            at = entry_read(layout, at, &rows[i]);
+        self->row_count += count;
+    }
+    own->first_fence = index;
+    return true;
+}
+
+static status take_sorted(walker *self, strand *own, size_t end_bin, bool *fits, error *err)
+{
+    const slicer_options *options = &self->slices.options;
+    merge_cut end = cut_at(self, end_bin);
+    for (*fits = true; own->rows_left; own->rows_left--) {
+        view *shown = &own->reading.now;
+        if (shown->at == shown->end)
+            TRY(cursor_fill(&own->reading, err));
+        row next;
+        const uint8_t *after = entry_read(options->context->layout, shown->at, &next);
+        if (end.kind == CUT_KEY && order_compare(VECTOR_PORTABLE, row_key(&next), end.key) >= 0)
+            break;
+        unpack_items(self);
+        *fits = self->row_count < options->kernel.capacity;
+        if (!*fits)
+            break;
+        options->kernel.rows[self->row_count++] = next;
+        shown->at = after;
+    }
+    return STATUS_OK;
+}
+
+static status take_bins(walker *self, size_t end_bin, bool *fits, error *err)
+{
+    strand **active = self->slices.active;
+    size_t count = self->slices.active_count;
+    self->row_count = self->item_count = 0;
+    self->unpacked_end = self->unpacked;
+    *fits = true;
+    for (size_t i = 0; i < count && *fits; i++) {
+        const strand *later = active[size_min(i + FENCE_AHEAD, count - 1)];
+        __builtin_prefetch(run_fence(later->reading.source, later->first_fence) + 1);
+        if (i + PIECE_AHEAD < count)
+            fetch_piece(active[i + PIECE_AHEAD], end_bin - self->bin);
+        if (active[i]->reading.source->is_binned)
+            *fits = take_pieces(self, active[i], end_bin);
+        else
+            TRY(take_sorted(self, active[i], end_bin, fits, err));
+    }
+    return STATUS_OK;
+}
+
+/* Takes the next whole bins, which may be empty, or else starts a leg. */
+static status go_on(walker *self, size_t *count, error *err)
+{
+    size_t stride = size_min(self->stride, self->end_bin - self->bin);
+    bool fits = false;
+    if (stride)
+        TRY(take_bins(self, self->bin + stride, &fits, err));
+    if (fits) {
+        self->bin += stride;
+        *count = self->row_count + self->item_count;
+        return STATUS_OK;
+    }
+    merge_cut edge = cut_at(self, self->bin);
+    if (stride || merge_cut_precedes(&edge, &self->end))
+        return start_leg(self, edge, err);
+    self->is_in_leg = self->is_last_leg = true;
+    slicer_stop(&self->slices);
+    return STATUS_OK;
+}
+
+status walker_gather(walker *self, size_t *count, error *err)
+{
+    for (*count = 0; !*count;) {
+        if (!self->is_in_leg) {
+            TRY(go_on(self, count, err));
+            continue;
+        }
+        TRY(slicer_gather(&self->slices, count, err));
+        if (*count || self->is_last_leg)
+            break;
+        self->is_in_leg = false;
+        merge_cut edge = cut_at(self, self->bin);
+        TRY(slicer_seek(&self->slices, &edge, &self->end, &(run_position){}, &(run_position){}, err));
+    }
+    return STATUS_OK;
+}
+
+row *walker_sort(walker *self, size_t count, bool needs_keys)
+{
+    const slicer_options *options = &self->slices.options;
+    const sorter *kernel = &options->kernel;
+    if (self->is_in_leg)
+        return slicer_sort(&self->slices, count);
+    if (self->row_count) {
+        unpack_items(self);
+        return sorter_sort(kernel, count);
+    }
+    sorter_sort_items(kernel, count);
+    const key_packing *packing = &options->context->packing;
+    key_unpack_records(packing, kernel->path, kernel->items, count, 0, kernel->rows, self->unpacked);
+    if (needs_keys)
+        key_unpack_keys(packing, kernel->path, kernel->rows, count);
+    return kernel->rows;
+}

@@ -1,0 +1,34 @@
+/* One worker's way through a task. Private to this folder.
+ *
+ * If the runs are in memory and some are binned, a slice is one or more whole bins, taken as they lie. What
+ * is left, such as a bin that is too large or that the task starts in, is a *leg* for the slicer. */
+#ifndef MERGE_WALKER_H
+#define MERGE_WALKER_H
+
+#include "merge/slicer.h"
+
+typedef struct walker {
+    slicer slices;
+    const bins *binning; /* Null if every task is one leg. */
+    uint8_t *unpacked;   /* UNPACKED_BYTES for each row of the kernel, if records may be packed. */
+
+    merge_cut end;
+    size_t bin, end_bin; /* The whole bins that are left, behind any leg. */
+    size_t stride;       /* The bins for the next slice. */
+    bool is_in_leg, is_last_leg;
+    size_t row_count, item_count; /* Of whole bins, in the kernel. The items follow the rows. */
+    uint8_t *unpacked_end;
+} walker;
+
+/* The bins that a merge of these runs goes by, or null. */
+const bins *walker_bins(const merge_range *range);
+
+/* The slicer is open. */
+void walker_open(walker *self, const merge_range *range, uint8_t *unpacked);
+/* These are like the slicer's. Without `needs_keys`, the rows may have only their records. */
+status walker_seek(walker *self, const merge_cut *first, const merge_cut *end, run_position *before,
+                   run_position *size, error *err);
+status walker_gather(walker *self, size_t *count, error *err);
+row *walker_sort(walker *self, size_t count, bool needs_keys);
+
+#endif

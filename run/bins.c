@@ -1,0 +1,220 @@
+/* A key finds its bin in a heap of the edges, without a branch, and several keys descend side by side. Only a
+ * window of each key is compared, behind the prefix that all edges share. Edges are cut off at the window's
+ * end and have no zero there, so padding with zeros changes no order. */
+#include "run/bins.h"
+
+#include <stdlib.h>
+
+constexpr size_t MOST_PREFIX_BYTES = 256;
+constexpr size_t WORD_WINDOW_BYTES = 8;
+constexpr size_t NARROW_WINDOW_BYTES = 32;
+constexpr size_t WIDE_WINDOW_BYTES = 64;
+/* A narrower window will do if it loses no more than this part of the edges. */
+constexpr size_t LOST_EDGE_DIVISOR = 64;
+/* The sort kernel's memory for one row. */
+constexpr size_t KERNEL_BYTES_PER_ROW = 64;
+/* A piece may be this many times the average before it is sorted. */
+constexpr size_t PIECE_HEADROOM = 4;
+/* A block that can tell only a smaller part of the bins apart leaves the choice to a larger one. */
+constexpr size_t LEAST_BINS_DIVISOR = 8;
+constexpr size_t ABREAST = 8;
+constexpr size_t BATCH_ROWS = 8 * ABREAST;
+
+void bins_free(bins *self)
+{
+    free(self->tree);
+}
+
+size_t bins_count_for(const bins *self, bin_load block)
+{
+    const bin_sizes *sizes = &self->sizes;
+    double blocks = (double)sizes->merged_bytes / (double)size_max(block.record_bytes, 1);
+    double cached_bytes = blocks * (double)(block.entry_bytes + block.rows * KERNEL_BYTES_PER_ROW);
+    size_t wanted = 2;
+    while (wanted < sizes->most_bins &&
+           ((double)(wanted * sizes->slice_bytes) < cached_bytes ||
+            wanted * sizes->most_piece_bytes < PIECE_HEADROOM * block.entry_bytes))
+        wanted *= 2;
+    size_t count = size_min(wanted, __builtin_stdc_bit_floor(block.rows / sizes->least_piece_rows));
+    return count >= size_max(wanted / LEAST_BINS_DIVISOR, 2) ? count : 0;
+}
+
+static size_t shared_bytes(const row *a, const row *b, size_t most_bytes)
+{
+    return order_shared_bytes(VECTOR_PORTABLE, a->key, b->key,
+                              size_min(size_min(a->key_bytes, b->key_bytes), most_bytes));
+}
+
+/* How many edges would equal the one before them, if they were cut to that length. */
+static size_t count_repeats(const row *starts, size_t count, size_t bytes)
+{
+    size_t repeats = 0;
+    for (size_t i = 2; i < count; i++)
+        repeats += shared_bytes(&starts[i - 1], &starts[i], bytes) == size_min(starts[i].key_bytes, bytes);
+    return repeats;
+}
+
+/* The edge that a node of the heap holds. Lower keys go right, which takes one addition with carry. */
+static size_t edge_of_node(size_t node, size_t count)
+{
+    size_t level_start = __builtin_stdc_bit_floor(node);
+    return count - (2 * (node - level_start) + 1) * count / (2 * level_start);
+}
+
+static void plant_tree(bins *self, const row *starts, const uint64_t *items, uint8_t *keys)
+{
+    size_t key_bytes = self->prefix_bytes + self->window_bytes;
+    self->edges[0] = (span){keys, 0};
+    for (size_t node = 1; node < self->count; node++) {
+        size_t edge = edge_of_node(node, self->count), bytes = size_min(starts[edge].key_bytes, key_bytes);
+        uint8_t *key = memcpy(keys + edge * key_bytes, starts[edge].key, bytes);
+        while (bytes > self->prefix_bytes && !key[bytes - 1])
+            bytes--;
+        self->edges[edge] = (span){key, bytes};
+        uint8_t *window =
+            memcpy(self->tree + node * self->window_bytes, key + self->prefix_bytes, self->window_bytes);
+        if (self->window_bytes == WORD_WINDOW_BYTES)
+            store64(window, load64_big(window));
+        if (items)
+            self->item_tree[node] = items[edge];
+    }
+}
+
+status bins_set(bins *self, bin_load block, const row *starts, const uint64_t *items, size_t count,
+                error *err)
+{
+    size_t prefix_bytes = shared_bytes(&starts[1], &starts[count - 1], MOST_PREFIX_BYTES);
+    size_t repeats = count_repeats(starts, count, prefix_bytes + WIDE_WINDOW_BYTES);
+    if (repeats > count / 2) {
+        self->state = BINS_GIVEN_UP;
+        return STATUS_OK;
+    }
+    /* Both trees must agree, so the edges of packed items stay whole. */
+    size_t window_bytes = items ? WIDE_WINDOW_BYTES : WORD_WINDOW_BYTES;
+    while (count_repeats(starts, count, prefix_bytes + window_bytes) > repeats + count / LOST_EDGE_DIVISOR)
+        window_bytes = window_bytes == WORD_WINDOW_BYTES ? NARROW_WINDOW_BYTES : WIDE_WINDOW_BYTES;
+
+    size_t heap_bytes =
+        size_round_up(count * (2 * window_bytes + sizeof *items + sizeof(span) + prefix_bytes) + SLACK_BYTES,
+                      WIDE_WINDOW_BYTES);
+    self->tree = aligned_alloc(WIDE_WINDOW_BYTES, heap_bytes);
+    if (!self->tree)
+        return error_no_memory(err);
+    memset(self->tree, 0, heap_bytes);
+    uint64_t *item_tree = (uint64_t *)(void *)(self->tree + count * window_bytes);
+    self->item_tree = items ? item_tree : nullptr;
+    self->edges = (span *)(item_tree + count);
+    self->count = count;
+    self->prefix_bytes = prefix_bytes;
+    self->window_bytes = window_bytes;
+    self->heap_bytes = heap_bytes;
+    self->piece_rows = PIECE_HEADROOM * block.rows / count;
+    self->piece_bytes = size_min(PIECE_HEADROOM * block.entry_bytes / count, self->sizes.most_piece_bytes);
+    plant_tree(self, starts, items, (uint8_t *)(self->edges + count));
+    self->state = BINS_SET;
+    return STATUS_OK;
+}
+
+size_t bins_find(const bins *self, span key)
+{
+    size_t bin = 0;
+    for (size_t step = self->count / 2; step; step /= 2)
+        bin += order_compare(VECTOR_PORTABLE, self->edges[bin + step], key) <= 0 ? step : 0;
+    return bin;
+}
+
+ALWAYS_INLINE bool precedes(vector_path path, size_t window_bytes, const uint8_t *window, const uint8_t *edge)
+{
+    return window_bytes == WORD_WINDOW_BYTES ? load64(window) < load64(edge)
+                                             : lanes_precede(path, window, edge, window_bytes);
+}
+
+/* Finds the bins of ABREAST windows. */
+ALWAYS_INLINE void descend(vector_path path, const uint8_t *tree, size_t count, size_t window_bytes,
+                           const uint8_t *windows, uint16_t *found)
+{
+    size_t nodes[ABREAST] = {1, 1, 1, 1, 1, 1, 1, 1};
+    while (nodes[0] < count) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < ABREAST; i++)
+            nodes[i] = 2 * nodes[i] + precedes(path, window_bytes, windows + i * window_bytes,
+                                               tree + nodes[i] * window_bytes);
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < ABREAST; i++)
+        found[i] = (uint16_t)(2 * count - 1 - nodes[i]);
+}
+
+ALWAYS_INLINE void load_window(size_t window_bytes, span text, uint8_t *window)
+{
+    if (window_bytes == WORD_WINDOW_BYTES) {
+        store64(window, __builtin_bswap64(lanes_first_bytes(text)[0]));
+        return;
+    }
+    static const uint64_t EDGE[16] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX,
+                                      UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
+    const uint8_t *kept = (const uint8_t *)EDGE + WIDE_WINDOW_BYTES - size_min(text.bytes, window_bytes);
+    for (size_t at = 0; at < window_bytes; at += sizeof(bytes32))
+        *(bytes32 *)(window + at) = *(const bytes32 *)(text.data + at) & *(const bytes32 *)(kept + at);
+}
+
+ALWAYS_INLINE void find_by_windows(vector_path path, const bins *self, size_t window_bytes, const row *rows,
+                                   size_t count, uint16_t *found)
+{
+    alignas(WIDE_WINDOW_BYTES) uint8_t windows[BATCH_ROWS * WIDE_WINDOW_BYTES] = {};
+    uint16_t batch[BATCH_ROWS];
+    const span prefix = {self->edges[1].data, self->prefix_bytes};
+    for (size_t first = 0; first < count; first += BATCH_ROWS) {
+        size_t taken = size_min(count - first, BATCH_ROWS);
+        uint64_t strangers = 0;
+        for (size_t i = 0; i < taken; i++) {
+            __builtin_prefetch(rows[size_min(first + i + BATCH_ROWS, count - 1)].key + prefix.bytes);
+            span key = row_key(&rows[first + i]);
+            size_t skipped = size_min(key.bytes, prefix.bytes);
+            if (prefix.bytes &&
+                UNLIKELY(order_shared_bytes(path, key.data, prefix.data, skipped) < prefix.bytes))
+                strangers |= (uint64_t)1 << i;
+            load_window(window_bytes, (span){key.data + skipped, key.bytes - skipped},
+                        windows + i * window_bytes);
+        }
+        for (size_t i = 0; i < taken; i += ABREAST)
+            descend(path, self->tree, self->count, window_bytes, windows + i * window_bytes, batch + i);
+        for (; strangers; strangers &= strangers - 1) {
+            size_t i = (size_t)__builtin_ctzll(strangers);
+            batch[i] = (uint16_t)bins_find(self, row_key(&rows[first + i]));
+        }
+        memcpy(found + first, batch, taken * sizeof *found);
+    }
+}
+
+ALWAYS_INLINE void find_rows(vector_path path, const bins *self, const row *rows, size_t count,
+                             uint16_t *found)
+{
+    if (self->window_bytes == WORD_WINDOW_BYTES)
+        find_by_windows(path, self, WORD_WINDOW_BYTES, rows, count, found);
+    else if (self->window_bytes == NARROW_WINDOW_BYTES)
+        find_by_windows(path, self, NARROW_WINDOW_BYTES, rows, count, found);
+    else
+        find_by_windows(path, self, WIDE_WINDOW_BYTES, rows, count, found);
+}
+VECTOR_VARIANTS(void, , find_rows, (const bins *self, const row *rows, size_t count, uint16_t *found), self,
+                rows, count, found);
+
+void bins_find_rows(const bins *self, vector_path path, const row *rows, size_t count, uint16_t *found)
+{
+    find_rows_variants[path](self, rows, count, found);
+}
+
+void bins_find_items(const bins *self, const uint64_t *items, size_t count, uint16_t *found)
+{
+    const uint8_t *tree = (const uint8_t *)self->item_tree;
+    size_t done = 0;
+    for (; done + ABREAST <= count; done += ABREAST)
+        descend(VECTOR_PORTABLE, tree, self->count, sizeof *items, (const uint8_t *)(items + done),
+                found + done);
+    uint64_t rest[ABREAST] = {};
+    uint16_t rest_found[ABREAST];
+    memcpy(rest, items + done, (count - done) * sizeof *items);
+    descend(VECTOR_PORTABLE, tree, self->count, sizeof *items, (const uint8_t *)rest, rest_found);
+    memcpy(found + done, rest_found, (count - done) * sizeof *found);
+}
