@@ -37,17 +37,21 @@ static int compare_items(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
+static void sort_by_library(void *items, size_t count, size_t item_bytes)
+{
+    numasort_job *job = job_by("@0:u64le");
+    numasort_set(job, "threads", "1");
+    job_end(job, numasort_sort_array(job, items, &count, item_bytes));
+}
+
 static void sort_items(int variant, bench_item *items, size_t count)
 {
-    if (variant == BY_QSORT) {
+    if (variant == BY_QSORT)
         qsort(items, count, sizeof *items, compare_items);
-    } else if (variant == BY_STABLE_SORT) {
+    else if (variant == BY_STABLE_SORT)
         bench_stable_sort(items, count);
-    } else {
-        numasort_job *job = job_by("@0:u64le");
-        numasort_set(job, "threads", "1");
-        job_end(job, numasort_sort_array(job, items, &count, sizeof *items));
-    }
+    else
+        sort_by_library(items, count, sizeof *items);
 }
 
 static void bench_array(bench *self, int variant)
@@ -66,6 +70,24 @@ static void bench_array(bench *self, int variant)
             bench_fail("the array is out of order");
     bench_set_work(self, count, count * sizeof *items);
     free(items);
+}
+
+static void bench_integers(bench *self, int)
+{
+    size_t count = size_from("NUMASORT_BENCH_ITEMS", 10000000);
+    uint64_t *values = bench_need(calloc(count + 1, sizeof *values));
+    while (bench_goes_on(self)) {
+        bench_pause(self);
+        for (uint64_t i = 0, seed = 1; i < count; i++)
+            values[i] = bench_random(&seed);
+        bench_resume(self);
+        sort_by_library(values, count, sizeof *values);
+    }
+    for (size_t i = 1; i < count; i++)
+        if (values[i - 1] > values[i])
+            bench_fail("the array is out of order");
+    bench_set_work(self, count, count * sizeof *values);
+    free(values);
 }
 
 static size_t csv_make(buffer *text)
@@ -127,6 +149,7 @@ void bench_add_library(void)
     bench_add("array/numasort", bench_array, BY_LIBRARY);
     bench_add("array/qsort", bench_array, BY_QSORT);
     bench_add("array/stable_sort", bench_array, BY_STABLE_SORT);
+    bench_add("array/integers", bench_integers, 0);
     bench_add("csv/file", bench_file, 0);
     bench_add("csv/push_records", bench_stream, PUSH_RECORDS);
     bench_add("csv/push_whole", bench_stream, PUSH_WHOLE);

@@ -381,21 +381,28 @@ size_t sort_find_disorder(vector_path path, const row *rows, size_t count, bool 
     return find_disorder_variants[path](rows, count, strict);
 }
 
-ALWAYS_INLINE void sort_bare_items(vector_path path, const sorter *kernel, size_t count)
+ALWAYS_INLINE void sort_bare_items(vector_path path, const sorter *kernel, size_t count, unsigned index_bits,
+                                   extremes range)
 {
-    const sort_state self = {.spare = kernel->spare, .counts = kernel->counts};
-    extremes range = {UINT64_MAX, 0};
-    for (size_t i = 0; i < count; i++)
+    const sort_state self = {.spare = kernel->spare, .counts = kernel->counts, .index_bits = index_bits};
+    for (size_t i = 0; !index_bits && i < count; i++)
         extremes_add(&range, kernel->items[i]);
     if (count <= REACH + 1)
         memcpy(self.spare, kernel->items, count * sizeof *self.spare);
     sort_items(path, &self, kernel->items, count, range);
 }
-VECTOR_VARIANTS(void, , sort_bare_items, (const sorter *kernel, size_t count), kernel, count);
+VECTOR_VARIANTS(void, , sort_bare_items,
+                (const sorter *kernel, size_t count, unsigned index_bits, extremes range), kernel, count,
+                index_bits, range);
 
 void sorter_sort_items(const sorter *self, size_t count)
 {
-    sort_bare_items_variants[self->path](self, count);
+    sort_bare_items_variants[self->path](self, count, 0, (extremes){UINT64_MAX, 0});
+}
+
+void sorter_sort_indexed_items(const sorter *self, size_t count, unsigned index_bits, uint64_t most)
+{
+    sort_bare_items_variants[self->path](self, count, index_bits, (extremes){0, most << index_bits});
 }
 
 size_t sorter_bytes(size_t capacity)

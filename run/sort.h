@@ -25,6 +25,8 @@ sorter sorter_at(void *memory, size_t capacity, vector_path path);
 row *sorter_sort(const sorter *self, size_t count);
 /* Sorts the first `count` of `items` in place. They are below INT64_MAX. */
 void sorter_sort_items(const sorter *self, size_t count);
+/* The same, where each is a value from 0 to `most` above `index_bits` that hold its place. */
+void sorter_sort_indexed_items(const sorter *self, size_t count, unsigned index_bits, uint64_t most);
 /* The index of the first row that sorts before its predecessor (if `strict`: not after it), or `count`. */
 size_t sort_find_disorder(vector_path path, const row *rows, size_t count, bool strict);
 

@@ -1,7 +1,45 @@
 #include "engine/job/array.h"
 
+#include "run/array_sort.h"
+
 /* A read that fails now would lose items, so it is worth trying again. */
 constexpr int READ_ATTEMPTS = 8;
+
+static bool only_sorts(const plan *wanted)
+{
+    const plan_limits *limits = &wanted->limits;
+    return !wanted->function.compute && !pruning_is_set(&wanted->prune) && wanted->style.tail == TAIL_NONE &&
+           !wanted->prune.groups.note.present && !extraction_is_set(&plan_output(wanted, 0)->wanted) &&
+           wanted->check == CHECK_NONE && wanted->parts == 1 && !wanted->window_rows &&
+           !wanted->preview_rows && !limits->run_rows && limits->spill != SPILL_ALWAYS;
+}
+
+status array_result_sort(const array_result *self, job_state *job, const plan *wanted, const equipment *means,
+                         store *runs, bool *is_sorted, error *err)
+{
+    size_t item_bytes = wanted->reading.fixed_bytes;
+    key_words keys = key_words_find(wanted->keys, item_bytes);
+    array_sort_options sorting = {.context = self->context,
+                                  .workers = means->workers,
+                                  .desks = store_desks(runs),
+                                  .leaf_records = means->sizes.merge.slice_rows,
+                                  .stop = &job->stop,
+                                  .keys = &keys,
+                                  .records = self->items,
+                                  .count = self->bytes / item_bytes};
+    /* One spare array would lie on one node, where runs are spread over all. */
+    *is_sorted = keys.count && item_bytes <= ARRAY_SORT_RECORD_BYTES && only_sorts(wanted) &&
+                 team_node_count(means->workers) == 1 &&
+                 array_sort_bytes(&sorting) <= pool_free_bytes(self->context->memory);
+    if (!*is_sorted)
+        return STATUS_OK;
+    job->counts.bytes_read = self->bytes;
+    job->counts.records_in = job->counts.records_merged = job->counts.rows_to_merge = sorting.count;
+    job_state_enter(job, NUMASORT_WRITING);
+    TRY(array_sort(&sorting, err));
+    job->counts.records_out = sorting.count;
+    return STATUS_OK;
+}
 
 static status keep_piece(void *context, span data, error *err)
 {

@@ -1,13 +1,15 @@
 /* The result of numasort_sort_array. However the job ends, the array must still hold all its items.
  *
- * If the runs are in memory and the result has every item, it is merged straight into the array, and after a
+ * Short items with binary keys are sorted as they are, if the memory holds a copy. Others go through runs.
+ * If those are in memory and the result has every item, it is merged straight into the array, and after a
  * failure the runs' items are put back. Any other result is first made whole elsewhere, and copied in last.
  */
 #ifndef ENGINE_JOB_ARRAY_H
 #define ENGINE_JOB_ARRAY_H
 
+#include "engine/job/equipment.h"
+#include "engine/store/store.h"
 #include "io/output.h"
-#include "merge/cut.h"
 
 /* Set the first three; the rest starts as zero. */
 typedef struct array_result {
@@ -16,6 +18,10 @@ typedef struct array_result {
     const run_context *context;
     buffer pieces; /* Of stretch: the result, if it is made elsewhere. */
 } array_result;
+
+/* Sorts the items without runs, if the job allows it. */
+status array_result_sort(const array_result *self, job_state *job, const plan *wanted, const equipment *means,
+                         store *runs, bool *is_sorted, error *err);
 
 /* An output that leaves the array alone. */
 status array_result_open_aside(array_result *self, output **opened, error *err);

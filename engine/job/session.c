@@ -181,6 +181,12 @@ static status sort_inputs(session *self, error *err)
 {
     if (!format_is_settled(self->inputs.records))
         return outputs_write_empty(&self->files, err);
+    bool is_sorted = false;
+    if (self->ends.array)
+        TRY(array_result_sort(&self->array, self->job, &self->wanted, &self->means, self->runs, &is_sorted,
+                              err));
+    if (is_sorted)
+        return STATUS_OK;
     emit_options emitting = {.job = self->job,
                              .wanted = &self->wanted,
                              .records = self->inputs.records,

@@ -84,6 +84,50 @@ static void so_does_one_of_an_array_larger_than_the_memory(void **)
     free(items);
 }
 
+/* Bytes that are mostly alike, so that keys tie, crowd, and are zeros of both signs or NaN. */
+static uint8_t *crowded_bytes(size_t bytes, uint64_t seed)
+{
+    static const uint8_t COMMON[] = {0, 0, 0, 0, 0x80, 0xFF, 0xFF, 0x7F};
+    uint8_t *data = test_malloc(bytes + 1);
+    for (uint64_t i = 0, rarity = 1 + seed % 3 * 20; i < bytes; i++) {
+        seed = seed * 6364136223846793005U + 1442695040888963407U;
+        data[i] = (seed >> 20) % rarity ? COMMON[seed >> 61] : (uint8_t)(seed >> 50);
+    }
+    return data;
+}
+
+static void short_items_are_sorted_as_they_would_be_through_runs(void **)
+{
+    static const struct {
+        size_t bytes;
+        const char *by;
+    } SHAPES[] = {
+        {8, "@0:i64le"},
+        {4, "@0:f32le desc"},
+        {1, "@0:i8 desc"},
+        {16, "@8:f64be nulls first"},
+        {13, "@1:u16be desc, @3:i32le, @9:f32le"},
+        {24, "@2:11 desc, @16:i64be"},
+    };
+    static const size_t COUNTS[] = {0, 1, 2, 200, 30000};
+    setenv("NUMASORT_BLOCK_BYTES", "4096", 1);
+    for (size_t round = 0; round < sizeof SHAPES / sizeof *SHAPES * 15; round++) {
+        size_t shape = round / 15, count = COUNTS[round / 3 % 5], bytes = count * SHAPES[shape].bytes;
+        uint8_t *arrays[] = {crowded_bytes(bytes, round), crowded_bytes(bytes, round)};
+        for (size_t i = 0; i < 2; i++) {
+            numasort_job *job =
+                JOB("by", SHAPES[shape].by, "threads", round % 2 ? "3" : "1", "spill", i ? "always" : "auto");
+            assert_int_equal(numasort_sort_array(job, arrays[i], &count, SHAPES[shape].bytes), NUMASORT_OK);
+            assert_int_equal(numasort_get_progress(job).bytes_spilled != 0, i && count);
+            numasort_destroy(job);
+        }
+        assert_memory_equal(arrays[0], arrays[1], bytes);
+        test_free(arrays[0]);
+        test_free(arrays[1]);
+    }
+    unsetenv("NUMASORT_BLOCK_BYTES");
+}
+
 static void a_count_that_overflows_is_refused(void **)
 {
     item *items = items_create(2);
@@ -100,6 +144,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cancel_at_any_point_keeps_all_items),
         cmocka_unit_test(so_does_one_of_an_array_larger_than_the_memory),
+        cmocka_unit_test(short_items_are_sorted_as_they_would_be_through_runs),
         cmocka_unit_test(a_count_that_overflows_is_refused),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -1,0 +1,62 @@
+"""Inputs whose first block gives bins that fit the rest well, badly or not at all, against Python's stable sort."""
+
+from decimal import Decimal
+
+from support import ProgramTest, seeded
+
+
+def draw_values(rng, count):
+    """Stretches that are random, narrow, skewed, constant or in order."""
+    values = []
+    while len(values) < count:
+        middle = rng.randrange(-10**6, 10**6) if values else 0
+        width = 10 ** rng.choice([2, 6, 6, 6, 12])
+        draw = rng.choice([
+            lambda i, m=middle, w=width: m + rng.randrange(-w, w),
+            lambda i, m=middle, w=width: m + rng.randrange(-w, w),
+            lambda i, m=middle, w=width: m + int(w ** rng.random()),
+            *([lambda i, m=middle: m, lambda i, m=middle: m + i] if values else []),
+        ])
+        values += map(draw, range(rng.randrange(count // 8, count)))
+    return values
+
+
+def spell_number(rng, value, decimals, odd_share):
+    text = format(Decimal(value).scaleb(-rng.choice(decimals)), "f")
+    return text.replace("-", "-0") if value < 0 and rng.random() < odd_share else text
+
+
+class Bins(ProgramTest):
+    def sort_in_blocks(self, rng, text, args):
+        self.write("in.txt", text)
+        settings = ["--threads", rng.choice([1, 2, 5]), *rng.choice([[], [], ["--spill=always"], ["--batch-size=5"]])]
+        env = {"NUMASORT_BLOCK_BYTES": str(rng.choice([600, 4096, 30_000]))}
+        parts = rng.choice([[], ["--departition=concat", "--partitions=7"]])
+        result = self.numasort("in.txt", *args, *settings, *parts, env=env, stats=True)
+        if "--spill=always" in settings:
+            self.assertGreater(result.stats.get("runs_spilled", 0), 0, result)
+        return result
+
+    @seeded(40)
+    def test_records_keep_their_order_among_equal_keys(self, rng):
+        stem = "x" * rng.choice([0, 20, 50, 300])
+        rows = [(f"{value % 3}{stem}{value}", place) for place, value in enumerate(draw_values(rng, 6000))]
+        spell = "{},{}\n".format
+        result = self.sort_in_blocks(rng, "".join(spell(*row) for row in rows), ["--format=csv", "--no-header", "--by=1 text"])
+        self.assert_output(result, "".join(spell(*row) for row in sorted(rows, key=lambda row: row[0])))
+
+    @seeded(60)
+    def test_numbers_come_back_as_they_were_written(self, rng):
+        decimals, odd_share = rng.choice([[0], [0], [2], [0, 1, 3]]), rng.choice([0, 0, 0.001, 0.2])
+        lines = [spell_number(rng, value, decimals, odd_share) + "\n" for value in draw_values(rng, 8000)]
+        args = rng.choice([["-n"], ["-rn"], ["-sn"], ["-srn"], ["--format=lines", "--by=1 number"]])
+        flags = args[0] if len(args) == 1 else "s"
+        key = Decimal if "s" in flags else lambda line: (Decimal(line), line)
+        self.assert_output(self.sort_in_blocks(rng, "".join(lines), args), "".join(sorted(lines, key=key, reverse="r" in flags)))
+
+    @seeded(1)
+    def test_a_bin_that_outgrows_a_slice_is_merged(self, rng):
+        values = [rng.randrange(10**9) for _ in range(200_000)] + [5 * 10**8 + rng.randrange(999) for _ in range(150_000)]
+        self.write("in.txt", "".join(f"{value}\n" for value in values))
+        self.assert_output(self.numasort("in.txt", "-n"), "".join(f"{value}\n" for value in sorted(values)))
+        self.assert_output(self.numasort("in.txt"), "".join(sorted(f"{value}\n" for value in values)))
