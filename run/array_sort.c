@@ -84,25 +84,25 @@ static void turn_counts_into_places(const pass *self)
 }
 
 /* This and sort_together leave the stretch in the array, whatever they return. */
-static status sort_alone(const sorting *self, size_t worker, radix_stretch stretch, error *err)
+static status sort_alone(const sorting *self, size_t worker, radix_stretch whole, error *err)
 {
     radix own = radix_of(self, worker);
     bool is_stopped = stop_is_set(self->options->stop);
-    if (!is_stopped && radix_is_leaf(&own, stretch)) {
-        radix_finish(&own, stretch);
-        self->options->context->counts->rows_merged += stretch.count;
+    if (!is_stopped && radix_is_leaf(&own, whole)) {
+        radix_finish(&own, whole);
+        self->options->context->counts->rows_merged += whole.count;
         tally_report(self->options->context->counts, worker);
         return STATUS_OK;
     }
     SCOPED_HEAP size_t *places = is_stopped ? nullptr : calloc(RADIX_MOST_BUCKETS, sizeof *places);
     if (!places) {
-        radix_put_back(&own, stretch);
+        radix_put_back(&own, whole);
         return is_stopped ? error_stopped(err) : error_no_memory(err);
     }
-    pass dealing = {self, stretch, radix_choose_digit(&own, stretch), 1, places, 0};
-    radix_count(&own, stretch, dealing.digit, places);
+    pass dealing = {self, whole, radix_choose_digit(&own, whole), 1, places, 0};
+    radix_count(&own, whole, dealing.digit, places);
     turn_counts_into_places(&dealing);
-    radix_scatter(&own, stretch, dealing.digit, places);
+    radix_scatter(&own, whole, dealing.digit, places);
     status result = STATUS_OK;
     for (size_t bucket = 0; bucket < dealing.digit.buckets; bucket++) {
         if (result == STATUS_OK)
@@ -113,9 +113,9 @@ static status sort_alone(const sorting *self, size_t worker, radix_stretch stret
     return result;
 }
 
-static bool is_shared(const sorting *self, radix_stretch stretch)
+static bool is_shared(const sorting *self, radix_stretch whole)
 {
-    return stretch.count > self->most_own_records && stretch.word < self->options->keys->count;
+    return whole.count > self->most_own_records && whole.word < self->options->keys->count;
 }
 
 static status take_buckets(void *context, size_t worker, error *err)
@@ -135,16 +135,16 @@ static status deal_together(pass *self, error *err)
     return team_run(workers, self->parts, scatter_part, self, err);
 }
 
-static status sort_together(const sorting *self, radix_stretch stretch, error *err)
+static status sort_together(const sorting *self, radix_stretch whole, error *err)
 {
-    if (!is_shared(self, stretch))
-        return sort_alone(self, 0, stretch, err);
+    if (!is_shared(self, whole))
+        return sort_alone(self, 0, whole, err);
     radix own = radix_of(self, 0);
     SCOPED_HEAP size_t *places = calloc(self->workers * RADIX_MOST_BUCKETS, sizeof *places);
-    pass dealing = {self, stretch, radix_choose_digit(&own, stretch), self->workers, places, 0};
+    pass dealing = {self, whole, radix_choose_digit(&own, whole), self->workers, places, 0};
     status result = deal_together(&dealing, err);
     if (result != STATUS_OK) {
-        radix_put_back(&own, stretch);
+        radix_put_back(&own, whole);
         return result;
     }
     result = team_run(self->options->workers, self->workers, take_buckets, &dealing, err);

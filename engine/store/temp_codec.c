@@ -30,8 +30,10 @@ void temp_codec_review(temp_codec *self, const store_facts *facts)
 {
     run_context *context = self->context;
     const run_queue *queue = facts->queue;
+    /* Packed runs are small, but their entries would not be. */
     if (context->rekeying.rebuild &&
-        (double)queue->added_bytes > MOST_SPILLED_EXPANSION * (double)queue->added_record_bytes)
+        (context->packing.is_possible ||
+         (double)queue->added_bytes > MOST_SPILLED_EXPANSION * (double)queue->added_record_bytes))
         context->drops_keys = true;
     if (!self->limits->compresses_auto ||
         (self->has_looked && facts->spilled_bytes - self->timed_bytes < MIB))

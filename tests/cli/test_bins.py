@@ -49,7 +49,7 @@ class Bins(ProgramTest):
     def test_numbers_come_back_as_they_were_written(self, rng):
         decimals, odd_share = rng.choice([[0], [0], [2], [0, 1, 3]]), rng.choice([0, 0, 0.001, 0.2])
         lines = [spell_number(rng, value, decimals, odd_share) + "\n" for value in draw_values(rng, 8000)]
-        args = rng.choice([["-n"], ["-rn"], ["-sn"], ["-srn"], ["--format=lines", "--by=1 number"]])
+        args = rng.choice([["-n"], ["-rn"], ["-sn"], ["-srn"], ["--format=lines", "--by=1 num"]])
         flags = args[0] if len(args) == 1 else "s"
         key = Decimal if "s" in flags else lambda line: (Decimal(line), line)
         self.assert_output(self.sort_in_blocks(rng, "".join(lines), args), "".join(sorted(lines, key=key, reverse="r" in flags)))

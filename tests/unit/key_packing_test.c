@@ -57,7 +57,7 @@ static void check_plain(const char *by, key_style style)
 static void plain_numbers_come_back_and_order_as_their_keys(void **)
 {
     static const key_tail TAILS[] = {TAIL_NONE, TAIL_LINE, TAIL_LINE_REVERSED};
-    static const char *const KEYS[] = {"-n", "-nr", "1 number", "1 number desc"};
+    static const char *const KEYS[] = {"-n", "-nr", "1 num", "1 num desc"};
     for (vector_path path = VECTOR_PORTABLE; path < VECTOR_PATH_COUNT && vector_is_supported(path); path++)
         for (size_t tail = 0; tail < COUNT_OF(TAILS); tail++)
             for (size_t key = 0; key < COUNT_OF(KEYS); key++)
@@ -74,7 +74,7 @@ static void other_spellings_are_not_packed(void **)
 
 static void nor_are_other_keys(void **)
 {
-    static const char *const KEYS[] = {"-g", "-", "1 text", "1 number, 1 text", "1 number group"};
+    static const char *const KEYS[] = {"-g", "-", "1 text", "1 num, 1 text", "1 num group"};
     for (size_t key = 0; key < COUNT_OF(KEYS); key++) {
         [[gnu::cleanup(rig_close)]] key_rig rig;
         assert_false(open_rig(&rig, KEYS[key], "1|2|", (key_style){.groups = true}).is_possible);
