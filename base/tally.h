@@ -21,10 +21,18 @@ static inline void tally_report(const tally *self, size_t worker)
         self->observe(self->observer);
 }
 
-/* Counts the calling thread's CPU time since `started`, from system_thread_cpu_seconds. */
+/* Starts to time a step on that many bytes. For a few, reading the clock would take longer than the step. */
+static inline double tally_start(uint64_t bytes)
+{
+    constexpr uint64_t LEAST_TIMED_BYTES = 16 * 1024;
+    return bytes < LEAST_TIMED_BYTES ? -1 : system_thread_cpu_seconds();
+}
+
+/* Counts the calling thread's CPU time since `started`, from that call or system_thread_cpu_seconds. */
 static inline void tally_cpu_since(atomic_uint_fast64_t *nanoseconds, double started)
 {
-    *nanoseconds += (uint64_t)((system_thread_cpu_seconds() - started) * 1e9);
+    if (started >= 0)
+        *nanoseconds += (uint64_t)((system_thread_cpu_seconds() - started) * 1e9);
 }
 
 #endif

@@ -61,15 +61,20 @@ int database_guard_take(const struct stat *facts)
     return fd;
 }
 
+void database_guard_close_known(int fd, const struct stat *facts)
+{
+    char start[sizeof MAGIC];
+    if (!may_be_database(facts) || pread(fd, start, sizeof start, 0) != sizeof start ||
+        memcmp(start, MAGIC, sizeof start) != 0) {
+        close(fd);
+    } else if (pthread_mutex_trylock(&lock) == 0) {
+        buffer_append(&kept, &(kept_descriptor){fd, facts->st_dev, facts->st_ino}, sizeof(kept_descriptor));
+        pthread_mutex_unlock(&lock);
+    }
+}
+
 void database_guard_close(int fd)
 {
     struct stat facts;
-    char start[sizeof MAGIC];
-    if (fstat(fd, &facts) != 0 || !may_be_database(&facts) ||
-        pread(fd, start, sizeof start, 0) != sizeof start || memcmp(start, MAGIC, sizeof start) != 0) {
-        close(fd);
-    } else if (pthread_mutex_trylock(&lock) == 0) {
-        buffer_append(&kept, &(kept_descriptor){fd, facts.st_dev, facts.st_ino}, sizeof(kept_descriptor));
-        pthread_mutex_unlock(&lock);
-    }
+    database_guard_close_known(fd, fstat(fd, &facts) == 0 ? &facts : &(struct stat){});
 }

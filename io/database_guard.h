@@ -9,5 +9,6 @@
 int database_guard_take(const struct stat *facts);
 /* Closes a descriptor that is open for reading, unless it is of an SQLite database. */
 void database_guard_close(int fd);
+void database_guard_close_known(int fd, const struct stat *facts);
 
 #endif

@@ -1,5 +1,6 @@
 #include "io/origin.h"
 
+#include "base/scoped.h"
 #include "base/system.h"
 #include "io/database_guard.h"
 #include "io/descriptor.h"
@@ -110,6 +111,32 @@ static status watch_file(origin *self, const char *path, first_seen *seen, error
     return STATUS_OK;
 }
 
+/* Watching a tiny file's reads would take many times as long as they do. */
+static status copy_if_tiny(origin *self, const char *path, const struct stat *facts, first_seen *seen,
+                           error *err)
+{
+    if (self->is_standard_input || !S_ISREG(facts->st_mode) || !facts->st_blocks || !facts->st_size ||
+        (size_t)facts->st_size > WATCH_EDGES_BYTES)
+        return STATUS_OK;
+    SCOPED_HEAP uint8_t *copy = malloc((size_t)facts->st_size);
+    if (!copy)
+        return error_no_memory(err);
+    file_version version;
+    bool is_whole = false;
+    TRY(watch_read_whole(self->fd, self->name, facts, copy, &version, &is_whole, err));
+    file_version first = version;
+    if (is_whole && seen)
+        TRY(first_seen_enter(seen, path, &first, err));
+    if (!is_whole || memcmp(&first, &version, sizeof first) != 0)
+        return STATUS_OK;
+    database_guard_close_known(self->fd, facts);
+    self->fd = -1;
+    self->memory = self->copy = copy;
+    self->size = self->end = version.bytes;
+    copy = nullptr;
+    return STATUS_OK;
+}
+
 status origin_open(origin *self, const char *path, first_seen *seen, error *err)
 {
     struct stat facts;
@@ -121,6 +148,10 @@ status origin_open(origin *self, const char *path, first_seen *seen, error *err)
     self->fd = self->is_standard_input ? STDIN_FILENO : database_guard_take(&facts);
     if (self->fd < 0)
         self->fd = system_open(path, flags, 0, self->stop);
+    if (self->fd >= 0)
+        TRY(copy_if_tiny(self, path, &facts, seen, err));
+    if (self->copy)
+        return STATUS_OK;
     if (self->fd < 0 || fstat(self->fd, &facts) != 0)
         return error_system(err, errno, "cannot open %s", self->name);
 
@@ -135,6 +166,7 @@ void origin_close(origin *self)
     if (self->fd >= 0 && !self->is_standard_input)
         database_guard_close(self->fd);
     watch_free(&self->changes);
+    free(self->copy);
 }
 
 void origin_narrow(origin *self, uint64_t start, uint64_t end)

@@ -11,6 +11,7 @@ typedef struct origin {
     int fd; /* -1 for memory. */
     bool is_standard_input;
     const uint8_t *memory;
+    uint8_t *copy;   /* Of a tiny file, which is that memory from then on. */
     uint64_t base;   /* Where standard input stood when it was opened. The offsets below count from there. */
     uint64_t size;   /* SOURCE_SIZE_UNKNOWN for a stream. */
     uint64_t offset; /* Of the next read. */

@@ -215,7 +215,7 @@ void source_limit_decoder(source *self, size_t bytes)
 
 bool source_can_reopen(const source *self)
 {
-    return self->origin.fd >= 0 && !self->origin.is_standard_input &&
+    return (self->origin.fd >= 0 || self->origin.copy) && !self->origin.is_standard_input &&
            self->origin.size != SOURCE_SIZE_UNKNOWN;
 }
 

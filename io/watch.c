@@ -11,7 +11,7 @@
 #include <sys/sysmacros.h>
 #include <time.h>
 
-constexpr size_t EDGE_BYTES = 4 * KIB;
+constexpr size_t EDGE_BYTES = WATCH_EDGES_BYTES / 2;
 constexpr size_t REREAD_BYTES = 128 * KIB;
 constexpr size_t LARGE_FILE_BYTES = 64 * MIB;
 constexpr int64_t SECOND = 1'000'000'000;
@@ -45,6 +45,12 @@ static status read_exactly(const watch *self, uint64_t offset, uint8_t *data, si
     return got == bytes ? STATUS_OK : refuse(self, "changed and shrank", err);
 }
 
+/* Unsigned, so that a time centuries away wraps. */
+static int64_t nanoseconds_of(int64_t seconds, int64_t rest)
+{
+    return (int64_t)((uint64_t)seconds * SECOND + (uint64_t)rest);
+}
+
 /* Leaves out the edges. `asks_server` passes by a network file system's cache. */
 static status read_version(const watch *self, bool asks_server, file_version *now, error *err)
 {
@@ -52,13 +58,13 @@ static status read_version(const watch *self, bool asks_server, file_version *no
     if (statx(self->fd, "", AT_EMPTY_PATH | (asks_server ? AT_STATX_FORCE_SYNC : 0),
               STATX_INO | STATX_SIZE | STATX_MTIME | STATX_CTIME, &facts) != 0)
         return error_system(err, errno, "cannot read %s", self->name);
-    /* Unsigned, so that a time centuries away wraps. */
+
     *now = (file_version){
         .device = makedev(facts.stx_dev_major, facts.stx_dev_minor),
         .inode = facts.stx_ino,
         .bytes = facts.stx_size,
-        .modified = (int64_t)((uint64_t)facts.stx_mtime.tv_sec * SECOND + facts.stx_mtime.tv_nsec),
-        .changed = (int64_t)((uint64_t)facts.stx_ctime.tv_sec * SECOND + facts.stx_ctime.tv_nsec),
+        .modified = nanoseconds_of(facts.stx_mtime.tv_sec, facts.stx_mtime.tv_nsec),
+        .changed = nanoseconds_of(facts.stx_ctime.tv_sec, facts.stx_ctime.tv_nsec),
     };
     return STATUS_OK;
 }
@@ -74,14 +80,24 @@ static status hash_edges(const watch *self, uint64_t *hash, error *err)
     return STATUS_OK;
 }
 
+static int64_t age_of(const file_version *version)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (now.tv_sec * SECOND) + now.tv_nsec - version->changed;
+}
+
+static bool is_fresh(const file_version *version, int64_t age)
+{
+    return age >= 0 && age <= 2 * (version->changed % SECOND ? TICK : SECOND);
+}
+
 status watch_start(watch *self, int fd, const char *name, const stop_latch *stop, error *err)
 {
     *self = (watch){.fd = fd, .name = name, .stop = stop, .is_reading = true, .unfinished = 1};
     TRY(read_version(self, false, &self->first, err));
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    int64_t age = (now.tv_sec * SECOND) + now.tv_nsec - self->first.changed;
-    self->is_fresh = age >= 0 && age <= 2 * (self->first.changed % SECOND ? TICK : SECOND);
+    int64_t age = age_of(&self->first);
+    self->is_fresh = is_fresh(&self->first, age);
     /* For a large file, waiting until the clock has ticked is quicker than reading it twice. */
     if (self->is_fresh && self->first.changed % SECOND && self->first.bytes > LARGE_FILE_BYTES)
         self->is_fresh = nanosleep(&(struct timespec){.tv_nsec = 2 * TICK - age}, nullptr) != 0;
@@ -96,6 +112,23 @@ void watch_free(watch *self)
 static bool is_untouched(const file_version *first, const file_version *now)
 {
     return now->bytes == first->bytes && now->modified == first->modified && now->changed == first->changed;
+}
+
+status watch_read_whole(int fd, const char *name, const struct stat *before, uint8_t *data,
+                        file_version *version, bool *is_whole, error *err)
+{
+    file_version first = {.bytes = (uint64_t)before->st_size,
+                          .modified = nanoseconds_of(before->st_mtim.tv_sec, before->st_mtim.tv_nsec),
+                          .changed = nanoseconds_of(before->st_ctim.tv_sec, before->st_ctim.tv_nsec)};
+    *is_whole = false;
+    if (is_fresh(&first, age_of(&first)))
+        return STATUS_OK;
+    size_t got;
+    TRY(system_read_at(fd, name, data, first.bytes, 0, &got, err));
+    TRY(read_version(&(watch){.fd = fd, .name = name}, true, version, err));
+    version->edges = hash_bytes((span){data, got}, 0);
+    *is_whole = got == first.bytes && version->inode == before->st_ino && is_untouched(&first, version);
+    return STATUS_OK;
 }
 
 /* Refuses whatever is plainly more than growth. A write that keeps the size is refused without a look, since

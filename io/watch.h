@@ -11,6 +11,7 @@
 #include "base/stop.h"
 
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 typedef struct file_version {
     uint64_t device, inode, bytes;
@@ -35,6 +36,12 @@ typedef struct watch {
 
 /* Borrows its arguments. */
 status watch_start(watch *self, int fd, const char *name, const stop_latch *stop, error *err);
+/* A file of up to this size is all edges. */
+constexpr size_t WATCH_EDGES_BYTES = 8 * KIB;
+/* Reads such a file in one piece, and tells whether that is one version of it: the one that `before`, from
+ * before it was opened, describes. If so, it needs no more watching. */
+status watch_read_whole(int fd, const char *name, const struct stat *before, uint8_t *data,
+                        file_version *version, bool *is_whole, error *err);
 /* Holds the file, which was opened again, to the version that was seen the first time. */
 status watch_resume(watch *self, const file_version *first, error *err);
 void watch_free(watch *self);

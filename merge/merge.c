@@ -4,8 +4,10 @@
 
 #include <stdlib.h>
 
-/* Tasks are no larger than lets each worker have this many, however long seeking then takes. */
+/* Tasks are no larger than lets each worker have this many, unless seeking would then read as much as
+ * merging. */
 constexpr size_t LEAST_TASKS_PER_WORKER = 4;
+constexpr size_t LEAST_FENCES_PER_TASK = 2;
 
 typedef struct merge_worker {
     walker way;
@@ -39,8 +41,7 @@ size_t merger_extra_bytes(run *const *runs, size_t count)
 {
     size_t disk_bytes = 0, piece_bytes = 0, largest = 0;
     for (size_t i = 0; i < count; i++) {
-        *(runs[i]->is_binned ? &piece_bytes : &disk_bytes) +=
-            cursor_buffer_bytes(runs[i]) + runs[i]->largest_segment_bytes;
+        *(runs[i]->is_binned ? &piece_bytes : &disk_bytes) += cursor_buffer_bytes(runs[i]);
         largest = size_max(largest, runs[i]->largest_entry_bytes);
     }
     if (piece_bytes && !disk_bytes && piece_bytes <= runs[0]->context->spare_desk_bytes)
@@ -75,6 +76,7 @@ task_sizes merge_divide(const merge_sizes *sizes, merge_load load, size_t worker
     uint64_t worth_seeking_bytes =
         size_max(sizes->least_task_bytes, size_min(sizes->fences_per_task * load.seek_bytes,
                                                    load.weight / (LEAST_TASKS_PER_WORKER * workers)));
+    worth_seeking_bytes = size_max(worth_seeking_bytes, LEAST_FENCES_PER_TASK * load.disk_seek_bytes);
     uint64_t most_bytes =
         most_task_bytes ? most_task_bytes : size_max(sizes->most_task_bytes, worth_seeking_bytes);
     uint64_t least_bytes = size_max(worth_seeking_bytes, load.weight / (sizes->tasks_per_worker * workers));
@@ -91,7 +93,11 @@ status merger_prepare(const merger *self, const merge_range *range, merge_demand
     merge_load load = {.extra_bytes = merger_extra_bytes(range->runs, range->run_count)};
     for (size_t i = 0; i < range->run_count; i++) {
         load.weight += merge_weight(range->runs[i]->size);
-        load.seek_bytes += merge_weight(range->runs[i]->size) / run_fence_count(range->runs[i]);
+        const run *source = range->runs[i];
+        uint64_t fence_bytes = merge_weight(source->size) / run_fence_count(source);
+        load.seek_bytes += fence_bytes;
+        load.disk_seek_bytes +=
+            source->disk_bytes && run_fence_count(source) < source->size.rows ? fence_bytes : 0;
     }
     size_t workers =
         size_min(team_size(options->workers), demands.most_workers ? demands.most_workers : SIZE_MAX);

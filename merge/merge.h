@@ -48,6 +48,7 @@ typedef struct merge_load {
     uint64_t weight;
     uint64_t seek_bytes; /* The distance between fences, summed over the runs. */
     size_t extra_bytes;
+    uint64_t disk_seek_bytes; /* The part of `seek_bytes` that a seek has to read from disk. */
 } merge_load;
 
 typedef struct merge_demands {

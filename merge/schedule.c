@@ -3,6 +3,7 @@
 #include "run/sort.h"
 
 constexpr size_t SAMPLES_PER_TASK = 24;
+constexpr size_t COMPARISONS_PER_SEEK = 16;
 /* A cut, its copy, and its part of the sort. */
 constexpr size_t SAMPLE_BYTES = 2 * sizeof(merge_cut) + 64;
 
@@ -42,10 +43,10 @@ void schedule_sample(const merge_range *range, sampling how, buffer *samples)
             const fence *at = fence_at_weight(source, weight);
             merge_cut sample = {CUT_KEY, run_fence_key(source, at), how.first_run + i, at->before.rows};
             /* A cut that every fence can be compared with: before all keys that start so. */
-            bool is_shortened = how.shortens_keys && sample.key.bytes >= FENCE_KEY_BYTES;
+            bool is_shortened = sample.key.bytes >= how.most_key_bytes;
             if (is_shortened || how.keeps_keys_whole)
                 sample = (merge_cut){
-                    CUT_KEY, {sample.key.data, is_shortened ? FENCE_KEY_BYTES : sample.key.bytes}, 0, 0};
+                    CUT_KEY, {sample.key.data, is_shortened ? how.most_key_bytes : sample.key.bytes}, 0, 0};
             buffer_append(samples, &sample, sizeof sample);
         }
     }
@@ -83,9 +84,13 @@ static status sample_range(const merge_range *range, const task_sizes *sizes, ui
         return STATUS_OK;
     size_t most_samples = size_clamp(sizes->sample_limit_bytes / SAMPLE_BYTES, 1, SORTER_MOST_ROWS / 2);
     *gap_bytes = size_max(sizes->least_bytes / SAMPLES_PER_TASK, weight / most_samples) + 1;
-    sampling how = {.gap_bytes = *gap_bytes, .keeps_keys_whole = sizes->keeps_keys_whole};
+    /* Comparing a cut with all runs should cost no more than its task. */
+    sampling how = {.gap_bytes = *gap_bytes,
+                    .keeps_keys_whole = sizes->keeps_keys_whole,
+                    .most_key_bytes = size_max(sizes->least_bytes / COMPARISONS_PER_SEEK / range->run_count,
+                                               FENCE_KEY_BYTES)};
     for (size_t i = 0; i < range->run_count; i++)
-        how.shortens_keys |= range->runs[i]->disk_bytes != 0;
+        how.most_key_bytes = range->runs[i]->disk_bytes ? FENCE_KEY_BYTES : how.most_key_bytes;
     schedule_sample(range, how, samples);
     TRY(buffer_status(samples, err));
     return schedule_sort_cuts(BUFFER_ITEMS(samples, merge_cut), BUFFER_COUNT(samples, merge_cut),

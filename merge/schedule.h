@@ -59,7 +59,7 @@ typedef struct sampling {
     uint64_t gap_bytes; /* Of weight, between samples of a run. */
     size_t first_run;   /* What the cuts call the range's first run. */
     bool keeps_keys_whole;
-    bool shortens_keys; /* To FENCE_KEY_BYTES, which runs on disk need. */
+    size_t most_key_bytes; /* Longer keys are shortened. Runs on disk need FENCE_KEY_BYTES. */
 } sampling;
 
 /* Appends cuts at fences of the range. */

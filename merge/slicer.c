@@ -4,10 +4,14 @@
  * slice always fits, whatever the keys. */
 #include "merge/slicer.h"
 
+#include "merge/ladder.h"
+
 /* Rows are compared with the bound only once in this many. */
 constexpr size_t STRIDE_ROWS = 8;
 /* With fewer from each run, the time goes to changing runs. */
 constexpr size_t LEAST_ROWS_PER_RUN = 32;
+/* Rows are long if a segment holds no more than this many. */
+constexpr size_t LONG_ROWS_PER_SEGMENT = 4;
 constexpr size_t MOST_GROWTH = 7;
 constexpr size_t CACHE_LINE_BYTES = 64;
 
@@ -42,8 +46,7 @@ void slicer_open(slicer *self, const slicer_options *options, const merge_range 
 
 void slicer_close(slicer *self)
 {
-    for (size_t i = 0; i < self->strand_count; i++)
-        cursor_close(&self->strands[i].reading);
+
     self->strand_count = 0;
     segment_decoder_free(&self->decoder);
 }
@@ -95,7 +98,13 @@ status slicer_seek(slicer *self, const merge_cut *first, const merge_cut *end, r
     TRY(seek_strands(self, first, end, before, size, err));
     self->rows_left = size->rows;
     self->pilot = nullptr;
-    size_t cached_rows = self->options.slice_bytes / (merge_weight(*size) / size_max(size->rows, 1) + 1);
+    size_t row_bytes = merge_weight(*size) / size_max(size->rows, 1) + 1, disk_runs = 0;
+    for (size_t i = 0; i < self->active_count; i++)
+        disk_runs += self->active[i]->reading.source->disk_bytes != 0;
+    self->has_long_rows =
+        disk_runs > 1 && row_bytes * LONG_ROWS_PER_SEGMENT > self->options.context->segment_bytes;
+    self->rungs = self->contributors = 0;
+    size_t cached_rows = self->options.slice_bytes / row_bytes;
     self->target_rows = size_min(size_max(cached_rows, LEAST_ROWS_PER_RUN * self->active_count),
                                  self->options.most_slice_rows);
     self->pilot_rows = size_max(1, self->target_rows / size_max(self->active_count, 1));
@@ -282,19 +291,23 @@ ALWAYS_INLINE status gather(vector_path path, slicer *self, size_t *count, size_
 VECTOR_VARIANTS(status, return, gather, (slicer * self, size_t *count, size_t *contributors, error *err),
                 self, count, contributors, err);
 
-status slicer_gather(slicer *self, size_t *count, error *err)
+static status gather_slice(slicer *self, size_t *count, error *err)
 {
-    *count = 0;
-    if (!self->rows_left)
-        return STATUS_OK;
     for (size_t i = 0; i < self->active_count; i++) {
         cursor *reading = &self->active[i]->reading;
         if (reading->now.at == reading->now.end)
             TRY(cursor_fill(reading, err));
     }
-
     TRY(gather_variants[self->options.context->path](self, count, &self->contributors, err));
     advance_strands(self);
+    return STATUS_OK;
+}
+
+status slicer_gather(slicer *self, size_t *count, error *err)
+{
+    *count = 0;
+    if (self->rows_left)
+        TRY((self->has_long_rows ? ladder_gather : gather_slice)(self, count, err));
     self->rows_left -= *count;
     return STATUS_OK;
 }

@@ -38,6 +38,8 @@ typedef struct slicer {
     strand *pilot; /* Its row `pilot_rows` is the next bound. */
     size_t pilot_rows;
     size_t contributors; /* The runs that have rows in the last slice. */
+    bool has_long_rows;  /* See ladder.h. */
+    size_t rungs;
 } slicer;
 
 /* The memory that slicer_open needs, before the cursors' buffers. */

@@ -57,6 +57,7 @@ status feed_create(const feed_options *options, feed **created, error *err)
         self->inputs[i].stretch = WHOLE_INPUT;
     pthread_mutex_init(&self->lock, nullptr);
     pthread_cond_init(&self->changed, nullptr);
+    pthread_mutex_init(&self->context.spare_lock, nullptr);
     waiting_room_init(&self->context.room);
     *created = self;
     return STATUS_OK;
@@ -84,7 +85,7 @@ void feed_destroy(feed *self)
     free(self->seats);
     pthread_mutex_destroy(&self->lock);
     pthread_cond_destroy(&self->changed);
-    waiting_room_destroy(&self->context.room);
+    track_context_free(&self->context);
     free(self);
 }
 
@@ -209,7 +210,7 @@ static status seat_next_track(feed *self, seat *place, size_t node, error *err)
     *place = (seat){.state = SEAT_TAKEN, .number = self->next_track++, .node = node};
     self->is_opening = true;
     pthread_mutex_unlock(&self->lock);
-    double started = system_thread_cpu_seconds();
+    double started = tally_start(plan_of(self, place->number)->extent.stored_bytes);
     status result = open_track(self, place, err);
     tally_cpu_since(&self->options.counts->serial_nanoseconds, started);
     pthread_mutex_lock(&self->lock);
@@ -306,9 +307,7 @@ status feed_next(feed *self, const feed_reader *reader, block *next, bool *found
 
 void feed_give_back(feed *self, block *done)
 {
-    buffer_free(&done->oversize);
-    pool_refund(self->context.memory, done->charged_bytes);
-    done->charged_bytes = 0;
+    track_context_reclaim(&self->context, done);
 }
 
 void feed_halt_from(feed *self, size_t number)

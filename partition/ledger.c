@@ -233,7 +233,7 @@ status ledger_submit(ledger *self, block_report *report, error *err)
         return result;
     }
     pthread_mutex_lock(&self->lock);
-    double started = system_thread_cpu_seconds();
+    double started = tally_start(report->place.end_offset - report->place.start_offset);
     self->slots[number % self->slot_count] = (slot){*report, true};
     *report = (block_report){};
     result = enter_waiting(self, err);

@@ -275,7 +275,6 @@ static status run_pass(resorting *self, error *err)
     /* There is memory for one large record at a time. */
     size_t workers = stored->largest_entry_bytes ? 1 : self->options->worker_count;
     status result = team_run(self->options->workers, workers, work, self, err);
-    cursor_close(&self->reading);
 
     run_list *made = self->result->runs;
     for (size_t i = 0; i < BUFFER_COUNT(&self->chunk_runs, run_list); i++) {

@@ -14,12 +14,19 @@ static status finish_run(const run_sink_options *options, held_rows *held, error
     return run_list_add(&held->report->runs, made, err);
 }
 
+static bool follows_a_spill(const run_list *runs)
+{
+    return run_list_count(runs) && run_list_runs(runs)[run_list_count(runs) - 1]->disk_bytes;
+}
+
 static status sort_rows(const run_sink_options *options, held_rows *held, error *err)
 {
     row *rows = held->is_sorted ? held->kernel->rows : sorter_sort(held->kernel, held->count);
     size_t count = prune_rows(options->prune, rows, held->count, held->counts);
     TRY(prune_store_counts(options->prune, rows, count, held->counts, nullptr, err));
-    bool spills = options->spill_rows && count >= options->spill_rows;
+    /* What is left of a block would wait in vain for a neighbour in memory. */
+    bool spills =
+        options->spill_rows && (count >= options->spill_rows || follows_a_spill(&held->report->runs));
     TRY(run_writer_add(options->writers[held->worker], rows, count,
                        (run_place){spills ? MEDIUM_DISK : options->medium, held->seat}, err));
     return finish_run(options, held, err);

@@ -2,6 +2,8 @@
 
 /* An oversize record is held once, copied while it grows, unescaped, and may become a key as well. */
 constexpr size_t OVERSIZE_COPIES = 3;
+/* The part of the pool that one spare buffer may take. */
+constexpr size_t SPARE_DIVISOR = 8;
 /* The scanner has the last word on records that pass the limit by less than this. */
 constexpr size_t LIMIT_MARGIN_BYTES = 64 * KIB;
 
@@ -79,6 +81,68 @@ status track_claim(track *self, const feed_reader *reader, block *next, uint64_t
     return STATUS_OK;
 }
 
+static void drop_spares(track_context *self)
+{
+    for (buffer *spare = self->spares; spare < self->spares + TRACK_SPARES; spare++) {
+        if (spare->capacity)
+            pool_refund(self->memory, spare->capacity);
+        buffer_free(spare);
+    }
+}
+
+void track_context_free(track_context *self)
+{
+    drop_spares(self);
+    pthread_mutex_destroy(&self->spare_lock);
+    waiting_room_destroy(&self->room);
+}
+
+/* Fresh pages would cost more than all else that is done with such a record. They are kept only while one
+ * follows another, and the pool has room. */
+void track_context_reclaim(track_context *self, block *done)
+{
+    if (done->charged_bytes)
+        pool_refund(self->memory, done->charged_bytes);
+    done->charged_bytes = 0;
+    pthread_mutex_lock(&self->spare_lock);
+    buffer *spare = &self->spares[self->spares[0].data != nullptr];
+    if (!done->oversize.data && done->data.bytes) {
+        drop_spares(self);
+    } else if (done->oversize.data && !spare->data && !done->oversize.failed &&
+               done->oversize.capacity <= pool_limit_bytes(self->memory) / SPARE_DIVISOR) {
+        *spare = done->oversize;
+        done->oversize = (buffer){};
+        pool_charge(self->memory, spare->capacity);
+    }
+    pthread_mutex_unlock(&self->spare_lock);
+    buffer_free(&done->oversize);
+    done->data.bytes = 0;
+}
+
+static void extend_carry(track *self, span added)
+{
+    track_context *context = self->context;
+    size_t bytes = self->carry.bytes + added.bytes;
+    if (bytes > self->carry.capacity && bytes > carry_room_bytes(context->block_bytes) &&
+        !self->carry.failed) {
+        pthread_mutex_lock(&context->spare_lock);
+        buffer *spare = &context->spares[context->spares[1].capacity > context->spares[0].capacity];
+        buffer taken = spare->capacity >= bytes ? *spare : (buffer){};
+        if (taken.data)
+            *spare = (buffer){};
+        pthread_mutex_unlock(&context->spare_lock);
+        if (taken.data) {
+            taken.bytes = 0;
+            buffer_append(&taken, self->carry.data, self->carry.bytes);
+            buffer_free(&self->carry);
+            self->carry = taken;
+            pool_refund(context->memory, self->charged_bytes);
+            self->charged_bytes = taken.capacity;
+        }
+    }
+    buffer_append(&self->carry, added.data, added.bytes);
+}
+
 static void charge_carry(track *self)
 {
     size_t bytes = self->carry.bytes > carry_room_bytes(self->context->block_bytes)
@@ -102,7 +166,7 @@ static void join_carry(track *self, block *next, uint8_t *data, size_t whole_byt
                 memcpy(data - self->carry.bytes, self->carry.data, self->carry.bytes);
             self->carry.bytes = 0;
         } else {
-            buffer_append(&self->carry, data, whole_bytes);
+            extend_carry(self, (span){data, whole_bytes});
             charge_carry(self);
             next->oversize = self->carry;
             next->data = buffer_span(&self->carry);
@@ -111,7 +175,7 @@ static void join_carry(track *self, block *next, uint8_t *data, size_t whole_byt
             self->charged_bytes = 0;
         }
     }
-    buffer_append(&self->carry, rest.data, rest.bytes);
+    extend_carry(self, rest);
     charge_carry(self);
 }
 
@@ -150,7 +214,7 @@ status track_complete(track *self, const feed_reader *reader, uint64_t claim, bl
         probe = format_probe(options->records, next->data);
     }
     TRY(turn_wait(&self->cutting, claim, options->stop, err));
-    double started = system_thread_cpu_seconds();
+    double started = tally_start(next->data.bytes);
     *is_split_wrongly =
         next->place.ends_track && self->ends_at_split && self->carry.bytes && !self->is_broken;
     if (self->is_broken)

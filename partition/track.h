@@ -6,13 +6,22 @@
 #include "base/turn.h"
 #include "partition/feed.h"
 
+constexpr size_t TRACK_SPARES = 2;
+
 /* The same for all tracks. */
 typedef struct track_context {
     const feed_options *options;
     pool *memory;
     size_t block_bytes;
     waiting_room room;
+    pthread_mutex_t spare_lock;
+    buffer
+        spares[TRACK_SPARES]; /* That oversize records have left, for the next. Their capacity is charged. */
 } track_context;
+
+void track_context_free(track_context *self);
+/* Takes back what a block holds. */
+void track_context_reclaim(track_context *self, block *done);
 
 typedef struct track {
     track_context *context;

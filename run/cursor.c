@@ -24,26 +24,33 @@ size_t segment_decoder_piece_bytes(const run_context *context)
     return sorter_bytes(context->binning->piece_rows);
 }
 
-size_t cursor_buffer_bytes(const run *source)
+static size_t view_buffer_bytes(const run *source)
 {
     size_t bytes = source->disk_bytes ? source->context->segment_bytes : source->largest_piece_bytes;
-    return bytes ? 2 * (bytes + SLACK_BYTES) : 0;
+    return bytes ? bytes + SLACK_BYTES : 0;
+}
+
+size_t cursor_buffer_bytes(const run *source)
+{
+    return 2 * view_buffer_bytes(source) +
+           (source->largest_segment_bytes ? source->largest_segment_bytes + SLACK_BYTES : 0);
 }
 
 void cursor_open(cursor *self, const run *source, uint8_t *buffers, segment_decoder *decoder)
 {
     *self = (cursor){.source = source, .decoder = decoder};
     self->now.buffer = buffers;
-    self->next.buffer = buffers + cursor_buffer_bytes(source) / 2;
+    self->next.buffer = buffers + view_buffer_bytes(source);
+    self->oversize = self->next.buffer + view_buffer_bytes(source);
 }
 
 static void view_clear(view *self)
 {
-    free(self->oversize);
+
     *self = (view){.buffer = self->buffer};
 }
 
-void cursor_close(cursor *self)
+static void clear_views(cursor *self)
 {
     view_clear(&self->now);
     view_clear(&self->next);
@@ -121,9 +128,8 @@ static status load_segment(cursor *self, scratch_extent whole, view *into, bool 
     if (header.plain_bytes > source->context->segment_bytes) {
         if (!oversize_allowed)
             return STATUS_OK;
-        plain = into->oversize = malloc((size_t)header.plain_bytes + SLACK_BYTES);
-        if (!plain)
-            return error_no_memory(err);
+        plain = self->oversize;
+        into->is_oversize = true;
     }
     part.offset += sizeof header;
     part.bytes = header.stored_bytes;
@@ -227,7 +233,7 @@ span cursor_take(cursor *self, size_t bytes, uint64_t *left_rows)
 
 status cursor_look_ahead(cursor *self, error *err)
 {
-    return self->next.at == self->next.end ? load_view(self, &self->next, !self->now.oversize, err)
+    return self->next.at == self->next.end ? load_view(self, &self->next, !self->now.is_oversize, err)
                                            : STATUS_OK;
 }
 
@@ -296,12 +302,15 @@ void fence_search_all(fence_search *searches, size_t count, bool is_near)
                           next->source->context->memory_fence_bytes / 2);
 }
 
-/* Whether a piece need not be sorted to know that all of it is before the cut. */
-static bool ends_before(const run *source, const fence *at, run_cut cut)
+/* Of a fence that is before the cut: whether all up to the next one is too, with no need to read or sort it.
+ */
+static bool ends_before(const run *source, size_t index, run_cut cut)
 {
+    const fence *at = run_fence(source, index);
     const bins *all = source->context->binning;
-    return source->is_binned && at->kind != PIECE_SORTED && at->bin + 1 < all->count &&
-           order_compare(VECTOR_PORTABLE, all->edges[at->bin + 1], cut.key) <= 0;
+    if (!source->is_binned || at->kind == PIECE_SORTED)
+        return run_fence_or_end(source, index + 1).before.rows == at->before.rows + 1;
+    return at->bin + 1 < all->count && order_compare(VECTOR_PORTABLE, all->edges[at->bin + 1], cut.key) <= 0;
 }
 
 status cursor_seek(cursor *self, const fence_search *found, run_position *position, size_t *fence_index,
@@ -315,9 +324,9 @@ status cursor_seek(cursor *self, const fence_search *found, run_position *positi
     uint64_t most_rows =
         high < run_fence_count(source) ? run_fence(source, high)->before.rows : source->size.rows;
 
-    *fence_index = low && !ends_before(source, run_fence(source, low - 1), cut) ? low - 1 : low;
+    *fence_index = low && !ends_before(source, low - 1, cut) ? low - 1 : low;
     fence start = run_fence_or_end(source, *fence_index);
-    cursor_close(self);
+    clear_views(self);
     self->fence = *fence_index;
     self->stretch = start.stretch;
     self->offset = start.offset;

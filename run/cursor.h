@@ -8,8 +8,8 @@
 
 typedef struct view {
     const uint8_t *at, *end;
-    uint8_t *buffer;   /* Of segment_bytes. */
-    uint8_t *oversize; /* On the heap, while the view shows a larger segment. */
+    uint8_t *buffer;  /* Of segment_bytes. */
+    bool is_oversize; /* It shows a larger segment, in the cursor's one buffer for those. */
 } view;
 
 /* What one worker's cursors share. All zero to start with. */
@@ -24,6 +24,7 @@ typedef struct cursor {
     const run *source;
     segment_decoder *decoder;
     view now, next;
+    uint8_t *oversize;
     size_t stretch; /* Where the view after those two starts. */
     uint64_t offset, prefetched_offset;
     size_t fence; /* The same in a binned run. */
@@ -58,7 +59,6 @@ size_t segment_decoder_piece_bytes(const run_context *context);
 size_t cursor_buffer_bytes(const run *source);
 /* Starts at the run's first row. */
 void cursor_open(cursor *self, const run *source, uint8_t *buffers, segment_decoder *decoder);
-void cursor_close(cursor *self);
 
 /* Moves to the cut of a finished search. It reads nothing before the fence `fence_index`, nor past the first
  * fence that follows the cut for certain. */

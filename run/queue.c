@@ -38,6 +38,7 @@ status run_queue_add(run_queue *self, size_t track, run_list *added, bool ends_t
         standings[i] = (run_standing){.first_track = track, .last_track = track};
         self->added_bytes += next->memory_bytes + next->disk_bytes;
         self->added_record_bytes += next->size.record_bytes;
+        self->largest_entry_bytes = size_max(self->largest_entry_bytes, next->largest_entry_bytes);
     }
     return STATUS_OK;
 }

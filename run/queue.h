@@ -26,6 +26,7 @@ typedef struct run_queue {
                            more. */
     size_t known_tracks;
     uint64_t added_bytes, added_record_bytes; /* Of all runs as they first came. */
+    size_t largest_entry_bytes;               /* The same. */
 } run_queue;
 
 #define EMPTY_RUN_QUEUE ((run_queue){.lock = PTHREAD_MUTEX_INITIALIZER})

@@ -3,6 +3,9 @@
 #include "base/order.h"
 #include "run/cursor.h"
 
+/* Before compression. Only those that are not compressed can be larger. */
+constexpr size_t MOST_COMPRESSED_SEGMENT_BYTES = MIB;
+
 /* Counts a view's entries into the run, having checked that each lies inside it. */
 static status recover_view(run *self, view shown, error *err)
 {
@@ -55,17 +58,19 @@ status run_recover(const run_context *context, const scratch_extent *extents, si
 {
     SCOPED(run) *self = nullptr;
     TRY(run_create(context, &self, err));
+    size_t largest_bytes = MOST_COMPRESSED_SEGMENT_BYTES;
     for (size_t i = 0; i < count; i++) {
         buffer_append(&self->stretches, &(stretch){.extent = extents[i]}, sizeof(stretch));
         self->disk_bytes += extents[i].bytes;
+        largest_bytes = size_max(largest_bytes, extents[i].bytes);
     }
     /* Until its segments are known, allow the largest that could be merged. */
-    self->largest_segment_bytes = pool_limit_bytes(context->memory) / 2;
+    self->largest_segment_bytes = size_min(largest_bytes, pool_limit_bytes(context->memory) / 2);
 
     SCOPED_HEAP uint8_t *buffers = malloc(cursor_buffer_bytes(self) + 1);
     TRY(buffers ? buffer_status(&self->stretches, err) : error_no_memory(err));
     [[gnu::cleanup(segment_decoder_free)]] segment_decoder decoder = {};
-    [[gnu::cleanup(cursor_close)]] cursor reading;
+    cursor reading;
     cursor_open(&reading, self, buffers, &decoder);
     cursor_read_ahead_to(&reading, SIZE_MAX);
     TRY(recover_segments(self, &reading, err));

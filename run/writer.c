@@ -182,7 +182,8 @@ static status close_segment(run_writer *self, bool flushes, error *err)
     if (self->open_bytes) {
         segment_header header = {.stored_bytes = (uint32_t)self->open_bytes,
                                  .plain_bytes = (uint32_t)self->open_bytes};
-        TRY(shrink_segment(self, &header, err));
+        if (self->open_bytes <= context->segment_bytes)
+            TRY(shrink_segment(self, &header, err));
         size_t end = self->closed_bytes + segment_span_bytes(&header);
         if ((flushes || end >= context->write_bytes) && end >= LEAST_PADDED_BYTES) {
             header.padding_bytes = (uint16_t)(size_round_up(end, BLOCK_ALIGNMENT) - end);
@@ -209,7 +210,27 @@ static void fence_segment(run_writer *self, const row *first)
     self->unfenced_bytes = 0;
 }
 
-/* An entry larger than a segment is one by itself, written from where it lies. */
+static void note_lone_entry(run *current, size_t bytes)
+{
+    current->largest_entry_bytes = size_max(current->largest_entry_bytes, bytes);
+    current->largest_segment_bytes = size_max(current->largest_segment_bytes, bytes);
+}
+
+/* An entry larger than a segment is one by itself. If it is small beside a write, it joins the staged ones.
+ */
+static status stage_lone_entry(run_writer *self, const row *lone, size_t bytes, error *err)
+{
+    TRY(close_segment(self, self->closed_bytes + self->open_bytes + bytes > self->context->write_bytes, err));
+    fence_segment(self, lone);
+    entries_write(self->context, lone, 1, self->staging.data + self->closed_bytes + sizeof(segment_header),
+                  &bytes, &self->current->size);
+    note_lone_entry(self->current, bytes);
+    self->open_bytes = bytes;
+    self->unfenced_bytes += bytes;
+    return STATUS_OK;
+}
+
+/* A larger one is written from where it lies. */
 static status write_lone_entry(run_writer *self, const row *lone, error *err)
 {
     entry_layout layout = self->context->layout;
@@ -223,16 +244,19 @@ static status write_lone_entry(run_writer *self, const row *lone, error *err)
     segment_header header = {.stored_bytes = (uint32_t)bytes,
                              .plain_bytes = (uint32_t)bytes,
                              .front_bytes = (uint32_t)(start_bytes + front_bytes)};
+    static const uint8_t ZEROS[BLOCK_ALIGNMENT];
+    if (bytes >= LEAST_PADDED_BYTES)
+        header.padding_bytes = (uint16_t)(-(sizeof header + bytes) % BLOCK_ALIGNMENT);
     span parts[] = {{(const uint8_t *)&header, sizeof header},
                     {start, start_bytes},
                     {lone->key, front_bytes},
-                    row_record(lone)};
-    header.checksum = segment_checksum(&header, parts + 1, COUNT_OF(parts) - 1);
+                    row_record(lone),
+                    {ZEROS, header.padding_bytes}};
+    header.checksum = segment_checksum(&header, parts + 1, COUNT_OF(parts) - 2);
 
     current->size.rows++;
     current->size.record_bytes += lone->record_bytes;
-    current->largest_entry_bytes = size_max(current->largest_entry_bytes, bytes);
-    current->largest_segment_bytes = size_max(current->largest_segment_bytes, bytes);
+    note_lone_entry(current, bytes);
     self->unfenced_bytes += bytes;
     return write_segments(self, parts, COUNT_OF(parts), err);
 }
@@ -245,7 +269,9 @@ static status add_to_disk(run_writer *self, const row *rows, size_t count, error
     for (size_t done = 0; done < count;) {
         size_t next_bytes = entry_bytes(context->layout, &rows[done]);
         if (next_bytes > context->segment_bytes) {
-            TRY(write_lone_entry(self, &rows[done++], err));
+            TRY(next_bytes <= context->write_bytes / 2 ? stage_lone_entry(self, &rows[done], next_bytes, err)
+                                                       : write_lone_entry(self, &rows[done], err));
+            done++;
             continue;
         }
         if (self->open_bytes + next_bytes > context->segment_bytes)

@@ -239,8 +239,13 @@ static status run_workers(reading *self, error *err)
     uint64_t window_rows = options->wanted->window_rows;
     self->window_left_rows = window_rows ? window_rows : UINT64_MAX;
     job_state_enter(options->job, NUMASORT_READING);
-    status result = team_run(options->means->workers, window_rows || sizes->is_small ? 1 : sizes->workers,
-                             work, self, err);
+    /* Inputs are opened in turn, so over tiny ones workers would only wake each other. */
+    bool are_tiny =
+        options->inputs->input_bytes / plan_input_count(options->wanted) < sizes->least_shared_input_bytes &&
+        !options->inputs->decoder_bytes;
+    status result =
+        team_run(options->means->workers, window_rows || sizes->is_small || are_tiny ? 1 : sizes->workers,
+                 work, self, err);
     return result == STATUS_STOPPED && ledger_fault(self->now.entries, &(size_t){}) ? STATUS_OK : result;
 }
 

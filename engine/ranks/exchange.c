@@ -75,10 +75,10 @@ static status choose_splitters(exchange *self, size_t *most_runs, error *err)
 
     uint64_t samples =
         size_min(self->count * SAMPLES_PER_ROOT * (uint64_t)(sqrt((double)all_runs) + 1), affordable);
-    TRY(gather_samples(
-        self,
-        (sampling){weight / samples + 1, self->first_run, self->merging->prune.unique != UNIQUE_NONE, true},
-        err));
+    TRY(gather_samples(self,
+                       (sampling){weight / samples + 1, self->first_run,
+                                  self->merging->prune.unique != UNIQUE_NONE, FENCE_KEY_BYTES},
+                       err));
     SCOPED_BUFFER cuts = {};
     return pick_splitters(self, &cuts, err);
 }
@@ -241,7 +241,7 @@ static status deal_pieces(exchange *self, const run *dealt, size_t index, cursor
 /* `dealt` is null on a rank that has fewer runs than another. */
 static status deal_run(exchange *self, const run *dealt, size_t index, error *err)
 {
-    [[gnu::cleanup(cursor_close)]] cursor reading = {};
+    cursor reading = {};
     if (dealt && !buffer_reserve(&self->views, cursor_buffer_bytes(dealt)))
         return error_no_memory(err);
     if (dealt)

@@ -105,7 +105,9 @@ static merge_choice cheapest_of(const store_facts *facts, size_t count)
         if (!is_idle(facts, i))
             continue;
         bytes += stored_bytes(runs[i]) - (length >= count ? stored_bytes(runs[i - count]) : 0);
-        if (++length >= count && bytes < best_bytes) {
+        /* The oldest of those that cost about the least, so that no small runs are left between large ones.
+         */
+        if (++length >= count && bytes < best_bytes - best_bytes / 4) {
             best = (merge_choice){PURPOSE_REDUCE, i + 1 - count, count};
             best_bytes = bytes;
         }
@@ -148,8 +150,9 @@ static bool is_time_to_spill(const store_facts *facts)
 {
     const store_sizes *sizes = &facts->sizes->store;
     uint64_t all_bytes = size_max(policy_expected_bytes(facts), 2 * facts->spilled_bytes);
-    size_t batch_bytes =
-        size_clamp(all_bytes / sizes->most_disk_runs, sizes->capacity_bytes / 2, sizes->capacity_bytes);
+    size_t most_runs =
+        size_clamp(sizes->capacity_bytes / (facts->queue->largest_entry_bytes + 1), 1, sizes->most_disk_runs);
+    size_t batch_bytes = size_clamp(all_bytes / most_runs, sizes->capacity_bytes / 2, sizes->capacity_bytes);
     return facts->used_bytes >= facts->leaving_bytes + batch_bytes && excess_bytes(facts);
 }
 

@@ -38,6 +38,8 @@ constexpr size_t UNKNOWN_INPUT_BYTES = GIB;
 /* With fewer rows of each run in a slice, the time goes to changing runs. */
 constexpr size_t SLICE_ROWS_PER_RUN = 16;
 constexpr size_t LEAST_MOST_RUNS = 64;
+constexpr size_t SHORT_RUN_ROWS = 32768;
+constexpr size_t MOST_SHORT_RUNS = 128;
 constexpr size_t LEAST_COMBINED_RUNS = 32;
 constexpr size_t LEAST_WAITING_DISK_RUNS = 256;
 constexpr size_t MOST_COMPACTION_BYTES = 2 * GIB;
@@ -66,14 +68,22 @@ constexpr size_t UNPLANNED_DECODER_BYTES = 9 * MIB;
 constexpr size_t CHECKPOINT_BATCHES = 8;
 constexpr size_t MOST_CHECKPOINT_BYTES_PER_WORKER = GIB;
 
+/* Then a merge takes few runs, in small segments, or it would hold all of them whole and read each many
+ * times. */
+static bool has_short_runs(const sizing_request *request)
+{
+    return request->run_rows && request->run_rows < SHORT_RUN_ROWS;
+}
+
 /* A slice takes at most two segments of a run on disk, and each worker holds those. So the fewer such runs
  * there will be, the larger segments may be. */
 static size_t segment_bytes_for(const sizing_request *request, size_t block_bytes)
 {
     uint64_t disk_runs = size_min(request->input_bytes / (request->memory_bytes / 4), UINT32_MAX) + 2;
     size_t affordable_bytes = request->memory_bytes / SEGMENTS_DIVISOR / (2 * request->threads * disk_runs);
+    size_t wanted_bytes = has_short_runs(request) ? 0 : size_max(affordable_bytes, block_bytes / 32);
     size_t bytes = MOST_SEGMENT_BYTES;
-    while (bytes > size_max(size_max(affordable_bytes, block_bytes / 32), LEAST_SEGMENT_BYTES))
+    while (bytes > size_max(wanted_bytes, LEAST_SEGMENT_BYTES))
         bytes /= 2;
     return bytes;
 }
@@ -104,6 +114,7 @@ static sizing size_for_block(const sizing_request *request, size_t block_bytes)
         .segment_bytes = segment_bytes_for(request, block_bytes),
         .memory_fence_bytes = 4 * KIB,
         .split_look_bytes = MIB,
+        .least_shared_input_bytes = request->forced_block_bytes ? 0 : 4 * KIB,
         .round_bytes = block_bytes / 2,
     };
     size_t sorting_bytes = partition_desk_bytes(&self.partition),
@@ -242,6 +253,8 @@ sizing sizing_make(const sizing_request *request)
     self.is_small = request->input_bytes <= SMALL_INPUT_BYTES;
     self.feeding = feeding;
     self.merge.sample_limit_bytes = sample_bytes;
+    if (has_short_runs(request))
+        self.merge.most_runs = size_min(self.merge.most_runs, MOST_SHORT_RUNS);
     if (request->most_merged_runs)
         self.merge.most_runs = size_min(self.merge.most_runs, request->most_merged_runs);
     self.pool_bytes =

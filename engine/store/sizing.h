@@ -38,7 +38,8 @@ typedef struct store_sizes {
 
 typedef struct sizing {
     size_t workers;
-    bool is_small; /* Not worth a second thread. */
+    bool is_small;                   /* Not worth a second thread. */
+    size_t least_shared_input_bytes; /* Inputs that are smaller on average are read by one worker. */
     feed_sizes feeding;
     partition_sizes partition;
     merge_sizes merge;

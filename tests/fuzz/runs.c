@@ -65,7 +65,7 @@ static void read_back(const run *recovered)
         position.record_bytes += next.record_bytes;
     }
     REQUIRE(position.record_bytes == recovered->size.record_bytes);
-    cursor_close(&reading);
+
     segment_decoder_free(&decoder);
     free(key);
     free(buffers);

@@ -111,7 +111,7 @@ static void assert_reads_sorted(const rig *self, const run *made)
         bytes = next.key_bytes;
         assert_true(span_equal(row_key(&next), (span){self->keys + place * KEY_BYTES, bytes}));
     }
-    cursor_close(&reading);
+
     segment_decoder_free(&decoder);
 }
 

@@ -19,8 +19,10 @@ constexpr size_t MOST_NODES = 1024;
 constexpr size_t STACK_BYTES = 1 << 20;
 
 /* Freed pages go back at once, and only blocks that ask get huge pages: both would count against the limit.
- */
-#define HEAP_OPTIONS "dirty_decay_ms:0,muzzy_decay_ms:0,thp:never,narenas:4,tcache_max:1024"
+ * A thread keeps a few small blocks of each size, or opening a file would fault in fresh pages every time. */
+#define HEAP_OPTIONS                                                                                   \
+    "dirty_decay_ms:0,muzzy_decay_ms:0,thp:never,narenas:4,tcache_max:8192,tcache_nslots_small_min:2," \
+    "tcache_nslots_small_max:8"
 [[gnu::visibility("default")]] const char *malloc_conf = HEAP_OPTIONS;
 
 static bool is_address_space_limited;

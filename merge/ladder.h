@@ -1,0 +1,12 @@
+/* The slicer's way with rows so long that a cursor on disk shows only one or two. A slice would then compare
+ * every run for each row. Here the runs are kept in the order of their next rows, and a slice is one key.
+ * Private to slicer.c. */
+#ifndef MERGE_LADDER_H
+#define MERGE_LADDER_H
+
+#include "merge/slicer.h"
+
+/* The first `rungs` active strands are in order, the lowest last. */
+status ladder_gather(slicer *self, size_t *count, error *err);
+
+#endif
