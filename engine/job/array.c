@@ -9,9 +9,10 @@ static bool only_sorts(const plan *wanted)
 {
     const plan_limits *limits = &wanted->limits;
     return !wanted->function.compute && !pruning_is_set(&wanted->prune) && wanted->style.tail == TAIL_NONE &&
-           !wanted->prune.groups.note.present && !extraction_is_set(&plan_output(wanted, 0)->wanted) &&
-           wanted->check == CHECK_NONE && wanted->parts == 1 && !wanted->window_rows &&
-           !wanted->preview_rows && !limits->run_rows && limits->spill != SPILL_ALWAYS;
+           !wanted->style.shuffles && !wanted->prune.groups.note.present &&
+           !extraction_is_set(&plan_output(wanted, 0)->wanted) && wanted->check == CHECK_NONE &&
+           wanted->parts == 1 && !wanted->window_rows && !wanted->preview_rows && !limits->run_rows &&
+           limits->spill != SPILL_ALWAYS;
 }
 
 status array_result_sort(const array_result *self, job_state *job, const plan *wanted, const equipment *means,
