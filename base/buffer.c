@@ -4,20 +4,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-uint8_t *buffer_reserve(buffer *self, size_t bytes)
+uint8_t *buffer_grow(buffer *self, size_t bytes)
 {
-    if (self->failed)
+    size_t capacity = size_max(self->bytes + bytes, self->capacity + self->capacity / 2);
+    uint8_t *grown = self->failed ? nullptr : realloc(self->data, capacity + SLACK_BYTES);
+    if (!grown) {
+        self->failed = true;
         return nullptr;
-    if (!self->data || bytes > self->capacity - self->bytes) {
-        size_t capacity = size_max(self->bytes + bytes, self->capacity + self->capacity / 2);
-        uint8_t *grown = realloc(self->data, capacity + SLACK_BYTES);
-        if (!grown) {
-            self->failed = true;
-            return nullptr;
-        }
-        self->data = grown;
-        self->capacity = capacity;
     }
+    self->data = grown;
+    self->capacity = capacity;
     return self->data + self->bytes;
 }
 

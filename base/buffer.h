@@ -13,8 +13,16 @@ typedef struct buffer {
     bool failed;
 } buffer;
 
+/* The slow part of buffer_reserve. */
+uint8_t *buffer_grow(buffer *self, size_t bytes);
+
 /* Room for `bytes` more at data + bytes, which the caller then adds to `bytes`; null on failure. */
-uint8_t *buffer_reserve(buffer *self, size_t bytes);
+static inline uint8_t *buffer_reserve(buffer *self, size_t bytes)
+{
+    bool has_room = self->data && !self->failed && bytes <= self->capacity - self->bytes;
+    return LIKELY(has_room) ? self->data + self->bytes : buffer_grow(self, bytes);
+}
+
 void buffer_append(buffer *self, const void *data, size_t bytes);
 void buffer_append_byte(buffer *self, uint8_t byte);
 void buffer_append_text(buffer *self, const char *text);

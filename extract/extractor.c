@@ -5,16 +5,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Positions in the stream: the first row, and one past the last. */
-typedef struct extent {
-    uint64_t start, end;
-} extent;
-
 typedef struct emitter {
     const task_survey *task;
     size_t slice_index;
-    extent *natural; /* For each depth, between its natural breaks. */
-    extent *groups;  /* The same, within its parent and cut by count(N). */
+    row_extent *natural; /* For each depth, between its natural breaks. */
+    row_extent *groups;  /* The same, within its parent and cut by count(N). */
     buffer *labels;
     buffer breaks; /* For each row of the slice, a uint16_t: the depth at which it breaks. */
 } emitter;
@@ -35,12 +30,7 @@ bool extraction_needs_survey(const grouping *groups, const extraction *wanted)
         if (level.kind == LEVEL_COUNT || (level.label && level.label_may_vary))
             return true;
     }
-    return extraction_is_set(wanted) || wanted->ranks;
-}
-
-size_t extraction_passes(const grouping *groups, const extraction *wanted)
-{
-    return 1 + (size_t)extraction_needs_survey(groups, wanted);
+    return extraction_uses_level(wanted);
 }
 
 status extractor_create(const grouping *groups, const extraction *wanted, size_t tasks, size_t workers,
@@ -56,8 +46,12 @@ status extractor_create(const grouping *groups, const extraction *wanted, size_t
     for (size_t i = 0; self->levels && i < groups->levels; i++)
         self->levels[i] = key_list_level(groups->keys, i);
     size_t depths = groups->levels + 1 + (wanted->with_ties || wanted->ranks);
-    status result =
-        self->levels ? survey_init(&self->seen, groups, depths, tasks, err) : error_no_memory(err);
+    grouping seen = *groups;
+    if (wanted->summarizes && groups->note.values_at) {
+        seen.note.ties_at = groups->note.values_at;
+        depths += 2;
+    }
+    status result = self->levels ? survey_init(&self->seen, &seen, depths, tasks, err) : error_no_memory(err);
     if (result == STATUS_OK)
         *created = self;
     else
@@ -131,9 +125,9 @@ static void enter_groups(const extractor *self, emitter *worker, const slice_vie
 {
     const uint16_t *breaks = BUFFER_ITEMS(&worker->breaks, uint16_t);
     uint64_t position = slice->position + index;
-    extent parent = {0, UINT64_MAX};
+    row_extent parent = {0, UINT64_MAX};
     for (size_t depth = 0; depth < self->seen.depths; depth++) {
-        extent *natural = &worker->natural[depth];
+        row_extent *natural = &worker->natural[depth];
         if (!index || breaks[index] <= depth) {
             size_t end = index + 1;
             while (end < slice->count && breaks[end] > depth)
@@ -142,7 +136,7 @@ static void enter_groups(const extractor *self, emitter *worker, const slice_vie
             natural->start = !index && outside ? outside->last : position;
             natural->end = end == slice->count && outside ? outside->first : slice->position + end;
         }
-        extent group = {size_max(parent.start, natural->start), size_min(parent.end, natural->end)};
+        row_extent group = {size_max(parent.start, natural->start), size_min(parent.end, natural->end)};
         const key_level *level =
             depth && depth <= self->seen.groups.levels ? &self->levels[depth - 1] : nullptr;
         if (level && level->kind == LEVEL_COUNT) {
@@ -178,19 +172,20 @@ static status label_groups(const extractor *self, emitter *worker, const slice_v
 }
 
 /* The positions that the extraction drops from the present group. */
-static extent dropped_extent(const extractor *self, const emitter *worker)
+static row_extent dropped_extent(const extractor *self, const emitter *worker)
 {
     const extraction *wanted = &self->wanted;
-    extent group = worker->groups[wanted->level];
+    row_extent group = worker->groups[wanted->level];
     uint64_t rows = group.end - group.start;
-    extent dropped = {group.start + size_min(rows, amount_rows(wanted->top, rows, worker->task->records)),
-                      group.end - size_min(rows, amount_rows(wanted->bottom, rows, worker->task->records))};
+    row_extent dropped = {group.start + size_min(rows, amount_rows(wanted->top, rows, worker->task->records)),
+                          group.end -
+                              size_min(rows, amount_rows(wanted->bottom, rows, worker->task->records))};
     if (!wanted->with_ties)
         return dropped;
-    extent ties = worker->groups[self->seen.depths - 1];
+    row_extent ties = worker->groups[self->seen.depths - 1];
     bool kept =
         size_max(ties.start, group.start) < dropped.start || size_min(ties.end, group.end) > dropped.end;
-    return kept ? (extent){0, 0} : group;
+    return kept ? (row_extent){0, 0} : group;
 }
 
 /* Ties share the place of the first of them. */
@@ -200,13 +195,14 @@ static uint64_t place_in_group(const extractor *self, const emitter *worker)
     return size_max(worker->groups[self->seen.depths - 1].start, start) - start + 1;
 }
 
-static status write_rows(extract_output to, const slice_view *slice, extent kept, kept_rows shared,
+static status write_rows(extract_output to, const slice_view *slice, row_extent kept, kept_rows shared,
                          error *err)
 {
     if (kept.start >= kept.end)
         return STATUS_OK;
     shared.first = kept.start - slice->position;
     shared.count = kept.end - kept.start;
+    shared.position = kept.start;
     return to.write(to.context, &shared, err);
 }
 
@@ -235,9 +231,9 @@ status extractor_emit(extractor *self, size_t worker_index, const row *rows, siz
     for (size_t index = 0; index < count;) {
         enter_groups(self, worker, &slice, index);
         uint64_t end = size_min(worker->groups[groups->levels].end, worker->groups[depths - 1].end);
-        extent alike = {slice.position + index, size_min(end, slice.position + count)};
-        extent dropped = {0, 0};
-        kept_rows shared = {};
+        row_extent alike = {slice.position + index, size_min(end, slice.position + count)};
+        row_extent dropped = {0, 0};
+        kept_rows shared = {.task_end = worker->task->end, .groups = worker->groups};
         if (!grouping_is_filler(groups, &rows[index])) {
             TRY(label_groups(self, worker, &slice, index, err));
             shared.labels = worker->labels;
@@ -246,9 +242,10 @@ status extractor_emit(extractor *self, size_t worker_index, const row *rows, siz
                 dropped = dropped_extent(self, worker);
         }
         if (dropped.start >= dropped.end)
-            dropped = (extent){0, 0};
-        TRY(write_rows(to, &slice, (extent){alike.start, size_min(alike.end, dropped.start)}, shared, err));
-        TRY(write_rows(to, &slice, (extent){size_max(alike.start, dropped.end), alike.end}, shared, err));
+            dropped = (row_extent){0, 0};
+        TRY(write_rows(to, &slice, (row_extent){alike.start, size_min(alike.end, dropped.start)}, shared,
+                       err));
+        TRY(write_rows(to, &slice, (row_extent){size_max(alike.start, dropped.end), alike.end}, shared, err));
         index = alike.end - slice.position;
     }
     return STATUS_OK;

@@ -12,12 +12,21 @@
 
 typedef struct extractor extractor;
 
+/* Positions in the stream: the first row, and one past the last. */
+typedef struct row_extent {
+    uint64_t start, end;
+} row_extent;
+
 /* Neighbouring rows that are kept, and share their labels: one for each level, empty where it has none.
  * `labels` is null for rows that take no added columns. */
 typedef struct kept_rows {
     size_t first, count;
     const buffer *labels;
     uint64_t place; /* If rows are ranked: theirs, from 1. */
+    uint64_t position, task_end;
+    /* Theirs at each level. Where a summary orders values, there follow the rows of the group that are null,
+     * or not, as these are, and then those with their value. */
+    const row_extent *groups;
 } kept_rows;
 
 typedef struct extract_output {
@@ -26,9 +35,6 @@ typedef struct extract_output {
 } extract_output;
 
 bool extraction_needs_survey(const grouping *groups, const extraction *wanted);
-
-/* How often the stream is merged. */
-size_t extraction_passes(const grouping *groups, const extraction *wanted);
 
 status extractor_create(const grouping *groups, const extraction *wanted, size_t tasks, size_t workers,
                         extractor **created, error *err);

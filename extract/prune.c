@@ -84,6 +84,56 @@ size_t prune_rows(const pruning *self, row *rows, size_t count, uint64_t *counts
     return self->trims ? trim_groups(self, rows, count, self->groups.note.counts ? counts : nullptr) : count;
 }
 
+static bool has_same_key(const row *rows, size_t first, size_t next, size_t count)
+{
+    __builtin_prefetch(rows[size_min(next + PREFETCH_ROWS, count - 1)].key);
+    return next < count && order_equal(VECTOR_PORTABLE, row_key(&rows[first]), row_key(&rows[next]));
+}
+
+static status fold_duplicates(const pruning *self, row *rows, size_t *count, uint64_t *counts, buffer *folded,
+                              error *err)
+{
+    SCOPED_BUFFER state = {};
+    SCOPED_BUFFER spare = {};
+    const size_t all = *count;
+    size_t kept = 0;
+    for (size_t first = 0, next = 1; first < all; first = next++, kept++) {
+        uint64_t total = self->groups.note.counts ? note_count(&rows[first]) : 0;
+        for (state.bytes = 0; has_same_key(rows, first, next, all); next++) {
+            if (next == first + 1)
+                state_absorb(&self->states, &state, row_record(&rows[first]), &spare);
+            state_absorb(&self->states, &state, row_record(&rows[next]), &spare);
+            total += self->groups.note.counts ? note_count(&rows[next]) : 0;
+        }
+        rows[kept] = rows[first];
+        counts[kept] = total;
+        if (!state.bytes)
+            continue;
+        buffer_append(folded, state.data, state.bytes);
+        rows[kept].record = nullptr;
+        rows[kept].record_bytes = (uint32_t)state.bytes;
+    }
+    TRY(buffer_status(&state, err));
+    TRY(buffer_status(folded, err));
+    /* The folded states have stopped moving. */
+    for (size_t i = 0, at = 0; at < folded->bytes; i++) {
+        bool is_folded = !rows[i].record;
+        rows[i].record = is_folded ? folded->data + at : rows[i].record;
+        at += is_folded ? rows[i].record_bytes : 0;
+    }
+    *count = kept;
+    return STATUS_OK;
+}
+
+status prune_and_fold(const pruning *self, row *rows, size_t *count, uint64_t *counts, buffer *folded,
+                      error *err)
+{
+    if (self->states.words)
+        return fold_duplicates(self, rows, count, counts, folded, err);
+    *count = prune_rows(self, rows, *count, counts);
+    return STATUS_OK;
+}
+
 static size_t changed_bytes(const row *counted, uint64_t count)
 {
     return note_count(counted) == count ? 0 : counted->key_bytes + load32(note_of(counted));

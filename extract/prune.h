@@ -5,6 +5,7 @@
 #define EXTRACT_PRUNE_H
 
 #include "extract/rule.h"
+#include "key/state.h"
 
 typedef enum unique_mode { UNIQUE_NONE, UNIQUE_FIRST, UNIQUE_LAST } unique_mode;
 
@@ -15,6 +16,7 @@ typedef struct pruning {
     size_t level;
     uint64_t top_rows, bottom_rows;
     bool with_ties;
+    state_shape states;     /* If it has any words, records are states, and those of equal keys are folded. */
     bool keys_tell_records; /* Rows with equal keys have equal records. */
 } pruning;
 
@@ -28,6 +30,9 @@ static inline bool pruning_is_set(const pruning *self)
 
 /* Returns how many rows are left. If notes hold counts, `counts` receives each kept row's total. */
 size_t prune_rows(const pruning *self, row *rows, size_t count, uint64_t *counts);
+/* The same for any rule, which may have states to fold. Rows may then point into `folded`, which is empty. */
+status prune_and_fold(const pruning *self, row *rows, size_t *count, uint64_t *counts, buffer *folded,
+                      error *err);
 /* Writes those totals into the notes. With `copies`, the rows may be ones that others read: a key whose count
  * changes then moves there first. */
 status prune_store_counts(const pruning *self, row *rows, size_t count, const uint64_t *counts,

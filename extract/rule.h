@@ -17,7 +17,8 @@ typedef struct extraction {
     amount top, bottom;
     size_t level; /* 0 is all records. */
     bool with_ties;
-    bool ranks; /* Each row is to have its place in its group. */
+    bool ranks;      /* Each row is to have its place in its group. */
+    bool summarizes; /* Each group is to become one record. */
 } extraction;
 
 /* Reads "3", "10%" or "2.5%all". `option` is for the message. */
@@ -31,7 +32,7 @@ static inline bool extraction_is_set(const extraction *self)
 
 static inline bool extraction_uses_level(const extraction *self)
 {
-    return extraction_is_set(self) || self->ranks;
+    return extraction_is_set(self) || self->ranks || self->summarizes;
 }
 
 /* How a job's rows show their groups. Level 0 is the key's prefix: a partition, or an XML parent. */
@@ -46,13 +47,14 @@ typedef struct grouping {
 
 grouping grouping_make(const key_list *keys, const key_style *style, bool has_fillers);
 
-/* Depths number the levels from 0, then the ties. */
+/* Depths number the levels from 0, then the pieces from that of the ties on. */
 ALWAYS_INLINE span grouping_piece(const grouping *self, const row *encoded, size_t depth)
 {
     if (depth == 0)
         return (span){encoded->key, self->prefix_bytes};
-    return depth <= self->levels ? note_level(&self->note, encoded, depth - 1)
-                                 : note_ties(&self->note, encoded);
+    return depth <= self->levels
+               ? note_level(&self->note, encoded, depth - 1)
+               : note_piece(encoded, self->note.ties_at + (depth - self->levels - 1) * NOTE_PIECE_BYTES);
 }
 
 /* The start of the key that all rows of a group at that depth have in common. Its levels are sorted ones. */

@@ -4,8 +4,8 @@
 
 constexpr size_t BATCH_ROWS = 128;
 constexpr size_t USUAL_ENTRY_BYTES = 32;
-/* A longer name would crowd out many others. */
-constexpr size_t MOST_NAME_BYTES = 4 * KIB;
+/* A longer one would crowd out many others. */
+constexpr size_t MOST_ROW_BYTES = 64 * KIB;
 /* It is of use if it knows one name in this many. If not, it rests for twice as many trials as last time. */
 constexpr size_t ROWS_FOR_EACH_KNOWN = 8;
 constexpr size_t MOST_RESTED_TRIALS = 32;
@@ -28,6 +28,7 @@ struct sieve {
     pruning rule;
     sieve_kind kind;
     catalog known;
+    buffer folded;
     size_t score_count;
     bool is_full;
     size_t tried_rows, known_rows, rested_trials, resting_rows;
@@ -49,9 +50,9 @@ status sieve_create(const sieve_options *options, sieve **created, error *err)
         return error_no_memory(err);
     **created = (sieve){.options = *options,
                         .rule = *rule,
-                        .kind = by_score                            ? SIEVE_SCORES
-                                : counts && rule->keys_tell_records ? SIEVE_ROWS
-                                                                    : SIEVE_FIRSTS,
+                        .kind = by_score                                                    ? SIEVE_SCORES
+                                : (counts && rule->keys_tell_records) || rule->states.words ? SIEVE_ROWS
+                                                                                            : SIEVE_FIRSTS,
                         .known = catalog_make(options->room),
                         .score_count = rule->top_rows + rule->bottom_rows};
     return STATUS_OK;
@@ -59,8 +60,10 @@ status sieve_create(const sieve_options *options, sieve **created, error *err)
 
 void sieve_destroy(sieve *self)
 {
-    if (self)
-        catalog_clear(&self->known);
+    if (!self)
+        return;
+    catalog_clear(&self->known);
+    buffer_free(&self->folded);
     free(self);
 }
 
@@ -76,7 +79,8 @@ static status enter(sieve *self, lookup *sought, size_t value_bytes, error *err)
 {
     catalog_entry *replaced = sought->entry;
     sought->entry = nullptr;
-    if (sought->name.bytes > MOST_NAME_BYTES || self->is_full)
+    bool is_long = sought->name.bytes + (self->kind == SIEVE_SCORES ? 0 : value_bytes) > MOST_ROW_BYTES;
+    if (is_long || self->is_full)
         return STATUS_OK;
     TRY(catalog_add(&self->known, sought->name, sought->hash, value_bytes, replaced, &sought->entry, err));
     self->is_full = !sought->entry;
@@ -121,26 +125,52 @@ ALWAYS_INLINE status sift_first(sieve *self, size_t track, const row *next, look
     return STATUS_OK;
 }
 
-/* Keeps the row in a new entry, if there is room. */
-static status hold(sieve *self, const row *next, lookup *sought, error *err)
+/* Keeps a row in a new entry, if there is room, with `spare_bytes` for its record to grow. */
+static status hold(sieve *self, const uint8_t *note, span record, size_t spare_bytes, lookup *sought,
+                   error *err)
 {
-    size_t bytes = note_bytes(self, note_of(next));
-    TRY(enter(self, sought, bytes + next->record_bytes, err));
+    size_t bytes = note_bytes(self, note);
+    TRY(enter(self, sought, bytes + record.bytes + spare_bytes, err));
     if (!sought->entry)
         return STATUS_OK;
-    sought->entry->mark = next->record_bytes;
-    lanes_copy(value_of(sought->entry), note_of(next), bytes);
-    lanes_copy(value_of(sought->entry) + bytes, next->record, next->record_bytes);
+    sought->entry->mark = (uint32_t)record.bytes;
+    if (bytes)
+        lanes_copy(value_of(sought->entry), note, bytes);
+    lanes_copy(value_of(sought->entry) + bytes, record.data, record.bytes);
+    return STATUS_OK;
+}
+
+/* A state that outgrows its entry moves to another. Without room for that, the entry stays as it was. */
+static status fold_slowly(sieve *self, span added, lookup *sought, error *err)
+{
+    catalog_entry *entry = sought->entry;
+    size_t before_bytes = note_bytes(self, value_of(entry));
+    uint8_t *state = value_of(entry) + before_bytes;
+    self->folded.bytes = 0;
+    if (before_bytes)
+        buffer_append(&self->folded, value_of(entry), before_bytes);
+    state_fold(&self->rule.states, (span){state, entry->mark}, added, &self->folded);
+    TRY(buffer_status(&self->folded, err));
+    span folded = {self->folded.data + before_bytes, self->folded.bytes - before_bytes};
+    if (self->folded.bytes > catalog_value_bytes(entry))
+        return hold(self, self->folded.data, folded, folded.bytes / 4, sought, err);
+    memcpy(state, folded.data, folded.bytes);
+    entry->mark = (uint32_t)folded.bytes;
     return STATUS_OK;
 }
 
 ALWAYS_INLINE status sift_row(sieve *self, const row *next, lookup *sought, bool *passes, error *err)
 {
-    if (sought->entry)
-        count_one(self, sought->entry);
-    else
-        TRY(hold(self, next, sought, err));
+    catalog_entry *known = sought->entry;
+    const state_shape *states = &self->rule.states;
+    if (!known)
+        TRY(hold(self, note_of(next), row_record(next), 0, sought, err));
+    else if (states->words && !state_add_quickly(states, value_of(known) + note_bytes(self, value_of(known)),
+                                                 known->mark, row_record(next)))
+        TRY(fold_slowly(self, row_record(next), sought, err));
     *passes = !sought->entry;
+    if (known && sought->entry)
+        count_one(self, sought->entry);
     return STATUS_OK;
 }
 

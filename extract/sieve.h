@@ -1,6 +1,6 @@
 /* Takes rows out before they are sorted, when earlier rows of the same worker make them needless: a key seen
- * before under --unique, or a row beyond the best N of its group. Counts are gathered in the sieve, and are
- * drained from it later as rows that may join any run.
+ * before under --unique, or a row beyond the best N of its group. Counts and the states of a summary are
+ * gathered in it, and are drained from it later as rows that may join any run.
  *
  * It may let any row through, since all are pruned later. So it steps aside while few keys repeat, and starts
  * afresh when it is full. */

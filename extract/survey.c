@@ -197,6 +197,7 @@ static void resolve_forwards(const survey *self, task_survey *task, carried *sta
             state->labels[level] = own;
     }
     task->records = (previous ? previous->records : 0) + state->position - task_position - task->fillers;
+    task->end = state->position;
     state->previous = task;
 }
 

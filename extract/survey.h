@@ -27,6 +27,7 @@ typedef struct task_survey {
     buffer slices;
     uint64_t part; /* All groups start afresh where this changes. */
     uint64_t fillers;
+    uint64_t end;       /* Once resolved: the position behind it. */
     uint64_t records;   /* Once resolved: in the whole part. */
     fingerprint *edges; /* For each depth, the piece of the first row; then of the last. */
     /* For each level whose label may vary: the label at the last break, or else at the first row. Once

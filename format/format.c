@@ -207,6 +207,14 @@ span format_column_name(const format *self, size_t column)
                                                      : span_of_text("");
 }
 
+span format_field_name(const format *self, size_t field)
+{
+    for (size_t i = 0; self->keys && i < self->cell_count; i++)
+        if (self->keys[i].cell == field)
+            return format_column_name(self, self->keys[i].column);
+    return span_of_text("");
+}
+
 size_t format_name_choice(const format *self, size_t field)
 {
     return field < self->name_choices.bytes ? self->name_choices.data[field] : 0;

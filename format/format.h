@@ -90,6 +90,8 @@ size_t format_reserved_bytes(const format *self);
 
 size_t format_column_count(const format *self);             /* Of a table; else 0. */
 span format_column_name(const format *self, size_t column); /* From 0; empty without a header. */
+/* The name of a field's column; empty if it has none. */
+span format_field_name(const format *self, size_t field);
 /* Which of a field's names the header has, as key_field_name counts them. */
 size_t format_name_choice(const format *self, size_t field);
 int format_delimiter(const format *self);
@@ -106,12 +108,16 @@ typedef struct added_column {
     const char *name;
     span value;     /* Unescaped. */
     bool is_number; /* JSON leaves it unquoted. */
+    bool has_slack; /* SLACK_BYTES follow the value, which may then be read faster. */
 } added_column;
 
 /* Refuses a format that cannot take columns, and a name that it cannot hold or already has. From then on
  * scanners refuse a document's record that cannot take them. `names` is borrowed, and no scanner may be
  * running. */
 status format_expect_added(format *self, const char *const *names, size_t count, error *err);
+
+/* The same for the names of a summary's columns. */
+status format_check_summary(const format *self, const char *const *names, size_t count, error *err);
 
 typedef struct splice_room {
     uint8_t *at;

@@ -47,6 +47,7 @@ status json_refuse_container(const json_parse *self, const uint8_t *end, error *
 
 status json_check_room(const format *self, span record, error *err);
 status json_encode_member(const format *self, const added_column *column, buffer *encoded, error *err);
+span json_enclose_members(const format *self, span like, buffer *encoded);
 uint8_t *json_splice_members(const format *self, span record, span encoded, uint8_t *to);
 
 static inline const uint8_t *json_skip_space(const uint8_t *at, bool spans_lines)

@@ -133,6 +133,8 @@ static const writing_methods WRITING = {
     .trailer = write_closing,
     .encode = json_encode_member,
     .splice = json_splice_members,
+    .enclose = json_enclose_members,
+    .summary_head = write_opening,
 };
 
 const struct format_traits KIND_JSON = {
@@ -141,6 +143,7 @@ const struct format_traits KIND_JSON = {
     .place_word = "line",
     .written_as = &KIND_JSON,
     .keyless = KEYLESS_REFUSED,
+    .has_literals = true,
     .can_resume = true,
     .can_reject = true,
     .rejects_need_lines = true,

@@ -5,17 +5,28 @@
 
 static void append_json_string(span value, buffer *to)
 {
-    buffer_append_byte(to, '"');
+    static const char HEX[] = "0123456789abcdef";
+    constexpr size_t ESCAPE_BYTES = 6;
+    size_t escapes = 0;
+    for (size_t i = 0; i < value.bytes; i++)
+        escapes += value.data[i] < ' ' || value.data[i] == '"' || value.data[i] == '\\';
+    uint8_t *at = buffer_reserve(to, value.bytes + escapes * ESCAPE_BYTES + 2);
+    if (!at)
+        return;
+    *at++ = '"';
     for (size_t i = 0; i < value.bytes; i++) {
         uint8_t byte = value.data[i];
         if (byte == '"' || byte == '\\')
-            buffer_append_byte(to, '\\');
-        if (byte < ' ')
-            buffer_printf(to, "\\u%04x", byte);
-        else
-            buffer_append_byte(to, byte);
+            *at++ = '\\';
+        if (byte < ' ') {
+            at = mempcpy(at, "\\u00", strlen("\\u00"));
+            *at++ = (uint8_t)HEX[byte >> 4];
+            byte = (uint8_t)HEX[byte & 0xF];
+        }
+        *at++ = byte;
     }
-    buffer_append_byte(to, '"');
+    *at++ = '"';
+    to->bytes = (size_t)(at - to->data);
 }
 
 status json_encode_member(const format *, const added_column *column, buffer *encoded, error *)
@@ -30,6 +41,16 @@ status json_encode_member(const format *, const added_column *column, buffer *en
     else
         buffer_append_text(encoded, "null");
     return STATUS_OK;
+}
+
+span json_enclose_members(const format *self, span, buffer *encoded)
+{
+    buffer_append_byte(encoded, '}');
+    if (self->options.kind->has_line_ends)
+        format_end_line(self, encoded);
+    if (!encoded->failed)
+        encoded->data[0] = '{';
+    return buffer_span(encoded);
 }
 
 static const uint8_t *before_space(const uint8_t *start, const uint8_t *at)

@@ -81,7 +81,8 @@ static const reading_methods READING = {
     .check_room = json_check_room,
 };
 
-static const writing_methods WRITING = {.encode = json_encode_member, .splice = json_splice_members};
+static const writing_methods WRITING = {
+    .encode = json_encode_member, .splice = json_splice_members, .enclose = json_enclose_members};
 
 const struct format_traits KIND_JSONL = {
     .name = "jsonl",
@@ -90,6 +91,7 @@ const struct format_traits KIND_JSONL = {
     .written_as = &KIND_JSONL,
     .keyless = KEYLESS_REFUSED,
     .has_line_ends = true,
+    .has_literals = true,
     .can_divide = true,
     .can_resume = true,
     .can_reject = true,

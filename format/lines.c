@@ -199,6 +199,11 @@ static uint8_t *splice_line(const format *self, span record, span encoded, uint8
     return put_spliced(to, record, record.data + line_body(record, self->dialect.terminator).bytes, encoded);
 }
 
+static span enclose_line(const format *self, span, buffer *encoded)
+{
+    return format_end_line(self, encoded);
+}
+
 static const reading_methods READING = {
     .prepare = prepare_lines,
     .open = open_lines,
@@ -209,7 +214,7 @@ static const reading_methods READING = {
 };
 
 static const writing_methods WRITING = {
-    .head = write_lines_head, .encode = encode_field, .splice = splice_line};
+    .head = write_lines_head, .encode = encode_field, .splice = splice_line, .enclose = enclose_line};
 
 const struct format_traits KIND_LINES = {
     .name = "lines",

@@ -68,6 +68,11 @@ typedef struct writing_methods {
     /* Null, and `splice` too, if records have no place for added columns. */
     status (*encode)(const format *records, const added_column *column, buffer *encoded, error *err);
     uint8_t *(*splice)(const format *records, span record, span encoded, uint8_t *to);
+    /* Makes a record of columns that were encoded, where they lie. `like` is one of those that it stands for.
+     */
+    span (*enclose)(const format *records, span like, buffer *encoded);
+    /* What goes above such records. */
+    void (*summary_head)(const format *records, const char *const *names, size_t count, buffer *head);
     /* A faster way than one call of `splice` for each row. */
     size_t (*splice_rows)(const format *records, const row *rows, size_t count, span encoded,
                           splice_room *room);
@@ -217,6 +222,9 @@ ALWAYS_INLINE uint64_t first_bits(size_t count)
 {
     return (((uint64_t)1 << (count & 63)) - 1) | -(uint64_t)(count >= 64);
 }
+
+/* Ends the encoded columns as the first input ends its lines, and returns them less their first byte. */
+span format_end_line(const format *self, buffer *encoded);
 
 /* Opens `path` unless the input was given. */
 status format_open_source(const format *self, const char *path, format_input *input, error *err);

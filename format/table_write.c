@@ -19,6 +19,26 @@ static void write_table_head(const format *self, const char *const *added_names,
     kept_lines_write(&self->below, head);
 }
 
+static void write_summary_head(const format *self, const char *const *names, size_t count, buffer *head)
+{
+    if (!self->names.bytes || self->has_implied_names)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (i)
+            buffer_append_byte(head, self->dialect.delimiter);
+        table_append_value(self->dialect, span_of_text(names[i]), head);
+    }
+    buffer_append_text(head, self->line_end);
+}
+
+/* A lone null would be a blank line, which many readers skip. */
+static span enclose_row(const format *self, span, buffer *encoded)
+{
+    if (encoded->bytes == 1 && self->dialect.quotes)
+        buffer_append_text(encoded, "\"\"");
+    return format_end_line(self, encoded);
+}
+
 /* Nothing in tsv can hide a separator. */
 static bool can_hold(table_dialect dialect, span value)
 {
@@ -34,8 +54,26 @@ static bool can_name_column(const format *self, const char *name)
     return self->dialect.quotes || (can_hold(self->dialect, span_of_text(name)) && !strpbrk(name, "\r\n"));
 }
 
+/* Takes a short value that has nothing to quote or escape. */
+static bool append_plain(table_dialect dialect, span value, buffer *encoded)
+{
+    bytes16 lanes = (bytes16)lanes_first_bytes(value);
+    uint32_t odd = lanes_mask16((bytes16)((lanes == '"') | (lanes == dialect.delimiter) | (lanes < ' ')));
+    if (value.bytes > sizeof lanes || odd & first_bits(value.bytes) || !dialect_is_plain(dialect))
+        return false;
+    uint8_t *to = buffer_reserve(encoded, 1 + sizeof lanes);
+    if (!to)
+        return false;
+    to[0] = dialect.delimiter;
+    *(bytes16 *)(to + 1) = lanes;
+    encoded->bytes += 1 + value.bytes;
+    return true;
+}
+
 static status encode_table(const format *self, const added_column *column, buffer *encoded, error *err)
 {
+    if (column->has_slack && append_plain(self->dialect, column->value, encoded))
+        return STATUS_OK;
     if (!can_hold(self->dialect, column->value))
         return error_set(err, STATUS_BAD_INPUT,
                          "the label %s holds the delimiter or a line end, which TSV cannot quote; use "
@@ -127,5 +165,7 @@ const writing_methods TABLE_WRITING = {
     .can_name = can_name_column,
     .encode = encode_table,
     .splice = splice_table,
+    .enclose = enclose_row,
+    .summary_head = write_summary_head,
     .splice_rows = splice_table_rows,
 };

@@ -12,6 +12,9 @@ typedef struct format_writer format_writer;
  * `records` and `added_names` are borrowed, and format_expect_added has accepted the names. */
 status format_writer_create(const format *records, format_kind kind, const char *const *added_names,
                             size_t added_count, format_writer **created, error *err);
+/* For records that have only the columns that are named. format_check_summary has accepted the names. */
+status format_writer_create_summary(const format *records, const char *const *names, size_t count,
+                                    format_writer **created, error *err);
 void format_writer_destroy(format_writer *self);
 DEFINE_SCOPED(format_writer)
 
@@ -25,6 +28,9 @@ void format_writer_trailer(const format_writer *self, bool is_last_file, buffer 
  * cannot hold is refused. */
 status format_writer_encode(const format_writer *self, const added_column *columns, size_t count,
                             buffer *encoded, error *err);
+/* Makes a summary's record of the encoded columns, in their buffer. `like` is one that it stands for, if any.
+ */
+span format_writer_enclose(const format_writer *self, span like, buffer *encoded);
 /* The most that a splice writes beyond the record and `encoded`. */
 size_t format_writer_extra_bytes(const format_writer *self);
 /* Writes the record with the encoded columns in their place, also when the record is short or an empty

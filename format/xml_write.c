@@ -76,7 +76,27 @@ static uint8_t *splice_xml(const format *, span record, span encoded, uint8_t *t
     return tag.bytes ? put_spliced(to, record, tag.data + tag.bytes, encoded) : put(to, record);
 }
 
-const writing_methods XML_WRITING = {.can_name = is_xml_name, .encode = encode_xml, .splice = splice_xml};
+/* An empty element with the name of the record, and its indent. */
+static span enclose_xml(const format *, span like, buffer *encoded)
+{
+    span tag = start_tag(like);
+    const uint8_t *start = tag.data, *end = tag.data;
+    while (start > like.data && start[-1] <= ' ')
+        start--;
+    while (end < tag.data + tag.bytes && *end > ' ')
+        end++;
+    span lead = span_between(start, end);
+    if (!buffer_reserve(encoded, lead.bytes))
+        return (span){};
+    memmove(encoded->data + lead.bytes, encoded->data, encoded->bytes);
+    memcpy(encoded->data, lead.data, lead.bytes);
+    encoded->bytes += lead.bytes;
+    buffer_append_text(encoded, "/>");
+    return buffer_span(encoded);
+}
+
+const writing_methods XML_WRITING = {
+    .can_name = is_xml_name, .encode = encode_xml, .splice = splice_xml, .enclose = enclose_xml};
 
 static bool has_attribute(span tag, span name)
 {

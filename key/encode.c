@@ -3,6 +3,7 @@
 #include "key/binary.h"
 #include "key/encoder.h"
 #include "key/quick.h"
+#include "key/summary_plan.h"
 
 constexpr size_t DECLINED_ROWS = 8;
 
@@ -148,7 +149,7 @@ ALWAYS_INLINE bool try_step(vector_path path, const key_step *step, key_sink *si
 
 [[gnu::noinline]] static bool is_all_null(const key_encoder *self, const span *cells)
 {
-    for (size_t i = 0; i < self->key_count; i++)
+    for (size_t i = 0; i < self->order_count; i++)
         if (!value_is_null(&self->coders[i], cells[i]))
             return false;
     return true;
@@ -184,7 +185,7 @@ ALWAYS_INLINE status put_steps(vector_path path, bool is_plain, key_encoder *sel
 {
     read_date date;
     date.cell = nullptr;
-    for (key_step *step = self->steps, *end = step + self->step_count; step < end; step++) {
+    for (key_step *step = self->steps, *end = step + self->key_steps; step < end; step++) {
         span cell = cells[step->cell];
         bool may_be_quick = cell.bytes && sink_fits(sink, 0) &&
                             (is_plain || !self->has_null_texts || !key_list_is_null(self->tools.list, cell));
@@ -201,7 +202,44 @@ ALWAYS_INLINE status put_steps(vector_path path, bool is_plain, key_encoder *sel
     return STATUS_OK;
 }
 
-/* `is_plain` is a constant that promises no note, no serial number, no shuffle and no --null text. */
+status encoder_put_step(const key_step *step, key_sink *sink, span cell, error *err)
+{
+    read_date date = {};
+    return sink_fits(sink, 0) && try_step(VECTOR_PORTABLE, step, sink, cell, &date)
+               ? STATUS_OK
+               : encoder_run_step(step, sink, cell, err);
+}
+
+/* Follows a key of `key_bytes` and its note with the steps that it left out, and then with the state. */
+[[gnu::noinline]] static status put_summary(const key_encoder *self, key_sink *sink, size_t key_bytes,
+                                            state_source source, size_t *state_at, error *err)
+{
+    size_t later_at = sink->bytes;
+    for (const key_step *step = self->steps + self->key_steps; step < self->steps + self->step_count;
+         step++) {
+        span cell = source.cells[step->cell];
+        TRY(key_list_is_null(self->tools.list, cell) ? encoder_run_step(step, sink, cell, err)
+                                                     : encoder_put_step(step, sink, cell, err));
+    }
+    bool is_in_key = !summary_orders_only_groups(self->style.summary) && self->leading_steps;
+    size_t rest_at = is_in_key ? self->style.prefix_bytes : later_at;
+    size_t rest_end = is_in_key ? self->steps[self->leading_steps - 1].end : sink->bytes;
+
+    source.rest = (span){sink->data + size_min(rest_at, sink->capacity), rest_end - rest_at};
+    *state_at = sink->bytes;
+    TRY(encoder_put_state(self, sink, &source, err));
+    if (!self->style.summary->keeps_records)
+        return STATUS_OK;
+    sink->bytes += sizeof(uint32_t);
+    if (sink_fits(sink, 0)) {
+        store32(sink->data + sink->bytes - sizeof(uint32_t),
+                (uint32_t)(sink->bytes - sizeof(uint32_t) - *state_at));
+        store32(sink->data + key_bytes, (uint32_t)(sink->bytes - key_bytes));
+    }
+    return STATUS_OK;
+}
+
+/* `is_plain` is a constant that promises nothing but steps and a tail, and no --null text. */
 ALWAYS_INLINE status encode_row(vector_path path, bool is_plain, key_tail tail, key_encoder *self,
                                 const key_batch *batch, row *encoded, const span *cells, key_sink *sink,
                                 error *err)
@@ -229,6 +267,19 @@ ALWAYS_INLINE status encode_row(vector_path path, bool is_plain, key_tail tail, 
         key_sink copy = *sink;
         TRY(encoder_put_note(self, &copy, cells, err));
         sink->bytes = copy.bytes;
+    }
+    if (!is_plain && self->style.summary) {
+        key_sink copy = *sink;
+        size_t state_at = 0;
+        state_source source = {.cells = cells,
+                               .record = {encoded->record, encoded->record_bytes},
+                               .serial = batch->serial + (uint64_t)(encoded - batch->rows)};
+        TRY(put_summary(self, &copy, key_bytes, source, &state_at, err));
+        sink->bytes = copy.bytes;
+        if (sink_fits(sink, 0) && !self->style.summary->keeps_records) {
+            encoded->record = sink->data + state_at;
+            encoded->record_bytes = (uint32_t)(sink->bytes - state_at);
+        }
     }
     if (LIKELY(sink_fits(sink, 0))) {
         encoded->key = sink->data;
@@ -266,8 +317,8 @@ ALWAYS_INLINE status encode_rows_as(vector_path path, bool is_plain, key_tail ta
 ALWAYS_INLINE status encode_rows(vector_path path, key_encoder *self, key_batch *batch, size_t count,
                                  error *err)
 {
-    bool is_plain =
-        !self->layout.present && !self->numbers_null_rows && !self->has_null_texts && !self->style.shuffles;
+    bool is_plain = !self->layout.present && !self->numbers_null_rows && !self->has_null_texts &&
+                    !self->style.shuffles && !self->style.summary;
     if (is_plain && self->style.tail == TAIL_NONE)
         return encode_rows_as(path, true, TAIL_NONE, self, batch, count, err);
     if (is_plain && self->style.tail == TAIL_LINE)
@@ -278,15 +329,15 @@ ALWAYS_INLINE status encode_rows(vector_path path, key_encoder *self, key_batch 
 VECTOR_VARIANTS(status, return, encode_rows, (key_encoder * self, key_batch *batch, size_t count, error *err),
                 self, batch, count, err);
 
-/* The general loop takes a few rows from the one at which a short loop has stopped. */
+/* The general loop takes over where a short one has stopped, for longer each time. */
 static status encode_batch(key_encoder *self, key_batch *batch, error *err)
 {
-    while (batch->done < batch->count && !batch->wanted_bytes) {
+    for (size_t rows = self->is_short ? DECLINED_ROWS : batch->count;
+         batch->done < batch->count && !batch->wanted_bytes; rows *= 2) {
         if (self->is_short)
             encoder_run_short(self, batch);
-        size_t left = batch->count - batch->done,
-               count = self->is_short ? size_min(left, DECLINED_ROWS) : left;
-        TRY(encode_rows_variants[self->style.path](self, batch, count, err));
+        TRY(encode_rows_variants[self->style.path](self, batch, size_min(batch->count - batch->done, rows),
+                                                   err));
     }
     return STATUS_OK;
 }

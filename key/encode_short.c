@@ -2,6 +2,7 @@
  * with its steps in registers, and stops at the first row that its fast paths decline. */
 #include "key/encoder.h"
 #include "key/quick.h"
+#include "key/summary_plan.h"
 
 typedef struct short_step {
     size_t cell;
@@ -46,7 +47,7 @@ ALWAYS_INLINE void put_short_note(const key_encoder *self, key_sink *sink, const
     sink->bytes += self->note_head_bytes;
 }
 
-/* A step of STEP_GENERAL is none. `is_bare` promises that nothing follows the steps. */
+/* A step of STEP_GENERAL is none. `is_bare` promises that only room for a state follows the steps. */
 ALWAYS_INLINE void encode_shape(vector_path path, step_kind first, step_kind second, bool is_bare,
                                 const key_encoder *self, key_batch *batch)
 {
@@ -55,6 +56,7 @@ ALWAYS_INLINE void encode_shape(vector_path path, step_kind first, step_kind sec
     const shuffler random = self->random;
     const bool shuffles = !is_bare && self->style.shuffles;
     const size_t stride = batch->cell_stride, prefix_bytes = self->style.prefix_bytes;
+    const size_t state_bytes = self->shape.least_bytes;
     const bool has_note = !is_bare && self->layout.present,
                has_line = !is_bare && self->style.tail == TAIL_LINE;
     key_sink sink = {batch->room, 0, size_min((size_t)(batch->room_end - batch->room), KEY_LIMIT_BYTES)};
@@ -73,8 +75,7 @@ ALWAYS_INLINE void encode_shape(vector_path path, step_kind first, step_kind sec
         size_t key_bytes = sink.bytes;
         if (has_note)
             put_short_note(self, &sink, ends);
-        if (has_line)
-            sink.bytes += next->record_bytes;
+        sink.bytes += has_line ? next->record_bytes : state_bytes;
         if (UNLIKELY(!sink_fits(&sink, 0)))
             break;
         if (has_line) {
@@ -91,6 +92,37 @@ ALWAYS_INLINE void encode_shape(vector_path path, step_kind first, step_kind sec
     batch->done = (size_t)(next - batch->rows);
 }
 
+/* Puts a state of the rows and totals alone behind each key from row `first` on, where room was left for it.
+ * Returns the first row that it declines. */
+ALWAYS_INLINE size_t put_short_states(vector_path path, const key_encoder *self, const key_batch *batch,
+                                      size_t first)
+{
+    const size_t bytes = self->shape.least_bytes,
+                 front_bytes = self->layout.present ? self->note_head_bytes : 0;
+    const size_t stride = batch->cell_stride;
+    row *const rows = batch->rows;
+    size_t end = batch->done;
+    for (size_t total = 0; total < self->shape.totals; total++) {
+        const short_step step = short_step_of(&self->part_steps[total]);
+        const size_t offset = front_bytes + sizeof(uint64_t) + total * TOTAL_BYTES;
+        const span *cell = batch->cells + first * stride + step.cell;
+        for (size_t i = first; i < end; i++, cell += stride) {
+            uint8_t *to = (uint8_t *)note_of(&rows[i]) + offset;
+            if (UNLIKELY(!cell->bytes))
+                memset(to, 0, TOTAL_BYTES);
+            else if (UNLIKELY(!quick_total(path, to, *cell, step.mark)))
+                end = i;
+        }
+    }
+    for (row *next = rows + first; next < rows + end; next++) {
+        uint8_t *state = (uint8_t *)note_of(next) + front_bytes;
+        store64(state, 1);
+        next->record = state;
+        next->record_bytes = (uint32_t)bytes;
+    }
+    return end;
+}
+
 ALWAYS_INLINE void encode_steps(vector_path path, step_kind first, step_kind second, const key_encoder *self,
                                 key_batch *batch)
 {
@@ -105,7 +137,7 @@ static bool is_text(const key_step *step)
     return step->kind == STEP_TEXT || step->kind == STEP_GNU_TEXT;
 }
 
-ALWAYS_INLINE void encode_short(vector_path path, const key_encoder *self, key_batch *batch)
+ALWAYS_INLINE void encode_keys(vector_path path, const key_encoder *self, key_batch *batch)
 {
     const key_step *last = &self->steps[self->step_count == 2];
     if (!self->step_count)
@@ -123,6 +155,16 @@ ALWAYS_INLINE void encode_short(vector_path path, const key_encoder *self, key_b
     else
         encode_steps(path, STEP_GNU_NUMBER, STEP_GENERAL, self, batch);
 }
+
+ALWAYS_INLINE void encode_short(vector_path path, const key_encoder *self, key_batch *batch)
+{
+    size_t first = batch->done;
+    encode_keys(path, self, batch);
+    size_t end = self->style.summary ? put_short_states(path, self, batch, first) : batch->done;
+    if (end < batch->done)
+        batch->room = (uint8_t *)batch->rows[end].key;
+    batch->done = end;
+}
 VECTOR_VARIANTS(void, , encode_short, (const key_encoder *self, key_batch *batch), self, batch);
 
 void encoder_run_short(const key_encoder *self, key_batch *batch)
@@ -130,8 +172,19 @@ void encoder_run_short(const key_encoder *self, key_batch *batch)
     encode_short_variants[self->style.path](self, batch);
 }
 
+static bool has_short_states(const key_encoder *self)
+{
+    for (size_t i = 0; i < self->shape.totals; i++)
+        if (self->part_steps[i].kind != STEP_NUMBER)
+            return false;
+    return self->style.summary->folds_early && self->key_steps == self->step_count &&
+           self->shape.words == 1 && !self->shape.picks;
+}
+
 bool encoder_is_short(const key_encoder *self)
 {
+    if (self->style.summary && !has_short_states(self))
+        return false;
     for (const level_plan *level = self->levels; level < self->levels + self->level_count; level++)
         if (level->kind != LEVEL_ORDERED || rule_stores_label(&level->step.coder->spec->rule))
             return false;

@@ -2,6 +2,7 @@
 #include "key/encoder.h"
 
 #include "base/show.h"
+#include "key/summary_plan.h"
 #include "key/text.h"
 
 #include <stdlib.h>
@@ -10,12 +11,17 @@
 static note_layout lay_out_note(const key_list *list, const key_style *style, size_t *head_bytes)
 {
     size_t levels = style->groups ? key_list_level_count(list) : 0;
-    note_layout layout = {.present = style->counts || style->ties || levels, .counts = style->counts};
+    bool has_values = style->summary && style->summary->ordering_key != NO_KEY;
+    bool has_state = style->summary && style->summary->keeps_records;
+    note_layout layout = {.present = style->counts || style->ties || levels || has_values || has_state,
+                          .counts = style->counts};
     uint32_t at = NOTE_COUNT_AT + (style->counts ? (uint32_t)sizeof(uint64_t) : 0);
     layout.levels_at = levels ? at : 0;
     at += (uint32_t)levels * NOTE_PIECE_BYTES;
     layout.ties_at = style->ties ? at : 0;
     at += style->ties ? NOTE_PIECE_BYTES : 0;
+    layout.values_at = has_values ? at : 0;
+    at += has_values ? 2 * NOTE_PIECE_BYTES : 0;
     layout.labels_at = levels ? at : 0;
     for (size_t i = 0; levels && i < key_list_count(list); i++)
         at += rule_stores_label(&key_list_spec(list, i)->rule) ? NOTE_PIECE_BYTES : 0;
@@ -71,12 +77,20 @@ static step_kind choose_kind(const key_spec *spec, const key_step *step)
     }
 }
 
-static key_step plan_step(const key_encoder *self, size_t key, bool puts_group)
+/* Distinct values are told apart as --unique tells keys apart. */
+static bool counts_spellings(const key_encoder *self, size_t key)
+{
+    const summary *plan = self->style.summary;
+    return (self->style.unique && key < self->order_count) ||
+           (plan && plan->distinct_tally != NO_KEY && key == plan->ordering_key);
+}
+
+static key_step plan_step_as(const key_encoder *self, size_t key, bool puts_group, bool is_unique)
 {
     const key_spec *spec = key_list_spec(self->tools.list, key);
     key_step step = {
         .puts_group = puts_group,
-        .with_spelling = !puts_group && key_spec_keeps_spelling(spec, self->style.unique),
+        .with_spelling = !puts_group && key_spec_keeps_spelling(spec, is_unique),
         .is_raw =
             !puts_group && spec->fixed_bytes && spec->type == TYPE_TEXT && !spec->nocase && !spec->locale,
         .mark = spec->mark == MARK_COMMA      ? ','
@@ -94,6 +108,11 @@ static key_step plan_step(const key_encoder *self, size_t key, bool puts_group)
     return step;
 }
 
+static key_step plan_step(const key_encoder *self, size_t key, bool puts_group)
+{
+    return plan_step_as(self, key, puts_group, counts_spellings(self, key));
+}
+
 /* A date that is grouped by several of its parts breaks the last ties only once. */
 static bool repeats_date(const key_encoder *self, const key_list *list, const key_step *step)
 {
@@ -109,28 +128,63 @@ static bool repeats_date(const key_encoder *self, const key_list *list, const ke
     return false;
 }
 
-static void plan_steps(key_encoder *self, const key_list *list)
+/* Returns how many steps form the groups. */
+static size_t plan_leading_steps(key_encoder *self, const key_list *list)
 {
+    const summary *plan = self->style.summary;
     size_t level_start = 0;
-    for (size_t key = 0; key < self->key_count; key++) {
+    for (size_t key = 0; key < self->order_count; key++) {
         const key_spec *spec = key_list_spec(list, key);
         key_step step = plan_step(self, key, rule_hides_value(&spec->rule));
+        if (plan && key == plan->ordering_key)
+            self->value_step = self->step_count;
         if (!spec->unordered)
             self->steps[self->step_count++] = step;
-        if (spec->rule.kind != RULE_UNGROUPED && self->style.groups) {
+        if (spec->rule.kind == RULE_UNGROUPED)
+            continue;
+        if (self->style.groups) {
             level_kind kind = key_list_level(list, self->level_count).kind;
             self->levels[self->level_count++] =
                 (level_plan){step, kind, level_start, self->step_count - level_start};
-            level_start = self->step_count;
         }
+        level_start = self->step_count;
     }
     self->leading_steps = self->step_count;
-    for (size_t key = 0; key < self->key_count && !self->style.shuffles; key++) {
+    return level_start;
+}
+
+/* Where only groups, or groups and values, are to be ordered, the other steps leave the key. */
+static void plan_summary_steps(key_encoder *self, const summary *plan, size_t group_steps)
+{
+    if (summary_orders_by_operand(plan)) {
+        key_step *place = self->steps + group_steps;
+        memmove(place + 1, place, (self->step_count++ - group_steps) * sizeof *place);
+        *place = plan_step(self, plan->ordering_key, false);
+        self->value_step = group_steps;
+    }
+    if (summary_orders_only_groups(plan))
+        self->key_steps = group_steps + summary_orders_by_operand(plan);
+    for (size_t i = 0; i < self->shape.totals + self->shape.picks; i++) {
+        const state_part *part = i < self->shape.totals ? &parts_of(&plan->totals)[i]
+                                                        : &parts_of(&plan->picks)[i - self->shape.totals];
+        self->part_steps[i] = plan_step_as(self, part->key, false, false);
+    }
+}
+
+static void plan_steps(key_encoder *self, const key_list *list)
+{
+    size_t group_steps = plan_leading_steps(self, list);
+    bool orders_values =
+        !self->style.shuffles && !(self->style.summary && summary_orders_only_groups(self->style.summary));
+    for (size_t key = 0; orders_values && key < self->order_count; key++) {
         const key_spec *spec = key_list_spec(list, key);
         key_step step = plan_step(self, key, false);
         if (rule_hides_value(&spec->rule) && !spec->unordered && !repeats_date(self, list, &step))
             self->steps[self->step_count++] = step;
     }
+    self->key_steps = self->step_count;
+    if (self->style.summary)
+        plan_summary_steps(self, self->style.summary, group_steps);
 }
 
 static status open_encoder(key_encoder *self, const key_list *list, error *err)
@@ -140,13 +194,17 @@ static status open_encoder(key_encoder *self, const key_list *list, error *err)
     self->tools = (value_tools){.list = list, .collated.limit_bytes = self->style.cache_bytes};
     self->has_null_texts = list->nulls.bytes > 0;
     self->random = shuffler_make(list->seed);
-    self->numbers_null_rows = self->style.unique && self->style.tail == TAIL_NONE && count > 0;
+    self->numbers_null_rows =
+        self->style.unique && self->style.tail == TAIL_NONE && key_list_order_count(list) > 0;
+    self->order_count = key_list_order_count(list);
+    self->shape = self->style.summary ? self->style.summary->shape : (state_shape){};
+    self->part_steps = calloc(self->shape.totals + self->shape.picks + 1, sizeof *self->part_steps);
     self->coders = calloc(count + 1, sizeof *self->coders);
     self->steps = calloc(2 * count + 1, sizeof *self->steps);
     self->levels = calloc(count + 1, sizeof *self->levels);
     self->watches = calloc(count + 1, sizeof *self->watches);
     self->hashed_key_count = key_list_leading_keys(list, self->style.hashed_levels);
-    if (!self->coders || !self->steps || !self->levels || !self->watches)
+    if (!self->coders || !self->steps || !self->part_steps || !self->levels || !self->watches)
         return error_no_memory(err);
     while (self->key_count < count) {
         const key_spec *spec = key_list_spec(list, self->key_count);
@@ -191,6 +249,7 @@ void key_encoder_destroy(key_encoder *self)
     buffer_free(&self->hashed);
     free(self->coders);
     free(self->steps);
+    free(self->part_steps);
     free(self->levels);
     free(self->watches);
     free(self);
@@ -264,6 +323,16 @@ static size_t end_of_steps(const key_encoder *self, size_t steps)
     return steps ? self->steps[steps - 1].end : self->style.prefix_bytes;
 }
 
+static void put_value_pieces(const key_encoder *self, key_sink *sink, size_t at, const span *cells)
+{
+    const key_step *step = &self->steps[self->value_step];
+    size_t start = sink->bytes;
+    if (!value_is_null(step->coder, cells[step->cell]))
+        sink_byte(sink, 1);
+    set_piece(sink, at, start, sink->bytes);
+    set_piece(sink, at + NOTE_PIECE_BYTES, end_of_steps(self, self->value_step), step->end);
+}
+
 status encoder_put_note(key_encoder *self, key_sink *sink, const span *cells, error *err)
 {
     size_t note = sink->bytes, label_at = note + self->layout.labels_at;
@@ -294,6 +363,8 @@ status encoder_put_note(key_encoder *self, key_sink *sink, const span *cells, er
     }
     if (self->style.ties)
         set_piece(sink, note + self->layout.ties_at, 0, end_of_steps(self, self->leading_steps));
+    if (self->layout.values_at)
+        put_value_pieces(self, sink, note + self->layout.values_at, cells);
     if (sink_fits(sink, 0)) {
         store32(sink->data + note, (uint32_t)(sink->bytes - note));
         if (self->style.counts)

@@ -2,12 +2,14 @@
  *
  *   prefix | each key's group or value | the values of keys that a rule groups | serial number or tail
  *
- * A shuffle's random word takes the place of the last two. */
+ * A shuffle's random word takes the place of the last two. A summary may leave the later steps out of the
+ * key, and then runs them behind the note. */
 #ifndef KEY_ENCODER_H
 #define KEY_ENCODER_H
 
 #include "key/group.h"
 #include "key/shuffle.h"
+#include "key/state.h"
 
 /* Offsets in a note, and a row's lengths, have 32 bits. */
 constexpr size_t KEY_LIMIT_BYTES = (size_t)UINT32_MAX - SLACK_BYTES;
@@ -71,9 +73,14 @@ struct key_encoder {
     bool numbers_null_rows;
     bool has_null_texts;
     bool is_short;
-    size_t key_count, level_count;
+    size_t key_count, order_count, level_count;
     size_t step_count, leading_steps;
+    size_t key_steps;
+
+    size_t value_step; /* It orders the values of a summary. */
     key_step *steps;
+    key_step *part_steps; /* For each total, then for each pick. */
+    state_shape shape;
     level_plan *levels;
     value_coder *coders;
     value_tools tools;
@@ -86,8 +93,19 @@ struct key_encoder {
 
 /* Runs a step by the general path. */
 status encoder_run_step(const key_step *step, key_sink *sink, span cell, error *err);
+/* The same, but by a fast path where that can. The cell is not null. */
+status encoder_put_step(const key_step *step, key_sink *sink, span cell, error *err);
 /* Appends the note to a whole key. */
 status encoder_put_note(key_encoder *self, key_sink *sink, const span *cells, error *err);
+
+typedef struct state_source {
+    const span *cells;
+    span record;
+    span rest; /* The keys that order the records of a group. */
+    uint64_t serial;
+} state_source;
+
+status encoder_put_state(const key_encoder *self, key_sink *sink, const state_source *source, error *err);
 
 /* Whether key/encode_short.c has a loop for its steps. */
 bool encoder_is_short(const key_encoder *self);

@@ -27,6 +27,8 @@ typedef struct key_field {
     size_t offset, length;
     gnu_position start, end;
 
+    bool is_operand; /* It stands in --aggregate. */
+
     /* See key/naming.h. */
     const char *by, *written; /* The whole option, and this key's place in it. */
     bool needs_header;        /* The key is a mistake unless a column has one of its names. */

@@ -17,7 +17,7 @@ static_assert(FINDINGS_OF_A_KEY == 8, "checkpoints store these counts");
 
 bool findings_are_kept(const key_spec *spec)
 {
-    return spec->voted || (spec->list_path && !spec->unordered);
+    return !spec->only_tells_nulls && (spec->voted || (spec->list_path && !spec->unordered));
 }
 
 static void watch_key(key_watch *self, const span *cells, size_t stride, size_t count)

@@ -185,17 +185,6 @@ status key_hash(key_encoder *self, const span *cells, uint64_t *hash, error *err
     return STATUS_OK;
 }
 
-static bool is_same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
-static bool is_same_field(const key_field *a, const key_field *b)
-{
-    return a->kind == b->kind &&
-           (a->kind == FIELD_NUMBER ? a->number == b->number : is_same_text(a->name, b->name));
-}
-
 /* Whether cells that are equal under `key` hash alike under `hashed`. */
 static bool hashes_equals_alike(const key_spec *key, const key_spec *hashed)
 {
@@ -205,10 +194,7 @@ static bool hashes_equals_alike(const key_spec *key, const key_spec *hashed)
     if (is_inferred(hashed))
         return key_type_reads_values(key->type) && key->type != TYPE_DURATION && !key->pattern &&
                !key->first_year;
-    return key->type == hashed->type && key->type != TYPE_GNU && (hashed->nocase || !key->nocase) &&
-           is_same_text(key->locale, hashed->locale) && is_same_text(key->pattern, hashed->pattern) &&
-           key->first_year == hashed->first_year && key->mark == hashed->mark &&
-           key->order == hashed->order && memcmp(&key->binary, &hashed->binary, sizeof key->binary) == 0;
+    return key_specs_read_alike(key, hashed) && key->type != TYPE_GNU && (hashed->nocase || !key->nocase);
 }
 
 bool key_list_hash_keeps_together(const key_list *self, size_t levels, bool unique, const key_list *hashed)
@@ -221,7 +207,7 @@ bool key_list_hash_keeps_together(const key_list *self, size_t levels, bool uniq
         for (size_t k = 0; k < count && !is_fixed; k++) {
             const key_spec *key = key_list_spec(self, k);
             is_fixed = !key->unordered && (!levels || !rule_hides_value(&key->rule)) &&
-                       is_same_field(&key_list_fields(self)[k], &key_list_fields(hashed)[i]) &&
+                       key_fields_are_same(&key_list_fields(self)[k], &key_list_fields(hashed)[i]) &&
                        hashes_equals_alike(key, key_list_spec(hashed, i));
         }
         if (!is_fixed)

@@ -22,6 +22,7 @@ constexpr size_t KEY_LISTS_IN_MEMORY = 8;
 /* Building a list. One thread builds it; once settled it is immutable and shared. */
 
 typedef struct key_list key_list;
+typedef struct summary summary;
 
 status key_list_create(key_list **created, error *err);
 void key_list_destroy(key_list *self);
@@ -42,7 +43,12 @@ void key_list_reverse(key_list *self);
 void key_list_shuffle(key_list *self, uint64_t seed);
 uint64_t key_list_seed(const key_list *self);
 
+/* Makes each key a level, as if it said `group`. */
+void key_list_group_all(key_list *self);
+
 size_t key_list_count(const key_list *self);
+/* Without the operands of a summary, which come last. */
+size_t key_list_order_count(const key_list *self);
 /* The heap that the items of its list(...) keys hold. */
 size_t key_list_bytes(const key_list *self);
 /* The path of a key's list(@FILE), or null. */
@@ -126,6 +132,8 @@ typedef struct key_style {
     bool ties;   /* Notes hold the piece that --with-ties compares. */
     /* A random word follows what --with-ties compares, and ends the key. See key_encoder_place. */
     bool shuffles;
+    /* If set, each row gets a state, which takes the place of its record unless that is kept. */
+    const summary *summary;
     size_t label_limit_bytes; /* A longer label is refused; 0 is no limit. */
     size_t cache_bytes;       /* The most heap that one encoder may keep for collation keys. */
     /* key_hash takes the groups of this many levels, or of the ordered ones if those are fewer. With 0 it

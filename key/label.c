@@ -5,7 +5,7 @@
 size_t key_list_level_count(const key_list *self)
 {
     size_t count = 0;
-    for (size_t i = 0; i < key_list_count(self); i++)
+    for (size_t i = 0; i < key_list_order_count(self); i++)
         count += key_list_spec(self, i)->rule.kind != RULE_UNGROUPED;
     return count;
 }
@@ -52,7 +52,7 @@ size_t key_list_ordered_levels(const key_list *self)
 size_t key_list_leading_keys(const key_list *self, size_t levels)
 {
     if (!levels)
-        return key_list_count(self);
+        return key_list_order_count(self);
     levels = size_min(levels, key_list_ordered_levels(self));
     return levels ? (size_t)(key_list_level_spec(self, levels - 1) - key_list_spec(self, 0)) + 1 : 0;
 }

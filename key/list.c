@@ -95,6 +95,7 @@ status key_list_append(key_list *self, key_spec *spec, key_field field, error *e
                        : error_no_memory(err);
     }
     field.name = spec->name;
+    field.is_operand = self->has_operands;
     buffer_append(&self->specs, spec, sizeof *spec);
     buffer_append(&self->fields, &field, sizeof field);
     return STATUS_OK;
@@ -148,6 +149,35 @@ size_t key_list_count(const key_list *self)
     return BUFFER_COUNT(&self->specs, key_spec);
 }
 
+size_t key_list_order_count(const key_list *self)
+{
+    return self->has_operands ? self->order_count : key_list_count(self);
+}
+
+void key_list_group_all(key_list *self)
+{
+    for (size_t i = 0; i < key_list_order_count(self); i++)
+        key_list_spec(self, i)->rule.kind = RULE_EACH_VALUE;
+}
+
+static bool is_same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+bool key_fields_are_same(const key_field *a, const key_field *b)
+{
+    return a->kind == b->kind &&
+           (a->kind == FIELD_NUMBER ? a->number == b->number : is_same_text(a->name, b->name));
+}
+
+bool key_specs_read_alike(const key_spec *a, const key_spec *b)
+{
+    return a->type == b->type && is_same_text(a->locale, b->locale) && is_same_text(a->pattern, b->pattern) &&
+           a->first_year == b->first_year && a->mark == b->mark && a->order == b->order &&
+           memcmp(&a->binary, &b->binary, sizeof a->binary) == 0;
+}
+
 const key_field *key_list_fields(const key_list *self)
 {
     return BUFFER_ITEMS(&self->fields, key_field);
@@ -155,7 +185,7 @@ const key_field *key_list_fields(const key_list *self)
 
 bool key_list_has_unordered(const key_list *self)
 {
-    for (size_t i = 0; i < key_list_count(self); i++)
+    for (size_t i = 0; i < key_list_order_count(self); i++)
         if (key_list_spec(self, i)->unordered)
             return true;
     return false;
@@ -209,12 +239,14 @@ void key_list_describe(const key_list *self, size_t index, buffer *text)
     bool is_numeral = !spec->name[strspn(spec->name, "0123456789")];
     append_name(text, spec->name, is_numeral && key_list_fields(self)[index].kind == FIELD_NAME);
     append_type(spec, text);
-    buffer_append_text(text, spec->unordered ? " none" : spec->descending ? " desc" : " asc");
+    if (!spec->is_operand)
+        buffer_append_text(text, spec->unordered ? " none" : spec->descending ? " desc" : " asc");
     if (spec->nocase)
         buffer_append_text(text, " nocase");
     if (spec->locale)
         buffer_printf(text, " locale(%s)", spec->locale);
-    buffer_append_text(text, spec->nulls_first ? " nulls first" : " nulls last");
+    if (!spec->is_operand)
+        buffer_append_text(text, spec->nulls_first ? " nulls first" : " nulls last");
     if (spec->rule.kind != RULE_UNGROUPED)
         buffer_append_text(text, spec->rule.written.bytes ? " group " : " group");
     buffer_append(text, spec->rule.written.data, spec->rule.written.bytes);

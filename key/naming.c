@@ -14,19 +14,20 @@ status key_list_choose_name(key_list *self, size_t index, size_t which, bool rev
     /* The key is checked against those before it, as it was the first time. */
     key_list before = *self;
     before.specs.bytes = index * sizeof(key_spec);
+    before.has_operands = field->is_operand;
     key_syntax syntax = syntax_at(field, &before, err);
     key_spec spec;
     TRY(syntax_key(&syntax, key_field_name(field, which).bytes, &spec));
-    spec.descending ^= reversed && !spec.unordered;
+    spec.descending ^= reversed && !spec.unordered && !field->is_operand;
     key_spec_free(key_list_spec(self, index));
     *key_list_spec(self, index) = spec;
-    *field = (key_field){.kind = FIELD_NAME, .name = spec.name};
+    *field = (key_field){.kind = FIELD_NAME, .name = spec.name, .is_operand = field->is_operand};
     return STATUS_OK;
 }
 
 status key_field_check_name(const key_field *field, size_t name_bytes, error *err)
 {
-    key_syntax syntax = syntax_at(field, &(key_list){}, err);
+    key_syntax syntax = syntax_at(field, &(key_list){.has_operands = field->is_operand}, err);
     key_spec spec;
     TRY(syntax_key(&syntax, name_bytes, &spec));
     key_spec_free(&spec);

@@ -3,6 +3,8 @@
  *
  *   u32 note_bytes | u64 count | pieces, each u32 offset and u32 bytes | bytes that the key does not hold
  *
+ * A summary's state ends the note, and then its length as a u32, if the row keeps its record.
+ *
  * Offsets count from the start of the key, so a piece may lie in the key or in the note. */
 #ifndef KEY_NOTE_H
 #define KEY_NOTE_H
@@ -17,6 +19,8 @@ typedef struct note_layout {
     bool counts;
     uint32_t levels_at; /* One piece for each level; 0 if there are none. */
     uint32_t ties_at;   /* 0 if there is none. */
+    /* Where a summary needs values in order: a piece that is empty for a null, then the value; else 0. */
+    uint32_t values_at;
     uint32_t labels_at; /* Pieces that only key_label reads. */
 } note_layout;
 

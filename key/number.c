@@ -216,7 +216,9 @@ static bool read_with_mark(span text, unsigned mark, decimal *value)
         return false;
     *value = number_of_digits(reader_since(&in, start), whole, seen.negative);
     value->has_comma_mark = mark == ',';
+    int64_t plain_exponent = value->exponent;
     take_exponent(&in, value);
+    value->written_decimals = (int64_t)fraction - (value->exponent - plain_exponent);
     return take_closing(&in, seen, fraction > 0, value);
 }
 

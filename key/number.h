@@ -39,6 +39,7 @@ typedef struct decimal {
     /* The digits of a written exponent that is too long for `exponent`, where a huge stand-in takes its
      * place. */
     span far_power;
+    int64_t written_decimals; /* With its last zeros, and less its exponent. */
 } decimal;
 
 extern const uint64_t NUMBER_POWERS[NUMBER_WORD_DIGITS + 1];

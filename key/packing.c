@@ -7,7 +7,7 @@ status key_packing_find(const key_list *list, const key_style *style, key_packin
 {
     *found = (key_packing){};
     if (key_list_count(list) != 1 || style->prefix_bytes || style->unique || style->shuffles ||
-        style->tail == TAIL_RECORD || key_list_collates(list))
+        style->summary || style->tail == TAIL_RECORD || key_list_collates(list))
         return STATUS_OK;
     SCOPED(key_encoder) *encoder = nullptr;
     TRY(key_encoder_create(list, style, &encoder, err));

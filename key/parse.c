@@ -81,13 +81,6 @@ static status parse_locale(key_syntax *self, const uint8_t *place, key_spec *spe
     return syntax_mark(self, place, unicode_find_locale(buffer_span(&tag), &spec->locale, self->err));
 }
 
-static status parse_label(key_syntax *self, group_rule *rule)
-{
-    buffer name = {};
-    status result = *syntax_place(self) == '\'' ? syntax_value(self, "", &name) : syntax_name(self, &name);
-    return syntax_keep(self, result, &name, &rule->label);
-}
-
 static status parse_type_or_rule(key_syntax *self, span word, key_draft *key)
 {
     bool known;
@@ -152,7 +145,7 @@ static status parse_word(key_syntax *self, key_draft *key)
     } else if (ascii_is_word(word, "as")) {
         key->label_place = word.data;
         return spec->rule.label ? syntax_fault(self, word.data, "the group has a name already")
-                                : parse_label(self, &spec->rule);
+                                : syntax_label(self, &spec->rule.label);
     } else {
         return parse_type_or_rule(self, word, key);
     }

@@ -7,6 +7,7 @@
 #include "key/date.h"
 #include "key/gnu_order.h"
 #include "key/text.h"
+#include "key/total.h"
 
 typedef enum quick_case { CASE_KEPT, CASE_LOWER, CASE_UPPER } quick_case;
 
@@ -14,8 +15,7 @@ typedef enum quick_case { CASE_KEPT, CASE_LOWER, CASE_UPPER } quick_case;
 ALWAYS_INLINE uint32_t quick_text16(uint8_t *to, const uint8_t *from, quick_case folding, uint64_t flip)
 {
     bytes16 lanes = *(const bytes16 *)from;
-    bytes16 odd =
-        (bytes16)((bytes16)(lanes - TEXT_ESCAPE_HIGH) <= (uint8_t)(TEXT_ESCAPE_LOW - TEXT_ESCAPE_HIGH));
+    bytes16 odd = text_odd_lanes(lanes);
     if (folding == CASE_LOWER) {
         odd |= lanes;
         lanes ^= (bytes16)((bytes16)(lanes - 'A') < 26) & 0x20;
@@ -154,6 +154,24 @@ ALWAYS_INLINE bool quick_read_figure(span cell, uint8_t mark, quick_figure *read
     bytes16 before = quick_leading(whole);
     *read =
         (quick_figure){negative, bytes, whole, (here & before) | (next & ~before & quick_leading(bytes - 1))};
+    return true;
+}
+
+/* Writes TOTAL_BYTES. The cell is not empty. */
+ALWAYS_INLINE bool quick_total(vector_path path, uint8_t *to, span cell, uint8_t mark)
+{
+    /* The inverses of the powers of five, modulo 2^64. They divide a multiple exactly. */
+    static const uint64_t FIFTHS[] = {
+        0x0000000000000001, 0xCCCCCCCCCCCCCCCD, 0x8F5C28F5C28F5C29, 0x1CAC083126E978D5,
+        0xD288CE703AFB7E91, 0x5D4E8FB00BCBE61D, 0x790FB65668C26139, 0xE5032477AE8D46A5,
+        0xC767074B22E90E21, 0x8E47CE423A2E9C6D, 0x4FA7F60D3ED61F49, 0x0FEE64690C913975,
+        0x3662E0E1CF503EB1, 0xA47A2CF9F6433FBD, 0x54186F653140A659, 0x7738164770402145};
+    quick_figure read;
+    if (!quick_read_figure(cell, mark, &read))
+        return false;
+    size_t digits = read.bytes - (read.whole < read.bytes), padding = 16 - digits;
+    uint64_t units = (quick_digits(path, read.digits) >> padding) * FIFTHS[padding];
+    total_put_small(to, (int64_t)((units ^ -read.negative) + read.negative), digits - read.whole);
     return true;
 }
 

@@ -55,7 +55,8 @@ status reading_figure(const key_spec *spec, span cell, figure *read, error *err)
     if (spec->mark == MARK_OPEN && read->value.has_comma_mark)
         return refuse_mark(spec, cell, "needs a decimal comma, of which the first values showed no sign",
                            err);
-    if (spec->voted && read->value.currency && read->value.currency != spec->currency)
+    if ((spec->voted || (spec->is_operand && !spec->declared)) && read->value.currency &&
+        read->value.currency != spec->currency)
         return refusal_of_doubt(
             spec, cell, "is in another currency than the first values, and only amounts can be compared",
             "num", "text", err);

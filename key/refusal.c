@@ -17,7 +17,10 @@ void refusal_offer_types(const key_spec *spec, const char *type, const char *oth
     name.text[strlen(name.text) - 1] = '\0';
     const char *types[] = {type, other_type};
     for (size_t i = 0; i < COUNT_OF(types) && types[i]; i++)
-        error_append(err, "%s --by '%s%s%s %s'", i ? " or" : "write", quote, name.text + 1, quote, types[i]);
+        error_append(err, spec->is_operand ? "%s (%s%s%s %s)" : "%s --by '%s%s%s %s'", i ? " or" : "write",
+                     quote, name.text + 1, quote, types[i]);
+    if (spec->is_operand)
+        error_append(err, " in --aggregate");
 }
 
 status refusal_of_doubt(const key_spec *spec, span cell, const char *fault, const char *type,

@@ -138,7 +138,9 @@ typedef struct key_spec {
     bool voted;               /* The values chose it. */
     bool has_later_spellings; /* The first release took its values for text, and hashed them so. */
     bool descending, unordered, nulls_first, nocase;
-    bool fixed_bytes; /* @OFFSET:LENGTH */
+    bool is_operand;
+    bool only_tells_nulls; /* Its type matters for nothing else, so no doubt about it is a reason to stop. */
+    bool fixed_bytes;      /* @OFFSET:LENGTH */
     decimal_mark mark;
     day_order order;
     bool mark_declared, order_declared;
@@ -165,6 +167,8 @@ struct key_list {
     buffer nulls;  /* span, each owning its bytes */
     size_t limit_bytes;
     bool has_loaded_types;
+    bool has_operands; /* The keys from `order_count` on, and any that are added, are such. */
+    size_t order_count;
     bool has_seed;
     uint64_t seed;
     gnu_locale *gnu_locale; /* Null without GNU sort's keys. */
@@ -179,6 +183,9 @@ static inline key_spec *key_list_spec(const key_list *self, size_t index)
 /* Takes over what `spec` owns, also on failure. */
 status key_list_append(key_list *self, key_spec *spec, key_field field, error *err);
 void key_spec_free(key_spec *self);
+bool key_fields_are_same(const key_field *a, const key_field *b);
+/* Whether they have one type, with the same spellings and locale. */
+bool key_specs_read_alike(const key_spec *a, const key_spec *b);
 /* The key that makes a level, counted from 0. */
 const key_spec *key_list_level_spec(const key_list *self, size_t level);
 /* How many keys make the first `levels` ordered levels; all of them if `levels` is 0. */

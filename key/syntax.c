@@ -20,7 +20,7 @@ status syntax_mark(const key_syntax *self, const uint8_t *place, status code)
         to--;
 
     int column = 0;
-    error_prepend(self->err, "--by: ");
+    error_prepend(self->err, "%s: ", self->list && self->list->has_operands ? "--aggregate" : "--by");
     error_append(self->err, "\n  ");
     for (const uint8_t *at = from; at < to; at++) {
         error_append(self->err, "%c", *at < ' ' || *at == 0x7F ? ' ' : *at);
@@ -133,4 +133,11 @@ status syntax_keep(key_syntax *self, status result, buffer *text, char **kept)
     }
     buffer_free(text);
     return result;
+}
+
+status syntax_label(key_syntax *self, char **label)
+{
+    buffer name = {};
+    status result = *syntax_place(self) == '\'' ? syntax_value(self, "", &name) : syntax_name(self, &name);
+    return syntax_keep(self, result, &name, label);
 }

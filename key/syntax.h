@@ -33,6 +33,9 @@ status syntax_name(key_syntax *self, buffer *text);
 /* Moves the text to a C string on the heap, unless `result` is a failure, and frees the buffer. */
 status syntax_keep(key_syntax *self, status result, buffer *text, char **kept);
 
+/* The NAME of `as NAME`, on the heap. */
+status syntax_label(key_syntax *self, char **label);
+
 /* Reads one key, whose name is the next `name_bytes`, or with 0 the next word. `spec` is the caller's to free
  * if that succeeds. */
 status syntax_key(key_syntax *self, size_t name_bytes, key_spec *spec);

@@ -84,3 +84,22 @@ span text_characters(span value, uint64_t from, uint64_t to)
     skip_characters(&in, to - from);
     return reader_since(&in, start);
 }
+
+span text_take(const uint8_t **key, buffer *unescaped)
+{
+    const uint8_t *start = *key, *at = start;
+    uint32_t odd = 0;
+    for (; !(odd = lanes_mask16(text_odd_lanes(*(const bytes16 *)at))); at += sizeof(bytes16)) {
+    }
+    at += __builtin_ctz(odd);
+    if (*at != TEXT_ESCAPE_LOW && *at != TEXT_ESCAPE_HIGH) {
+        *key = at + 1;
+        return (span){start, (size_t)(at - start)};
+    }
+    for (at = start; *at != TEXT_END; at++) {
+        at += *at == TEXT_ESCAPE_LOW || *at == TEXT_ESCAPE_HIGH;
+        buffer_append_byte(unescaped, *at);
+    }
+    *key = at + 1;
+    return (span){};
+}

@@ -3,6 +3,8 @@
 #ifndef KEY_TEXT_H
 #define KEY_TEXT_H
 
+#include "base/buffer.h"
+#include "base/lanes.h"
 #include "key/sink.h"
 
 constexpr uint8_t TEXT_END = LEAD_LOWEST;
@@ -19,7 +21,16 @@ ALWAYS_INLINE void text_put_byte(key_sink *sink, unsigned byte)
     sink_byte(sink, byte);
 }
 
+/* All ones for the bytes that are escaped. */
+ALWAYS_INLINE bytes16 text_odd_lanes(bytes16 lanes)
+{
+    return (bytes16)((bytes16)(lanes - TEXT_ESCAPE_HIGH) <= (uint8_t)(TEXT_ESCAPE_LOW - TEXT_ESCAPE_HIGH));
+}
+
 void text_put(key_sink *sink, span value);
+/* The reverse, for an ascending text or a null at `*key`, which it passes. Returns the text where it lies, or
+ * else appends it to `unescaped` and returns a span with no data. */
+span text_take(const uint8_t **key, buffer *unescaped);
 /* With Unicode case folding, or with runs of digits by value, or both. */
 void text_put_as(key_sink *sink, span value, bool nocase, bool natural);
 /* A run of digits, by value. */

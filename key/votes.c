@@ -149,8 +149,9 @@ static status settle_type(key_spec *spec, const ballot_box *box, sample_kind sam
     if (sample == SAMPLE_OF_START && !box->senses.values)
         return error_set(err, STATUS_USAGE,
                          "column %s holds only nulls at the start of the input, so its type is not known; "
-                         "add text, num or date after its name in --by",
-                         show_value(span_of_text(spec->name)).text);
+                         "add text, num or date after its name in %s",
+                         show_value(span_of_text(spec->name)).text,
+                         spec->is_operand ? "--aggregate" : "--by");
     spec->voted = true;
     spec->type = sense_majority(&box->senses);
     spec->has_later_spellings =
@@ -200,7 +201,7 @@ static status settle_key(const key_votes *self, size_t index, sample_kind sample
     if (self->list->has_loaded_types || !has_choices(spec))
         return buffer_status(&spec->example, err);
     if (spec->type == TYPE_OPEN)
-        TRY(settle_type(spec, box, sample, err));
+        TRY(settle_type(spec, box, spec->only_tells_nulls ? SAMPLE_FOR_HASH : sample, err));
     settle_spelling(spec, box, self->semicolons);
     return group_check(self->list, spec, err);
 }

@@ -51,7 +51,7 @@ static status dismiss(void *context, size_t worker, error *)
 
 static status run_stages(output_set *self, merger *merging, const merge_pass *pass, bool consumes, error *err)
 {
-    static const emitter_stage STAGES[] = {EMITTER_SURVEY, EMITTER_COUNT, EMITTER_WRITE};
+    static const emitter_stage STAGES[] = {EMITTER_SURVEY, EMITTER_GATHER, EMITTER_COUNT, EMITTER_WRITE};
     for (const emitter_stage *stage = STAGES; stage < STAGES + COUNT_OF(STAGES); stage++) {
         self->active_count = 0;
         bool ignores_keys = true;

@@ -6,6 +6,7 @@ typedef struct emitting_worker {
     const emitter *owner;
     outlet out;
     speller spelling;
+    size_t index;
     const merge_slice *slice;
     uint64_t records;
     uint8_t padding[64]; /* Keeps neighbours off each other's cache lines. */
@@ -16,8 +17,10 @@ struct emitter {
     const merge_pass *pass;
     const departition_options *options;
     bool is_exact, adds_columns, surveys;
+    bool sums_nothing; /* The summary of all records is due, and there are none. */
     emitter_stage stage;
     extractor *extracting; /* Null if every row goes out as it is. */
+    summarizer *summing;
     filing *files;
     outlet_options outlets;
     run_position *part_starts; /* If it is exact. */
@@ -30,8 +33,32 @@ bool emitter_is_exact(const merger_options *settings, const departition_options 
                       const departition_output *target)
 {
     return !spelling_adds_columns(&settings->prune.groups, options, target) &&
-           !extraction_is_set(&target->wanted) && !options->frames && !pruning_is_set(&settings->prune) &&
+           !extraction_uses_level(&target->wanted) && !options->frames && !pruning_is_set(&settings->prune) &&
            !options->encoding && destination_codec(target->files) == CODEC_NONE;
+}
+
+size_t emitter_passes(const pruning *prune, const extraction *wanted)
+{
+    return prune->states.words
+               ? 1
+               : 1 + (size_t)extraction_needs_survey(&prune->groups, wanted) + wanted->summarizes;
+}
+
+static status start_summing(emitter *self, const departition_output *target, error *err)
+{
+    const departition_options *options = self->options;
+    const schedule *tasks = &self->pass->tasks;
+    uint64_t rows = merge_range_size(&tasks->range).rows;
+    TRY(ranks_total(options->peers, &rows, err));
+    self->sums_nothing = !rows && !target->wanted.level && options->is_first && options->is_last &&
+                         ranks_is_first(options->peers);
+    summarizer_options summing = {options->totals,
+                                  target->view,
+                                  target->wanted.level,
+                                  &merger_settings(self->merging)->prune.groups,
+                                  schedule_task_count(tasks),
+                                  self->pass->workers};
+    return summarizer_create(&summing, &self->summing, err);
 }
 
 status emitter_create(merger *merging, const merge_pass *pass, const departition_options *options,
@@ -48,10 +75,11 @@ status emitter_create(merger *merging, const merge_pass *pass, const departition
                       .options = options,
                       .is_exact = emitter_is_exact(settings, options, target),
                       .adds_columns = spelling_adds_columns(groups, options, target),
-                      .surveys = extraction_needs_survey(groups, &target->wanted)};
+                      .surveys = emitter_passes(&settings->prune, &target->wanted) > 1};
     for (emitting_worker *worker = self->workers; worker < self->workers + pass->workers; worker++)
         *worker = (emitting_worker){
             .owner = self,
+            .index = (size_t)(worker - self->workers),
             .spelling = {.options = options, .target = target, .groups = groups, .out = &worker->out}};
     TRY(filing_create(options, target, &self->files, err));
     self->outlets = (outlet_options){.context = settings->context,
@@ -62,7 +90,9 @@ status emitter_create(merger *merging, const merge_pass *pass, const departition
                                      .write_bytes = buffers.write_bytes,
                                      .hold_bytes = buffers.hold_bytes,
                                      .hold_rows = options->buffer_rows ? options->buffer_rows : UINT64_MAX};
-    bool extracts = self->adds_columns || extraction_is_set(&target->wanted) || groups->has_fillers;
+    if (target->wanted.summarizes)
+        TRY(start_summing(self, target, err));
+    bool extracts = self->surveys || (!self->summing && (self->adds_columns || groups->has_fillers));
     return extracts ? extractor_create(groups, &target->wanted, schedule_task_count(&pass->tasks),
                                        pass->workers, &self->extracting, err)
                     : STATUS_OK;
@@ -81,6 +111,7 @@ void emitter_destroy(emitter *self)
     for (size_t worker = 0; worker < self->pass->workers; worker++)
         emitter_dismiss(self, worker);
     extractor_destroy(self->extracting);
+    summarizer_destroy(self->summing);
     filing_destroy(self->files);
     free(self->part_starts);
     free(self->task_bytes);
@@ -89,7 +120,7 @@ void emitter_destroy(emitter *self)
 
 bool emitter_ignores_keys(const emitter *self)
 {
-    return !self->extracting;
+    return !self->extracting && !self->summing;
 }
 
 static status resolve_survey(emitter *self, error *err)
@@ -102,6 +133,18 @@ static status resolve_survey(emitter *self, error *err)
     TRY(buffer_status(&own, err));
     TRY(ranks_gather_others(self->options->peers, buffer_span(&own), &before, &after, err));
     return extractor_resolve(self->extracting, buffer_span(&before), buffer_span(&after), err);
+}
+
+static status resolve_gathering(emitter *self, error *err)
+{
+    SCOPED_BUFFER own = {};
+    SCOPED_BUFFER before = {};
+    SCOPED_BUFFER after = {};
+    if (ranks_are_several(self->options->peers))
+        summarizer_export(self->summing, &own);
+    TRY(buffer_status(&own, err));
+    TRY(ranks_gather_others(self->options->peers, buffer_span(&own), &before, &after, err));
+    return summarizer_resolve(self->summing, buffer_span(&before), err);
 }
 
 static size_t file_of(const emitter *self, size_t part)
@@ -154,8 +197,13 @@ status emitter_enter(emitter *self, emitter_stage stage, bool *takes_part, error
         *takes_part = true;
         return place_files(self, err);
     }
-    if (self->surveys)
-        TRY(resolve_survey(self, err));
+    bool gathers = self->surveys && self->summing;
+    if (stage == EMITTER_GATHER) {
+        *takes_part = gathers;
+        return self->surveys ? resolve_survey(self, err) : STATUS_OK;
+    }
+    if (gathers)
+        TRY(resolve_gathering(self, err));
     *takes_part = !self->is_exact && ranks_are_several(self->options->peers);
     if (!*takes_part)
         return STATUS_OK;
@@ -176,6 +224,10 @@ status emitter_begin_task(emitter *self, size_t worker, const merge_task *task, 
         return STATUS_OK;
     if (self->extracting)
         TRY(extractor_begin_task(self->extracting, worker, task->index, err));
+    if (self->stage == EMITTER_GATHER)
+        return STATUS_OK;
+    if (self->summing)
+        summarizer_begin_task(self->summing, worker, task->index);
     outlet_task place = {.index = task->index};
     if (self->stage == EMITTER_WRITE)
         TRY(filing_enter(self->files, task->part, &place.file, err));
@@ -186,13 +238,29 @@ status emitter_begin_task(emitter *self, size_t worker, const merge_task *task, 
                         team_node_of(merger_settings(self->merging)->workers, worker), place, err);
 }
 
+static status write_summary(void *context, const summary_value *values, const row *member, error *err)
+{
+    emitting_worker *self = context;
+    self->records++;
+    return speller_put_summary(&self->spelling, values, member, err);
+}
+
 static status write_kept(void *context, const kept_rows *kept, error *err)
 {
     emitting_worker *self = context;
-    self->records += kept->labels || !self->owner->extracting ? kept->count : 0;
-    kept_rows spelt = {kept->first, kept->count, self->owner->adds_columns ? kept->labels : nullptr,
-                       kept->place};
-    return speller_put(&self->spelling, self->slice, &spelt, err);
+    const emitter *owner = self->owner;
+    const merge_slice *slice = self->slice;
+    if (owner->stage == EMITTER_GATHER)
+        return kept->labels ? summarizer_gather(owner->summing, self->index, slice->task->index, slice->rows,
+                                                kept, err)
+                            : STATUS_OK;
+    if (owner->summing && kept->labels)
+        return summarizer_emit(owner->summing, self->index, slice->rows, kept,
+                               (summary_output){self, write_summary}, err);
+    self->records += kept->labels || !owner->extracting ? kept->count : 0;
+    kept_rows spelt = *kept;
+    spelt.labels = owner->adds_columns ? kept->labels : nullptr;
+    return speller_put(&self->spelling, slice, &spelt, err);
 }
 
 status emitter_take(emitter *self, size_t worker, const merge_slice *slice, error *err)
@@ -206,6 +274,9 @@ status emitter_take(emitter *self, size_t worker, const merge_slice *slice, erro
     if (self->extracting)
         TRY(extractor_emit(self->extracting, worker, slice->rows, slice->count,
                            (extract_output){own, write_kept}, err));
+    else if (self->summing)
+        TRY(summarizer_finish_rows(self->summing, worker, slice->rows, slice->count,
+                                   (summary_output){own, write_summary}, err));
     else
         TRY(write_kept(own, &(kept_rows){.count = slice->count}, err));
     if (self->stage == EMITTER_WRITE)
@@ -215,8 +286,13 @@ status emitter_take(emitter *self, size_t worker, const merge_slice *slice, erro
 
 status emitter_end_task(emitter *self, size_t worker, const merge_task *task, error *err)
 {
-    if (self->stage == EMITTER_SURVEY)
+    if (self->stage == EMITTER_SURVEY || self->stage == EMITTER_GATHER)
         return STATUS_OK;
+    if (self->sums_nothing && !task->index) {
+        TRY(summarizer_finish_nothing(self->summing, worker,
+                                      (summary_output){&self->workers[worker], write_summary}, err));
+        self->outlets.context->counts->records_out += self->stage == EMITTER_WRITE;
+    }
     uint64_t body_bytes = 0;
     TRY(outlet_end(&self->workers[worker].out, &body_bytes, err));
     if (self->stage == EMITTER_WRITE)

@@ -22,9 +22,13 @@ status emitter_create(merger *merging, const merge_pass *pass, const departition
 void emitter_destroy(emitter *self);
 bool emitter_ignores_keys(const emitter *self);
 
-/* Before the pass that writes there may be two others, over the same tasks and slices. */
+/* How often an output has the runs merged, if there are no ranks. */
+size_t emitter_passes(const pruning *prune, const extraction *wanted);
+
+/* Before the pass that writes there may be three others, over the same tasks and slices. */
 typedef enum emitter_stage {
     EMITTER_SURVEY, /* Finds where groups break. */
+    EMITTER_GATHER, /* Finds what a summary has of groups that span tasks. */
     EMITTER_COUNT,  /* Finds the size of each task's output, which ranks need to know beforehand. */
     EMITTER_WRITE,
 } emitter_stage;

@@ -171,8 +171,9 @@ static status take_slices(merger *self, const merge_sink *sink, size_t index, co
         if (sink->skips && sink->skips(sink->context, task, count))
             continue;
         row *rows = walker_sort(&worker->way, count, !sink->ignores_keys);
-        merge_slice slice = {task, rows, options->prune.groups.note.counts ? worker->counts : nullptr,
-                             prune_rows(&options->prune, rows, count, worker->counts)};
+        merge_slice slice = {task, rows, options->prune.groups.note.counts ? worker->counts : nullptr, count};
+        SCOPED_BUFFER folded = {};
+        TRY(prune_and_fold(&options->prune, rows, &slice.count, worker->counts, &folded, err));
         if (slice.count)
             TRY(sink->take(sink->context, index, &slice, err));
         options->context->counts->rows_merged += count;

@@ -10,6 +10,7 @@ typedef struct departition_output {
     extraction wanted;
     const format_writer *spelling;
     const char *rank_name;
+    size_t view;        /* Of the summary, if `wanted` summarizes. */
     destination *files; /* One, or one for each part. */
 } departition_output;
 
@@ -19,6 +20,7 @@ typedef struct departition_options {
     schedule_parts parts;
     bool has_part_files;
 
+    const summary *totals;
     const char *count_name;
     const char *encoding;
     bool frames; /* The head, each record and the trailer go out behind their length, as a u32. */

@@ -34,15 +34,15 @@ static status encode_columns(speller *self, const kept_rows *kept, const uint64_
     for (size_t level = 0; level < groups->levels; level++) {
         const char *name = key_list_level(groups->keys, level).label;
         if (name)
-            columns[added++] = (added_column){name, buffer_span(&kept->labels[level]), false};
+            columns[added++] = (added_column){.name = name, .value = buffer_span(&kept->labels[level])};
     }
     uint8_t digits[2 * DECIMAL_MOST_BYTES + SLACK_BYTES];
     if (count)
         columns[added++] = (added_column){self->options->count_name,
-                                          decimal_write(*count, digits + DECIMAL_MOST_BYTES), true};
+                                          decimal_write(*count, digits + DECIMAL_MOST_BYTES), true, true};
     if (self->target->rank_name)
-        columns[added++] = (added_column){self->target->rank_name,
-                                          decimal_write(kept->place, digits + 2 * DECIMAL_MOST_BYTES), true};
+        columns[added++] = (added_column){
+            self->target->rank_name, decimal_write(kept->place, digits + 2 * DECIMAL_MOST_BYTES), true, true};
     self->encoded.bytes = 0;
     TRY(format_writer_encode(self->target->spelling, columns, added, &self->encoded, err));
     return buffer_status(&self->encoded, err);
@@ -112,4 +112,32 @@ status speller_put(speller *self, const merge_slice *slice, const kept_rows *kep
         TRY(put_alike(self, slice->rows + start, end - start, separator, kept->labels, err));
     }
     return STATUS_OK;
+}
+
+static added_column *name_columns(speller *self, size_t count)
+{
+    for (size_t i = BUFFER_COUNT(&self->columns, added_column); i < count; i++) {
+        added_column named = {.name = summary_column_name(self->options->totals, self->target->view, i),
+                              .has_slack = true};
+        buffer_append(&self->columns, &named, sizeof named);
+    }
+    return self->columns.failed ? nullptr : BUFFER_ITEMS(&self->columns, added_column);
+}
+
+status speller_put_summary(speller *self, const summary_value *values, const row *like, error *err)
+{
+    const format_writer *writer = self->target->spelling;
+    size_t count = summary_column_count(self->options->totals, self->target->view);
+    added_column *columns = name_columns(self, count);
+    if (!columns)
+        return error_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        columns[i].value = values[i].text;
+        columns[i].is_number = values[i].is_literal;
+    }
+    self->encoded.bytes = 0;
+    TRY(format_writer_encode(writer, columns, count, &self->encoded, err));
+    span record = format_writer_enclose(writer, like ? row_record(like) : (span){}, &self->encoded);
+    TRY(buffer_status(&self->encoded, err));
+    return put_altered(self, record, format_writer_separator(writer), false, err);
 }

@@ -3,7 +3,7 @@
 #ifndef MERGE_SPELLING_H
 #define MERGE_SPELLING_H
 
-#include "extract/extractor.h"
+#include "extract/summarizer.h"
 #include "merge/outlet.h"
 
 /* Set the first four; the rest starts as zero. */
@@ -22,6 +22,8 @@ bool spelling_adds_columns(const grouping *groups, const departition_options *op
 void speller_begin_task(speller *self);
 /* Columns are added if the rows come with labels. */
 status speller_put(speller *self, const merge_slice *slice, const kept_rows *kept, error *err);
+/* `like` is a row of the group, or null. */
+status speller_put_summary(speller *self, const summary_value *values, const row *like, error *err);
 void speller_free(speller *self);
 
 #endif

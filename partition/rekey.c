@@ -21,7 +21,7 @@ struct rekeyer {
 
 bool rekey_is_possible(const key_style *style, const note_layout *note)
 {
-    return !style->shuffles && !style->prefix_bytes && !note->present &&
+    return !style->shuffles && !style->summary && !style->prefix_bytes && !note->present &&
            (!style->unique || style->tail != TAIL_NONE);
 }
 

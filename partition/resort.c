@@ -289,7 +289,7 @@ static status run_pass(resorting *self, error *err)
 
 status resort_run(const resort_options *options, const run *stored, resort_result *result, error *err)
 {
-    if (options->style.shuffles)
+    if (options->style.shuffles || options->style.summary)
         return error_set(err, STATUS_BAD_INPUT, "its records' places in the input are not stored");
     resorting self = {.options = options,
                       .stored = stored,

@@ -22,7 +22,9 @@ static bool follows_a_spill(const run_list *runs)
 static status sort_rows(const run_sink_options *options, held_rows *held, error *err)
 {
     row *rows = held->is_sorted ? held->kernel->rows : sorter_sort(held->kernel, held->count);
-    size_t count = prune_rows(options->prune, rows, held->count, held->counts);
+    size_t count = held->count;
+    SCOPED_BUFFER folded = {};
+    TRY(prune_and_fold(options->prune, rows, &count, held->counts, &folded, err));
     TRY(prune_store_counts(options->prune, rows, count, held->counts, nullptr, err));
     /* What is left of a block would wait in vain for a neighbour in memory. */
     bool spills =

@@ -12,6 +12,7 @@ _numasort() {
 
     case $previous in
     --format) choices='csv tsv lines jsonl xml sqlite' ;;
+    --aggregate) choices='count distinct sum mean min max first last median quantile' ;;
     --spill) choices='auto always never' ;;
     --compress-temp) choices='auto none lz4 zstd' ;;
     --departition) choices='merge concat none' ;;

@@ -1,6 +1,5 @@
 #include "engine/job/emit.h"
 
-#include "extract/extractor.h"
 #include "merge/departition.h"
 #include "merge/ranges.h"
 
@@ -11,7 +10,7 @@ size_t emit_part_count(const plan *wanted, bool has_part_files)
 {
     bool surveys = false;
     for (size_t i = 0; i < plan_output_count(wanted); i++)
-        surveys |= extraction_needs_survey(&wanted->prune.groups, &plan_output(wanted, i)->wanted);
+        surveys |= emitter_passes(&wanted->prune, &plan_output(wanted, i)->wanted) > 1;
     return has_part_files || surveys ? wanted->parts : 1;
 }
 
@@ -103,6 +102,7 @@ static departition_output output_at(const emit_options *options, size_t index)
     const planned_output *planned = plan_output(options->wanted, index);
     return (departition_output){.wanted = planned->wanted,
                                 .rank_name = planned->rank_name,
+                                .view = planned->view,
                                 .files = options->files->files + index * options->files->files_per_output};
 }
 
@@ -112,6 +112,7 @@ static departition_options writing_options(const emit_options *options, const de
     return (departition_options){.outputs = targets,
                                  .output_count = options->files->output_count,
                                  .has_part_files = options->files->files_per_output > 1,
+                                 .totals = options->wanted->totals,
                                  .count_name = options->wanted->count_name,
                                  .encoding = options->frames ? nullptr : format_encoding(options->records),
                                  .frames = options->frames,
@@ -149,8 +150,12 @@ static status add_target(const emit_options *options, size_t index, buffer *targ
     format_writer *spelling = nullptr;
     if (!buffer_reserve(targets, sizeof added))
         return error_no_memory(err);
-    TRY(format_writer_create(options->records, options->wanted->reading.kind->written_as,
-                             BUFFER_ITEMS(names, const char *), BUFFER_COUNT(names, char *), &spelling, err));
+    const char *const *texts = BUFFER_ITEMS(names, const char *);
+    size_t count = BUFFER_COUNT(names, char *);
+    TRY(added.wanted.summarizes
+            ? format_writer_create_summary(options->records, texts, count, &spelling, err)
+            : format_writer_create(options->records, options->wanted->reading.kind->written_as, texts, count,
+                                   &spelling, err));
     added.spelling = spelling;
     buffer_append(targets, &added, sizeof added);
     return STATUS_OK;
@@ -178,8 +183,8 @@ status emit_runs(const emit_options *options, error *err)
     merge_range whole = store_range(options->runs);
     uint64_t rows = merge_range_size(&whole).rows, passes = 1;
     for (size_t i = 0; i < options->files->output_count; i++)
-        passes = size_max(passes, extraction_passes(&options->wanted->prune.groups,
-                                                    &plan_output(options->wanted, i)->wanted));
+        passes = size_max(passes,
+                          emitter_passes(&options->wanted->prune, &plan_output(options->wanted, i)->wanted));
     counts->records_merged += rows;
     counts->rows_merged = 0;
     counts->rows_to_merge = passes * rows;

@@ -25,17 +25,22 @@ static void explain_inputs(const explain_options *self, buffer *text)
         buffer_printf(text, "%s, empty", wanted->reading.kind->name);
 
     buffer_append_text(text, "\nkeys:\n");
-    for (size_t i = 0; i < key_list_count(wanted->keys); i++) {
+    for (size_t i = 0; i < key_list_order_count(wanted->keys); i++) {
         buffer_printf(text, "  %zu. ", i + 1);
         key_list_describe(wanted->keys, i, text);
         buffer_append_byte(text, '\n');
     }
     key_tail tail = wanted->style.tail;
-    buffer_printf(text, "  %s%s\n", key_list_count(wanted->keys) ? "then " : "",
+    buffer_printf(text, "  %s%s\n", key_list_order_count(wanted->keys) ? "then " : "",
                   wanted->style.shuffles       ? "random order"
                   : tail == TAIL_NONE          ? "input order"
                   : tail == TAIL_LINE_REVERSED ? "the whole record by its bytes, descending"
                                                : "the whole record by its bytes");
+    for (size_t i = key_list_order_count(wanted->keys); i < key_list_count(wanted->keys); i++) {
+        buffer_append_text(text, "operand:  ");
+        key_list_describe(wanted->keys, i, text);
+        buffer_append_byte(text, '\n');
+    }
 }
 
 static void explain_outputs(const plan *wanted, buffer *text)
@@ -54,6 +59,10 @@ static void explain_outputs(const plan *wanted, buffer *text)
         if (extraction_is_set(&next->wanted))
             buffer_printf(text, ", extracted at level %zu%s", next->wanted.level,
                           wanted->prune.trims ? " and pruned by the workers" : "");
+        if (next->wanted.summarizes)
+            buffer_printf(text, ", summarized at level %zu%s", next->wanted.level,
+                          wanted->prune.states.words ? " as the workers read"
+                                                     : " once all records are sorted");
         if (next->rank_name)
             buffer_printf(text, ", ranked at level %zu", next->wanted.level);
         buffer_append_byte(text, '\n');

@@ -66,11 +66,11 @@ static bool has_names(const preview *self)
     return false;
 }
 
-static void add_names(preview *self, table *to, const buffer *added_names)
+static void add_names(preview *self, table *to, bool keeps_columns, const buffer *added_names)
 {
     const format *records = self->records;
     self->fields.bytes = 0;
-    for (size_t i = 0; i < format_column_count(records); i++) {
+    for (size_t i = 0; keeps_columns && i < format_column_count(records); i++) {
         buffer_append(&self->fields, format_column_name(records, i).data,
                       format_column_name(records, i).bytes);
         buffer_append_byte(&self->fields, '\0');
@@ -121,8 +121,9 @@ status preview_open(const plan *wanted, const intake *inputs, preview **opened, 
     if (!format_is_settled(inputs->records))
         return STATUS_OK;
     if (has_names(self)) {
-        add_names(self, &self->input, &(buffer){});
-        add_names(self, &self->output, &plan_output(wanted, 0)->added_names);
+        add_names(self, &self->input, true, &(buffer){});
+        add_names(self, &self->output, !plan_output(wanted, 0)->wanted.summarizes,
+                  &plan_output(wanted, 0)->added_names);
     }
     sample_result sampled;
     return sample_inputs(inputs->inputs, inputs->records, inputs->first_input, plan_input_count(wanted),

@@ -85,6 +85,8 @@ static status settle(session *self, error *err)
         checkpoint_saved_types(self->saved, inputs->records, &saved_types);
     TRY(buffer_status(&saved_types, err));
     TRY(plan_match_names(wanted, inputs->records, err));
+    if (wanted->totals)
+        TRY(summary_bind(wanted->totals, err));
     inference keys = {wanted, inputs->records, inputs->inputs, inputs->first_input,
                       self->saved ? &saved_types : self->ends.types};
     TRY(infer_keys(&keys, &self->load.held_bytes, err));

@@ -9,8 +9,8 @@ constexpr size_t MOST_DESCRIBED_KEYS = 8;
 static void describe_order(const plan *wanted, error *err)
 {
     SCOPED_BUFFER text = {};
-    for (size_t i = 0; !wanted->is_gnu && i < size_min(key_list_count(wanted->keys), MOST_DESCRIBED_KEYS);
-         i++) {
+    for (size_t i = 0;
+         !wanted->is_gnu && i < size_min(key_list_order_count(wanted->keys), MOST_DESCRIBED_KEYS); i++) {
         buffer_append_text(&text, i ? ", " : " by ");
         key_list_describe(wanted->keys, i, &text);
     }

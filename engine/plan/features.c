@@ -20,6 +20,7 @@ typedef enum feature_kind {
     GNU_KEYS,
     COLUMN_KEYS,
     NO_KEY,
+    NO_FIELD,
     DATABASE_ORDER,
     UNIQUE_KEYS,
     SEPARATE_PARTS,
@@ -105,6 +106,10 @@ static const rule RULES[] = {
     {GIVEN(UNIQUE),       EXCLUDES, HAS(UNORDERED_KEY),
      "it does not bring equal values together, so for the first of each stretch use `none group` with --top 1"},
 
+    {ANY(AGGREGATE),      EXCLUDES, GIVEN(CHECK),            nullptr},
+    {ANY(AGGREGATE),      EXCLUDES, GIVEN(GNU),              nullptr},
+    {ANY(AGGREGATE),      EXCLUDES, HAS(GNU_KEYS),           "use --by"},
+    {ANY(AGGREGATE),      EXCLUDES, HAS(KEY_FUNCTION),       nullptr},
     {ANY(RANK),           EXCLUDES, GIVEN(CHECK),            nullptr},
     {ANY(RANK),           EXCLUDES, GIVEN(GNU),              nullptr},
     {ANY(RANK),           EXCLUDES, HAS(KEY_FUNCTION),       nullptr},
@@ -116,7 +121,8 @@ static const rule RULES[] = {
     {GIVEN(SHUFFLE),      EXCLUDES, GIVEN(GNU),              "use -R"},
     {GIVEN(SHUFFLE),      EXCLUDES, HAS(KEY_FUNCTION),       nullptr},
     {GIVEN(REVERSE),      EXCLUDES, HAS(NO_KEY),             "give --by"},
-    {GIVEN(NULL),         EXCLUDES, HAS(NO_KEY),             "give --by"},
+    {HAS(UNIQUE_KEYS),    EXCLUDES, HAS(NO_KEY),             "give --by, or --unique=record"},
+    {GIVEN(NULL),         EXCLUDES, HAS(NO_FIELD),           "give --by"},
 
     {GIVEN(PARTITIONS),   NEEDS,    HAS(SEPARATE_PARTS),     MERGE_HAS_NO_PARTS},
     {GIVEN(PARTITION),    NEEDS,    HAS(SEPARATE_PARTS),     MERGE_HAS_NO_PARTS},
@@ -217,6 +223,8 @@ static finding find(const plan *self, const plan_context *context, feature wante
         return plainly(self->keys_are_columns, "a table sorted by all its columns");
     case NO_KEY:
         return plainly(self->reading.needs_no_key, "a job that has no key");
+    case NO_FIELD:
+        return plainly(self->reading.needs_no_key && !self->reading.field_count, "a job that reads no field");
     case DATABASE_ORDER:
         return (finding){kind && kind->keyless == KEYLESS_AS_READ && !key_list_count(self->keys) &&
                              !self->function.compute,

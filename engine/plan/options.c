@@ -160,6 +160,11 @@ static const option_entry OPTIONS[] = {
      48,
      TRAIT_IN_SECTION,
      {"rank", 0, "NAME", false, GROUPS, "add a column of places in the group; ties share"}},
+    {OPTION_AGGREGATE,
+     49,
+     TRAIT_IN_SECTION,
+     {"aggregate", 0, "CALLS", false, GROUPS,
+      "one record for each group, with columns such as\n'count, sum(amount) as total'"}},
 
     {OPTION_DEPARTITION,
      26,

@@ -138,6 +138,11 @@ commit_options plan_commit_options(const plan *self, size_t side_files)
                             {}};
 }
 
+static bool folds_early(const plan *self)
+{
+    return self->totals && summary_folds_early(self->totals);
+}
+
 static void settle_style(plan *self, const format *records)
 {
     key_style *style = &self->style;
@@ -149,7 +154,7 @@ static void settle_style(plan *self, const format *records)
     style->line_ends = self->reading.kind->has_line_ends;
     style->label_limit_bytes = self->limits.memory_bytes / LABELS_IN_MEMORY;
     style->unique = self->unique != UNIQUE_NONE;
-    style->counts = self->count_name || (style->unique && by_range);
+    style->counts = self->count_name || ((style->unique || folds_early(self)) && by_range);
     for (size_t level = 0; level < key_list_level_count(self->keys); level++)
         style->groups |= key_list_level(self->keys, level).label != nullptr;
     for (size_t i = 0; i < plan_output_count(self); i++) {
@@ -157,6 +162,8 @@ static void settle_style(plan *self, const format *records)
         style->groups |= extraction_uses_level(wanted) && key_list_level_count(self->keys);
         style->ties |= wanted->with_ties || wanted->ranks;
     }
+    if (folds_early(self))
+        style->groups = summary_reads_levels(self->totals);
     if (style->tail == TAIL_LINE && (style->counts || style->ties))
         style->tail = TAIL_RECORD;
     self->key_is_line = style->tail == TAIL_LINE && !key_list_count(self->keys) && !style->prefix_bytes;
@@ -191,10 +198,10 @@ static status check_hashed_keys(const plan *self, error *err)
     if (!self->hashed_keys || self->parts == 1)
         return STATUS_OK;
     if (!key_list_hash_keeps_together(self->keys, extracted_level(self), false, self->hashed_keys))
-        return error_set(
-            err, STATUS_USAGE,
-            "--partition-by would split the groups that --top, --bottom or --rank work on; hash only "
-            "those groups' keys, or leave it out");
+        return error_set(err, STATUS_USAGE,
+                         "--partition-by would split the groups that --top, --bottom, --rank or --aggregate "
+                         "work on; hash only "
+                         "those groups' keys, or leave it out");
     /* Identical records hash alike by any fields. */
     if (self->unique != UNIQUE_NONE && self->style.tail == TAIL_NONE &&
         !key_list_hash_keeps_together(self->keys, 0, true, self->hashed_keys))
@@ -212,11 +219,12 @@ status plan_settle(plan *self, format *records, error *err)
         TRY(plan_check_features(self, &self->context, err));
     }
     TRY(check_output_names(self, records, err));
+    TRY(plan_settle_summary(self, records, err));
     TRY(check_hashed_keys(self, err));
     TRY(plan_name_columns(self, records, err));
     settle_style(self, records);
     self->style.hashed_levels = extracted_level(self);
-    self->parted_level = parted_level(self);
+    self->parted_level = folds_early(self) ? 0 : parted_level(self);
 
     /* A preview needs only the start of the output. */
     extraction *first = &BUFFER_ITEMS(&self->outputs, planned_output)->wanted;
@@ -225,7 +233,10 @@ status plan_settle(plan *self, format *records, error *err)
 
     grouping groups = grouping_make(self->keys, &self->style, format_has_scopes(records));
     bool sees_all = plan_output_count(self) > 1 || (self->parts > 1 && self->deal == DEAL_NONE);
-    self->prune = pruning_plan(&groups, self->unique, sees_all ? nullptr : first);
+    self->prune =
+        pruning_plan(&groups, folds_early(self) ? UNIQUE_FIRST : self->unique, sees_all ? nullptr : first);
+    if (folds_early(self))
+        self->prune.states = summary_shape(self->totals);
     self->prune.keys_tell_records = gnu_keys_are_whole_line(self->keys);
     return self->function.compute ? STATUS_OK
                                   : key_packing_find(self->keys, &self->style, &self->packing, err);
@@ -233,6 +244,7 @@ status plan_settle(plan *self, format *records, error *err)
 
 void plan_free(plan *self)
 {
+    summary_destroy(self->totals);
     key_list_destroy(self->keys);
     key_list_destroy(self->hashed_keys);
     buffer_free(&self->paths);

@@ -14,8 +14,10 @@ typedef enum departition_mode { DEPARTITION_MERGE, DEPARTITION_CONCAT, DEPARTITI
 typedef struct planned_output {
     const char *path; /* Null for standard output. */
     extraction wanted;
+    size_t section;
     const char *rank_name;
-    buffer added_names; /* Of its added columns. Set by plan_settle. */
+    size_t view;        /* Of the summary, if it summarizes. */
+    buffer added_names; /* Of its added columns, or a summary's. Set by plan_settle. */
 } planned_output;
 
 typedef struct plan_limits {
@@ -57,6 +59,7 @@ typedef struct plan {
 
     key_list *keys;
     key_list *hashed_keys; /* Null without --partition-by. */
+    summary *totals;       /* Null without --aggregate. */
     key_function function;
     bool is_gnu; /* Lines in GNU sort's order. */
     bool key_is_line;
@@ -82,7 +85,7 @@ typedef struct plan {
     plan_limits limits;
     pruning prune;       /* Set by plan_settle. */
     key_packing packing; /* The same. */
-    buffer added_names;  /* Of all outputs. */
+    buffer added_names;  /* That any record is given. */
 } plan;
 
 /* Refuses features that do not go together, and files that would be destroyed. It opens no input, and changes
@@ -111,7 +114,10 @@ typedef struct gnu_flags {
 status plan_read_gnu_flags(const settings *given, gnu_flags *flags, error *err);
 status plan_read_order(plan *self, error *err);
 status plan_read_outputs(plan *self, error *err);
+status plan_read_summary(plan *self, error *err);
+status plan_check_summary(const plan *self, error *err);
 /* The steps of plan_settle. */
+status plan_settle_summary(plan *self, const format *records, error *err);
 status plan_name_columns(plan *self, format *records, error *err);
 status plan_check_features(const plan *self, const plan_context *context, error *err);
 status plan_check_files(plan *self, const plan_context *context, error *err);
@@ -120,6 +126,10 @@ static inline bool plan_writes_records(const plan *self, const plan_context *con
 {
     return self->check != CHECK_WHOLE && !self->preview_rows && !context->takes_records;
 }
+
+/* Whether some output has the records themselves. */
+bool plan_has_record_output(const plan *self);
+bool plan_summary_has_fields(const settings *given);
 
 static inline size_t plan_input_count(const plan *self)
 {

@@ -112,7 +112,8 @@ status plan_read_format(plan *self, bool has_gnu_keys, error *err)
 {
     format_request request = {
         settings_has(self->given, OPTION_GNU) ? "lines" : settings_value(self->given, OPTION_FORMAT),
-        settings_has(self->given, OPTION_BY), has_gnu_keys};
+        settings_has(self->given, OPTION_BY) || (!has_gnu_keys && plan_summary_has_fields(self->given)),
+        has_gnu_keys};
     if (has_gnu_keys && (request.has_by || self->function.compute))
         return error_set(
             err, STATUS_USAGE,

@@ -144,7 +144,8 @@ static status read_keys(plan *self, const gnu_flags *flags, error *err)
     if (self->style.shuffles)
         TRY(read_shuffle(self, err));
     bool has_keys = key_list_count(self->keys) != 0;
-    self->reading.needs_no_key = !has_keys && !has_gnu_keys(given, flags) && self->style.shuffles;
+    self->reading.needs_no_key = !has_keys && !has_gnu_keys(given, flags) &&
+                                 (self->style.shuffles || settings_have_anywhere(given, OPTION_AGGREGATE));
     if (self->reading.needs_no_key)
         return STATUS_OK;
     self->is_gnu = keyless == KEYLESS_GNU && !has_keys;
@@ -168,6 +169,7 @@ status plan_read_order(plan *self, error *err)
     TRY(plan_read_format(self, has_gnu_keys(self->given, &flags), err));
     self->reading.source.raw = settings_has(self->given, OPTION_GNU);
     TRY(read_keys(self, &flags, err));
+    TRY(plan_read_summary(self, err));
 
     const key_list *lists[] = {self->keys, self->hashed_keys};
     for (size_t i = 0; i < COUNT_OF(lists) && lists[i]; i++)

@@ -22,8 +22,14 @@ static status read_extraction(const plan *self, size_t section, extraction *want
                          "there is no --level %" PRIu64
                          ": each key with `group` is a level, and --by has %zu",
                          level, levels);
+    if (wanted->summarizes && (top || bottom || settings_find(given, OPTION_RANK, section)))
+        return error_set(err, STATUS_USAGE,
+                         "--%s cannot go with --aggregate; pipe one job's output into another",
+                         top      ? "top"
+                         : bottom ? "bottom"
+                                  : "rank");
     if (!extraction_uses_level(wanted) && settings_find(given, OPTION_LEVEL, section))
-        return error_set(err, STATUS_USAGE, "--level needs --top or --bottom, or --rank");
+        return error_set(err, STATUS_USAGE, "--level needs --top or --bottom, --rank or --aggregate");
     if (!extraction_is_set(wanted) && settings_find(given, OPTION_WITH_TIES, section))
         return error_set(err, STATUS_USAGE, "--with-ties needs --top or --bottom");
     wanted->level = level;
@@ -35,8 +41,10 @@ static status read_output(plan *self, size_t section, error *err)
 {
     const setting *path = settings_find(self->given, OPTION_OUTPUT, section);
     const setting *rank = settings_find(self->given, OPTION_RANK, section);
-    planned_output added = {.path = path ? path->value : nullptr,
-                            .rank_name = rank ? rank->value : settings_value(self->given, OPTION_RANK)};
+    planned_output added = {.path = path ? path->value : nullptr, .section = section};
+    added.wanted.summarizes = settings_find(self->given, OPTION_AGGREGATE, section) != nullptr;
+    if (!added.wanted.summarizes)
+        added.rank_name = rank ? rank->value : settings_value(self->given, OPTION_RANK);
     added.wanted.ranks = added.rank_name != nullptr;
     TRY(read_extraction(self, section, &added.wanted, err));
     if (section && !path)
@@ -63,7 +71,7 @@ status plan_read_outputs(plan *self, error *err)
     self->outputs.bytes = 0;
     bool has_sections = settings_find(given, OPTION_NAME, 1) != nullptr;
     if (!has_sections || settings_has(given, OPTION_OUTPUT) || settings_has(given, OPTION_TOP) ||
-        settings_has(given, OPTION_BOTTOM))
+        settings_has(given, OPTION_BOTTOM) || settings_has(given, OPTION_AGGREGATE))
         TRY(read_output(self, 0, err));
     for (size_t i = 0, section = 1; i < settings_count(given); i++) {
         const setting *heading = settings_at(given, i);
@@ -75,7 +83,7 @@ status plan_read_outputs(plan *self, error *err)
             return result;
         }
     }
-    return STATUS_OK;
+    return plan_check_summary(self, err);
 }
 
 static void add_name(buffer *names, const char *name)
@@ -101,11 +109,25 @@ static void add_shared_names(const plan *self, buffer *names)
     add_name(names, self->count_name);
 }
 
+static status name_summary(const plan *self, const format *records, planned_output *named, error *err)
+{
+    size_t count = summary_column_count(self->totals, named->view);
+    for (size_t i = 0; i < count; i++)
+        add_name(&named->added_names, summary_column_name(self->totals, named->view, i));
+    TRY(buffer_status(&named->added_names, err));
+    return format_check_summary(records, BUFFER_ITEMS(&named->added_names, const char *), count, err);
+}
+
 status plan_name_columns(plan *self, format *records, error *err)
 {
-    add_shared_names(self, &self->added_names);
+    if (plan_has_record_output(self))
+        add_shared_names(self, &self->added_names);
     for (size_t i = 0; i < plan_output_count(self); i++) {
         planned_output *next = &BUFFER_ITEMS(&self->outputs, planned_output)[i];
+        if (next->wanted.summarizes) {
+            TRY(name_summary(self, records, next, err));
+            continue;
+        }
         add_shared_names(self, &next->added_names);
         add_name(&next->added_names, next->rank_name);
         add_name(&self->added_names, is_new_rank(self, i) ? next->rank_name : nullptr);

@@ -25,7 +25,7 @@ static void the_stored_order_of_options_stays(void **)
         "count departition partitions partition partition-by key stable zero-terminated sort "
         "ignore-leading-blanks dictionary-order ignore-case general-numeric-sort human-numeric-sort "
         "ignore-nonprinting month-sort numeric-sort version-sort keep-footer escape random-sort gnu shuffle "
-        "rank ";
+        "rank aggregate ";
     error err;
     settings given = {};
     size_t shaping = 0, visited = 0;

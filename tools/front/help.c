@@ -12,7 +12,10 @@ static const char KEYS[] =
     "  TYPE   text, num, date, size, duration, ip, natural or list(a, b); inferred\n"
     "         if left out\n"
     "  RULE   substring(S, E), range(<10:low, else:high), step(0, 10, 100), all,\n"
-    "         count(N), or a date part such as year, quarter, day-name or hour(6)\n";
+    "         count(N), or a date part such as year, quarter, day-name or hour(6)\n"
+    "\nA call of --aggregate is count or FUNCTION(FIELD [TYPE]), then [as NAME]\n"
+    "  FUNCTION  count, distinct, sum, mean, min, max, first, last, median, or\n"
+    "            quantile(FIELD, 0.99)\n";
 
 static void print_option(const numasort_option *option)
 {
