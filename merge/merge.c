@@ -83,6 +83,7 @@ task_sizes merge_divide(const merge_sizes *sizes, merge_load load, size_t worker
     return (task_sizes){.least_bytes = size_min(least_bytes, most_bytes),
                         .most_bytes = most_bytes,
                         .workers = workers,
+                        .staggers = most_task_bytes != 0,
                         .sample_limit_bytes = sizes->sample_limit_bytes};
 }
 

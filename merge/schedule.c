@@ -2,7 +2,9 @@
 
 #include "run/sort.h"
 
+/* The largest tasks may have to fit a buffer; the smallest only even out the end. */
 constexpr size_t SAMPLES_PER_TASK = 24;
+constexpr size_t SAMPLES_PER_LEAST_TASK = 6;
 constexpr size_t COMPARISONS_PER_SEEK = 16;
 /* A cut, its copy, and its part of the sort. */
 constexpr size_t SAMPLE_BYTES = 2 * sizeof(merge_cut) + 64;
@@ -83,7 +85,9 @@ static status sample_range(const merge_range *range, const task_sizes *sizes, ui
     if (weight <= (sizes->workers > 1 ? sizes->least_bytes : sizes->most_bytes))
         return STATUS_OK;
     size_t most_samples = size_clamp(sizes->sample_limit_bytes / SAMPLE_BYTES, 1, SORTER_MOST_ROWS / 2);
-    *gap_bytes = size_max(sizes->least_bytes / SAMPLES_PER_TASK, weight / most_samples) + 1;
+    uint64_t wanted_bytes =
+        size_min(sizes->least_bytes / SAMPLES_PER_LEAST_TASK, sizes->most_bytes / SAMPLES_PER_TASK);
+    *gap_bytes = size_max(wanted_bytes, weight / most_samples) + 1;
     /* Comparing a cut with all runs should cost no more than its task. */
     sampling how = {.gap_bytes = *gap_bytes,
                     .keeps_keys_whole = sizes->keeps_keys_whole,
@@ -110,7 +114,11 @@ static void add_part(schedule *self, const task_sizes *sizes, const buffer *samp
     while (*next < count && merge_cut_precedes(&cuts[*next], end))
         ++*next;
     for (;;) {
-        at += size_max(1, task_sizes_next(sizes, (count - at) * gap_bytes) / gap_bytes);
+        uint64_t bytes = task_sizes_next(sizes, (count - at) * gap_bytes);
+        size_t tasks = BUFFER_COUNT(&self->cuts, merge_cut);
+        if (sizes->staggers && tasks < sizes->workers)
+            bytes = bytes * tasks / sizes->workers;
+        at += size_max(1, bytes / gap_bytes);
         if (at >= *next)
             return;
         merge_cut cut = cuts[at];

@@ -10,6 +10,7 @@ typedef struct task_sizes {
     size_t workers;
     size_t sample_limit_bytes;
     bool keeps_keys_whole;
+    bool staggers; /* The first tasks grow one by one, so that workers do not all write at the same time. */
     const bins *binning; /* If set, tasks start at its edges where they can. */
 } task_sizes;
 

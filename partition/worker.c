@@ -278,19 +278,20 @@ static void pass_rows(key_batch *batch, size_t count)
 /* Packs the batch's first rows, and keys the one that stops that. */
 static status hold_packed(partition_worker *self, key_batch *batch, error *err)
 {
-    if (self->held_rows || self->held_items + batch->count > binning_most_items(&self->kernel))
+    uint64_t items[MOST_BATCH_ROWS];
+    size_t count = key_pack(&self->options->packing, self->encoder, batch, items);
+    if (count && (self->held_rows || self->held_items + count > binning_most_items(&self->kernel)))
         TRY(hand_on(self, false, err));
-    size_t count = key_pack(&self->options->packing, self->encoder, batch,
-                            binning_items(&self->kernel) + self->held_items);
+    memcpy(binning_items(&self->kernel) + self->held_items, items, count * sizeof *items);
     self->held_items += count;
     self->report.records += count;
     self->serial += count;
     pass_rows(batch, count);
     if (!batch->count)
         return STATUS_OK;
-    /* A block that starts with two such rows is taken to be full of them. */
-    self->unpacked_rows += self->held_items || !self->unpacked_rows ? 1 : MOST_UNPACKED_ROWS;
-    TRY(hand_on(self, false, err));
+    self->unpacked_rows++;
+    if (self->held_items)
+        TRY(hand_on(self, false, err));
     key_batch odd = *batch;
     odd.count = 1;
     pass_rows(batch, 1);

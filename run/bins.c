@@ -14,7 +14,7 @@ constexpr size_t LOST_EDGE_DIVISOR = 64;
 /* The sort kernel's memory for one row. */
 constexpr size_t KERNEL_BYTES_PER_ROW = 64;
 /* A piece may be this many times the average before it is sorted. */
-constexpr size_t PIECE_HEADROOM = 4;
+constexpr size_t PIECE_HEADROOM = 5;
 /* A block that can tell only a smaller part of the bins apart leaves the choice to a larger one. */
 constexpr size_t LEAST_BINS_DIVISOR = 8;
 constexpr size_t ABREAST = 8;

@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
-/* More would make the bins hardly more even. */
+/* More make the bins more even, but the other workers wait longer. Items sort much the quicker. */
+constexpr size_t SAMPLED_ROWS_PER_BIN = 6;
 constexpr size_t SAMPLED_ITEMS_PER_BIN = 16;
+constexpr size_t LEAST_SAMPLED_ROWS = 8192;
 constexpr size_t ORDER_PROBES = 64;
 
 typedef struct sample {
@@ -60,7 +62,7 @@ static status set_by_items(const sample *self, bin_load load, size_t count, row 
 
 static status set_by_rows(const sample *self, bin_load load, size_t count, row *starts, error *err)
 {
-    size_t taken = size_min(self->count, count * SAMPLED_ITEMS_PER_BIN);
+    size_t taken = size_min(self->count, size_max(count * SAMPLED_ROWS_PER_BIN, LEAST_SAMPLED_ROWS));
     const row *sorted = sorter_sort(self->kernel, taken);
     for (size_t i = 0; i < count; i++)
         starts[i] = sorted[i * taken / count];

@@ -13,6 +13,7 @@ constexpr size_t EXCERPT_BYTES = 16;
 /* Each item is compared with this many neighbours on both sides, so buckets of one more need no radix. */
 constexpr size_t REACH = 11;
 constexpr size_t PAD_ITEMS = 24;
+constexpr size_t FEW_ITEMS = 7;
 /* More buckets than this no longer keep their counts in cache. */
 constexpr unsigned MOST_DIGIT_BITS = 15;
 /* A shorter shared prefix leaves enough of the excerpt, and is not worth a pass of its own. */
@@ -215,6 +216,11 @@ ALWAYS_INLINE bool sort_by_values(vector_path path, const sort_state *self, uint
     return true;
 }
 
+ALWAYS_INLINE span span_from(span whole, size_t skipped)
+{
+    return (span){whole.data + skipped, whole.bytes - skipped};
+}
+
 ALWAYS_INLINE span key_from(const sort_state *self, uint64_t item, size_t depth)
 {
     const row *owner = &self->rows[item & self->index_mask];
@@ -304,12 +310,27 @@ static void sort_by_length(const sort_state *self, uint64_t *items, size_t count
     sort_items(VECTOR_PORTABLE, self, items, count, range);
 }
 
-ALWAYS_INLINE void sort_pair(vector_path path, const sort_state *self, uint64_t *items)
+/* Compares each two, so it needs no further round and has no branch that depends on the keys. */
+ALWAYS_INLINE void sort_few(vector_path path, const sort_state *self, uint64_t *items, size_t count,
+                            size_t depth)
 {
-    uint64_t first = items[0], second = items[1];
-    bool swapped = order_compare(path, key_from(self, first, 0), key_from(self, second, 0)) > 0;
-    items[0] = swapped ? second : first;
-    items[1] = swapped ? first : second;
+    uint64_t given[FEW_ITEMS];
+    span keys[FEW_ITEMS];
+    size_t places[FEW_ITEMS];
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = key_from(self, given[i] = items[i], 0);
+        size_t place = 0;
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            size_t skipped = size_min(depth, size_min(keys[i].bytes, keys[earlier].bytes));
+            bool is_above =
+                order_compare(path, span_from(keys[earlier], skipped), span_from(keys[i], skipped)) > 0;
+            places[earlier] += is_above;
+            place += !is_above;
+        }
+        places[i] = place;
+    }
+    for (size_t i = 0; i < count; i++)
+        items[places[i]] = given[i];
 }
 
 static void sort_nested(vector_path path, const sort_state *self, uint64_t *items, size_t count,
@@ -345,7 +366,9 @@ ALWAYS_INLINE void sort_group(vector_path path, const sort_state *shared, uint64
             while (end < count && (items[start] ^ items[end]) <= self->index_mask)
                 end++;
             if (end - start == 2) {
-                sort_pair(path, self, items + start);
+                sort_few(path, self, items + start, 2, depth);
+            } else if (end - start <= FEW_ITEMS) {
+                sort_few(path, self, items + start, end - start, depth);
             } else if (end - start > count / 2) {
                 major_start = start;
                 major_count = end - start;

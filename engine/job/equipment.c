@@ -83,8 +83,8 @@ static sizing size_job(const plan *wanted, const job_state *job, const workload 
                   wanted->deal != DEAL_ROUND_ROBIN,
         .collates = key_list_collates(wanted->keys),
         .bins = may_bin,
-        .packs =
-            may_bin && wanted->packing.is_possible && !wanted->window_rows && !wanted->context.takes_records,
+        .packs = may_bin && wanted->packing.is_possible && format_column_count(records) <= 1 &&
+                 !wanted->window_rows && !wanted->context.takes_records,
         .pauses = wanted->window_rows != 0,
         .output_compression = costliest_codec(wanted),
         .output_encoding = format_is_settled(records) ? format_encoding(records) : nullptr,

@@ -17,10 +17,8 @@ constexpr size_t BLOCK_BYTES_PER_SLICE_ROW = 72;
 constexpr size_t MOST_SLICE_ROWS = 32768;
 constexpr size_t SMALL_INPUT_BYTES = 512 * KIB;
 
-/* Workers get the memory divided by the first before their blocks shrink, and by the second before they get
- * fewer. */
-constexpr size_t WORKER_DIVISOR = 3;
-constexpr size_t LEAST_WORKER_DIVISOR = 3;
+/* The part of the memory that workers get before their blocks shrink, and then before they get fewer. */
+constexpr size_t WORKER_PERCENT = 40;
 /* The stack that a worker touches, and its small objects. */
 constexpr size_t THREAD_BYTES = 192 * KIB;
 constexpr size_t LEAST_POOL_BYTES = 4 * MIB;
@@ -28,8 +26,8 @@ constexpr size_t LEAST_POOL_BYTES = 4 * MIB;
 constexpr size_t SIEVE_DIVISOR = 4;
 
 /* A bin, with the kernel's memory for its rows, should stay in a core's own cache. */
-constexpr size_t BIN_BYTES = 768 * KIB;
-constexpr size_t LEAST_PIECE_ROWS = 12;
+constexpr size_t BIN_BYTES = 384 * KIB;
+constexpr size_t LEAST_PIECE_ROWS = 10;
 constexpr size_t LEAST_BINNED_BLOCKS = 4;
 constexpr size_t FORCED_BINS = 8;
 /* What bins are sized for, if nothing tells the input's size. */
@@ -244,12 +242,13 @@ sizing sizing_make(const sizing_request *request)
     uint64_t taken_bytes = request->taken_bytes + sample_bytes +
                            (request->decoder_bytes ? feeding.most_read_tracks * feeding.decoder_bytes : 0);
     uint64_t usable_bytes = request->memory_bytes - size_min(request->memory_bytes, taken_bytes);
+    uint64_t workers_bytes = usable_bytes / 100 * WORKER_PERCENT;
     sizing self = size_for_block(request, wanted_block_bytes(request));
     while (self.partition.block_bytes > LEAST_BLOCK_BYTES &&
-           request->threads * self.worker_bytes > usable_bytes / WORKER_DIVISOR)
+           request->threads * self.worker_bytes > workers_bytes)
         self = size_for_block(request, self.partition.block_bytes / 2);
 
-    self.workers = size_clamp(usable_bytes / LEAST_WORKER_DIVISOR / self.worker_bytes, 1, request->threads);
+    self.workers = size_clamp(workers_bytes / self.worker_bytes, 1, request->threads);
     self.is_small = request->input_bytes <= SMALL_INPUT_BYTES;
     self.feeding = feeding;
     self.merge.sample_limit_bytes = sample_bytes;

@@ -50,7 +50,8 @@ static int free_runs(void **)
 static schedule make_schedule(schedule_parts parts, bool keeps_keys_whole)
 {
     uint64_t weight = merge_weight(merge_range_size(&RANGE));
-    task_sizes sizes = {weight / (48 * WORKERS), weight / 8, WORKERS, 16 * MIB, keeps_keys_whole, nullptr};
+    task_sizes sizes = {weight / (48 * WORKERS), weight / 8, WORKERS, 16 * MIB,
+                        keeps_keys_whole,        false,      nullptr};
     schedule made;
     error err;
     assert_int_equal(schedule_make(&RANGE, &sizes, parts, &made, &err), STATUS_OK);
