@@ -31,6 +31,7 @@ struct sieve {
     buffer folded;
     size_t score_count;
     bool is_full;
+    bool may_repeat; /* A row has passed that it will not know again. */
     size_t tried_rows, known_rows, rested_trials, resting_rows;
 };
 
@@ -80,10 +81,12 @@ static status enter(sieve *self, lookup *sought, size_t value_bytes, error *err)
     catalog_entry *replaced = sought->entry;
     sought->entry = nullptr;
     bool is_long = sought->name.bytes + (self->kind == SIEVE_SCORES ? 0 : value_bytes) > MOST_ROW_BYTES;
-    if (is_long || self->is_full)
-        return STATUS_OK;
-    TRY(catalog_add(&self->known, sought->name, sought->hash, value_bytes, replaced, &sought->entry, err));
-    self->is_full = !sought->entry;
+    if (!is_long && !self->is_full) {
+        TRY(catalog_add(&self->known, sought->name, sought->hash, value_bytes, replaced, &sought->entry,
+                        err));
+        self->is_full = !sought->entry;
+    }
+    self->may_repeat |= !sought->entry;
     return STATUS_OK;
 }
 
@@ -318,6 +321,7 @@ status sieve_rows(sieve *self, size_t track, row *rows, size_t *count, error *er
 {
     if (self->resting_rows || !*count) {
         self->resting_rows -= size_min(*count, self->resting_rows);
+        self->may_repeat |= *count != 0;
         return STATUS_OK;
     }
     if (self->kind == SIEVE_SCORES && !self->rule.level && !self->rule.groups.prefix_bytes)
@@ -330,6 +334,13 @@ status sieve_rows(sieve *self, size_t track, row *rows, size_t *count, error *er
         judge_trial(self);
 
     return STATUS_OK;
+}
+
+bool sieve_vouch(sieve *self)
+{
+    bool are_distinct = self->kind != SIEVE_SCORES && !self->may_repeat;
+    self->may_repeat = false;
+    return are_distinct;
 }
 
 static bool holds_rows(const sieve *self)

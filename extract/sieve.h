@@ -25,6 +25,10 @@ void sieve_destroy(sieve *self);
 /* Lowers `count` to the rows that are left. A track's rows come in input order, but tracks in any. */
 status sieve_rows(sieve *self, size_t track, row *rows, size_t *count, error *err);
 
+/* Whether no two rows have the same key, of those that it has passed or drained since the last call. They
+ * must be of one track. */
+bool sieve_vouch(sieve *self);
+
 /* Whether it should be drained at the end of this block. It must be at the end of the input. */
 bool sieve_is_due(const sieve *self);
 /* Fills up to `most` rows, which are valid until the next call, and returns how many. Call it until that is

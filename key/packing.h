@@ -1,9 +1,11 @@
 /* A record that is one plainly written number and an LF can be held as a 63-bit item. Items order as the keys
  * do, and give back both the record and its key:
  *
- *   1 bit: not negative | 4: digits before the mark, less one | 54: 16 digits, left-aligned | 4: decimals
+ *   1 bit: not negative | 4: digits before the mark, less one | 27 and 27: 16 digits, left-aligned | 4:
+ * length
  *
- * The middle two are complemented in a negative number. The last is the order of the last resort. */
+ * The middle fields are complemented in a negative number. The length, which is one less than the bytes
+ * behind the sign, gives the order of the last resort. */
 #ifndef KEY_PACKING_H
 #define KEY_PACKING_H
 
@@ -12,11 +14,9 @@
 
 /* A sign, 16 digits and the LF. */
 constexpr size_t PACKED_RECORD_BYTES = 18;
-constexpr unsigned PACKED_DIGITS_AT = 4;
-constexpr unsigned PACKED_WHOLE_AT = 58;
+
 constexpr unsigned PACKED_SIGN_AT = 62;
-constexpr uint64_t PACKED_COUNT_MASK = 15;
-constexpr uint64_t PACKED_SIZE_MASK = ((uint64_t)1 << PACKED_SIGN_AT) - 1 - PACKED_COUNT_MASK;
+constexpr uint64_t PACKED_LENGTH_MASK = 15;
 
 /* All zero if a job's records cannot be packed. */
 typedef struct key_packing {
@@ -32,20 +32,10 @@ status key_packing_find(const key_list *list, const key_style *style, key_packin
  * would have in encoding them, but the batch is left as it is. */
 size_t key_pack(const key_packing *self, key_encoder *encoder, const key_batch *batch, uint64_t *items);
 
-typedef struct packed_shape {
-    size_t negative, whole, decimals;
-    size_t record_bytes;
-    uint64_t digits;
-} packed_shape;
-
-ALWAYS_INLINE packed_shape key_packed_shape(const key_packing *self, uint64_t item)
+ALWAYS_INLINE size_t key_packed_record_bytes(const key_packing *self, uint64_t item)
 {
     item ^= self->flip;
-    size_t negative = !(item >> PACKED_SIGN_AT), decimals = item & PACKED_COUNT_MASK;
-    uint64_t size = (item ^ -negative) & PACKED_SIZE_MASK;
-    size_t whole = (size >> PACKED_WHOLE_AT) + 1;
-    return (packed_shape){negative, whole, decimals, negative + whole + (decimals != 0) + decimals + 1,
-                          (size & (((uint64_t)1 << PACKED_WHOLE_AT) - 1)) >> PACKED_DIGITS_AT};
+    return (item & PACKED_LENGTH_MASK) + 3 - (item >> PACKED_SIGN_AT);
 }
 
 /* The keys of that many records, as far as they do not overlap the records. */

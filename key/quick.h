@@ -97,28 +97,34 @@ ALWAYS_INLINE bool quick_copy(key_sink *sink, span bytes, uint64_t flip)
 }
 
 #if defined(__x86_64__)
-TARGET_AVX2 static inline uint64_t quick_digits_avx2(bytes16 digits)
+TARGET_AVX2 static inline uint64_t quick_digit_halves_avx2(bytes16 digits)
 {
     __m128i twos = _mm_maddubs_epi16((__m128i)digits, _mm_set1_epi16(10 | 1 << 8));
     __m128i fours = _mm_madd_epi16(twos, _mm_set1_epi32(100 | 1 << 16));
     __m128i eights = _mm_madd_epi16(_mm_packus_epi32(fours, fours), _mm_set1_epi32(10000 | 1 << 16));
-    uint64_t halves = (uint64_t)_mm_cvtsi128_si64(eights);
-    return (halves & UINT32_MAX) * 100000000 + (halves >> 32);
+    return (uint64_t)_mm_cvtsi128_si64(eights);
 }
 #endif
 
-/* Sixteen lanes of 0 to 9 as one number, the first most significant. */
-ALWAYS_INLINE uint64_t quick_digits(vector_path path, bytes16 digits)
+/* Sixteen lanes of 0 to 9 as two numbers: the first eight in the low half, and the others in the high. */
+ALWAYS_INLINE uint64_t quick_digit_halves(vector_path path, bytes16 digits)
 {
-    ON_AVX2(path, quick_digits_avx2(digits));
-    uint64_t value = 0;
+    ON_AVX2(path, quick_digit_halves_avx2(digits));
+    uint64_t halves = 0;
     for (int half = 0; half < 2; half++) {
         uint64_t word = ((words2)digits)[half];
         word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
         word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-        value = value * 100000000 + ((word * 10000 + (word >> 32)) & UINT32_MAX);
+        halves |= ((word * 10000 + (word >> 32)) & UINT32_MAX) << 32 * half;
     }
-    return value;
+    return halves;
+}
+
+/* The same as one number, the first most significant. */
+ALWAYS_INLINE uint64_t quick_digits(vector_path path, bytes16 digits)
+{
+    uint64_t halves = quick_digit_halves(path, digits);
+    return (halves & UINT32_MAX) * 100000000 + (halves >> 32);
 }
 
 /* All ones in the first `count` lanes, up to 16. */

@@ -49,6 +49,7 @@ ALWAYS_INLINE void add_bits(word_field field, binary_type type, const uint8_t *r
         memcpy(&stored, records + i * stride + field.offset, type.bytes);
         span cell = {(const uint8_t *)&stored, type.bytes};
         uint64_t bits = binary_is_nan(type, cell) ? field.null_bits : binary_ordered(type, cell) ^ field.flip;
+        bits &= UINT64_MAX << (64 - 8 * type.bytes);
         made[i] = field.shift ? made[i] | bits >> field.shift : bits;
     }
 }

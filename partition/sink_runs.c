@@ -55,8 +55,10 @@ static status write_run(block_sink *base, held_rows *held, error *err)
         return STATUS_OK;
     binning own = run_writer_binning(options->writers[held->worker], held->seat, held->kernel, held->counts);
     run *made = nullptr;
-    TRY(held->count ? binning_take_rows(&own, held->count, &made, err)
-                    : binning_take_items(&own, held->item_count, &made, err));
+    /* A run may hold a key only once if duplicates are to go, and only sorting finds them. */
+    if (options->prune->unique == UNIQUE_NONE || held->are_distinct)
+        TRY(held->count ? binning_take_rows(&own, held->count, &made, err)
+                        : binning_take_items(&own, held->item_count, &made, err));
     if (made)
         return run_list_add(&held->report->runs, made, err);
     return held->count ? sort_rows(options, held, err) : sort_items(options, held, err);

@@ -124,6 +124,7 @@ static status hand_on(partition_worker *self, bool ends_block, error *err)
                       .count = self->held_rows,
                       .item_count = self->held_items,
                       .ends_block = ends_block,
+                      .are_distinct = self->filter && sieve_vouch(self->filter),
                       .report = &self->report,
                       .scanning = self->scanning};
     self->held_rows = self->held_items = 0;

@@ -260,15 +260,15 @@ status binning_take_items(const binning *self, size_t count, run **made, error *
     const uint64_t *items = binning_items(self->kernel);
     *made = nullptr;
     TRY(sampling_set_by_items(context, self->kernel, items, count, err));
-    if (all->state != BINS_SET || !all->item_tree)
+    if (all->state != BINS_SET || !all->items.count)
         return STATUS_OK;
     piece *pieces = clear_pieces(self);
     uint16_t *found = found_bins(self);
-    bins_find_items(all, items, count, found);
+    ranking_find(&all->items, context->path, items, count, found);
     const key_packing packing = context->packing;
     for (size_t i = 0; i < count; i++) {
         pieces[found[i]].rows++;
-        pieces[found[i]].record_bytes += (uint32_t)key_packed_shape(&packing, items[i]).record_bytes;
+        pieces[found[i]].record_bytes += (uint32_t)key_packed_record_bytes(&packing, items[i]);
     }
     for (piece *own = pieces; own < pieces + all->count; own++)
         own->bytes = entries_unpacked_bytes(context, own->rows, own->record_bytes);

@@ -1,6 +1,6 @@
-/* A key finds its bin in a heap of the edges, without a branch, and several keys descend side by side. Only a
- * window of each key is compared, behind the prefix that all edges share. Edges are cut off at the window's
- * end and have no zero there, so padding with zeros changes no order. */
+/* Only a window of each key is compared, behind the prefix that all edges share. A window of one word is
+ * ranked. A wider one descends a heap of the edges, without a branch and beside several others. Edges are cut
+ * off at the window's end and have no zero there, so padding with zeros changes no order. */
 #include "run/bins.h"
 
 #include <stdlib.h>
@@ -61,23 +61,31 @@ static size_t edge_of_node(size_t node, size_t count)
     return count - (2 * (node - level_start) + 1) * count / (2 * level_start);
 }
 
-static void plant_tree(bins *self, const row *starts, const uint64_t *items, uint8_t *keys)
+static void copy_edges(bins *self, const row *starts, uint8_t *keys)
 {
     size_t key_bytes = self->prefix_bytes + self->window_bytes;
     self->edges[0] = (span){keys, 0};
-    for (size_t node = 1; node < self->count; node++) {
-        size_t edge = edge_of_node(node, self->count), bytes = size_min(starts[edge].key_bytes, key_bytes);
+    for (size_t edge = 1; edge < self->count; edge++) {
+        size_t bytes = size_min(starts[edge].key_bytes, key_bytes);
         uint8_t *key = memcpy(keys + edge * key_bytes, starts[edge].key, bytes);
         while (bytes > self->prefix_bytes && !key[bytes - 1])
             bytes--;
         self->edges[edge] = (span){key, bytes};
-        uint8_t *window =
-            memcpy(self->tree + node * self->window_bytes, key + self->prefix_bytes, self->window_bytes);
-        if (self->window_bytes == WORD_WINDOW_BYTES)
-            store64(window, load64_big(window));
-        if (items)
-            self->item_tree[node] = items[edge];
     }
+}
+
+static void index_windows(bins *self)
+{
+    if (self->window_bytes == WORD_WINDOW_BYTES) {
+        self->words = ranking_at(self->tree, self->count);
+        for (size_t edge = 1; edge < self->count; edge++)
+            self->words.edges[edge] = load64_big(self->edges[edge].data + self->prefix_bytes);
+        ranking_complete(&self->words);
+        return;
+    }
+    for (size_t node = 1; node < self->count; node++)
+        memcpy(self->tree + node * self->window_bytes,
+               self->edges[edge_of_node(node, self->count)].data + self->prefix_bytes, self->window_bytes);
 }
 
 status bins_set(bins *self, bin_load block, const row *starts, const uint64_t *items, size_t count,
@@ -89,28 +97,34 @@ status bins_set(bins *self, bin_load block, const row *starts, const uint64_t *i
         self->state = BINS_GIVEN_UP;
         return STATUS_OK;
     }
-    /* Both trees must agree, so the edges of packed items stay whole. */
+    /* Rows and items must find the same bins, so the edges of packed items stay whole. */
     size_t window_bytes = items ? WIDE_WINDOW_BYTES : WORD_WINDOW_BYTES;
     while (count_repeats(starts, count, prefix_bytes + window_bytes) > repeats + count / LOST_EDGE_DIVISOR)
         window_bytes = window_bytes == WORD_WINDOW_BYTES ? NARROW_WINDOW_BYTES : WIDE_WINDOW_BYTES;
 
-    size_t heap_bytes =
-        size_round_up(count * (2 * window_bytes + sizeof *items + sizeof(span) + prefix_bytes) + SLACK_BYTES,
-                      WIDE_WINDOW_BYTES);
+    size_t tree_bytes = window_bytes == WORD_WINDOW_BYTES ? ranking_bytes(count) : count * window_bytes;
+    size_t item_bytes = items ? ranking_bytes(count) : 0;
+    size_t heap_bytes = size_round_up(tree_bytes + item_bytes +
+                                          count * (sizeof(span) + prefix_bytes + window_bytes) + SLACK_BYTES,
+                                      WIDE_WINDOW_BYTES);
     self->tree = aligned_alloc(WIDE_WINDOW_BYTES, heap_bytes);
     if (!self->tree)
         return error_no_memory(err);
     memset(self->tree, 0, heap_bytes);
-    uint64_t *item_tree = (uint64_t *)(void *)(self->tree + count * window_bytes);
-    self->item_tree = items ? item_tree : nullptr;
-    self->edges = (span *)(item_tree + count);
+    self->edges = (span *)(void *)(self->tree + tree_bytes + item_bytes);
     self->count = count;
     self->prefix_bytes = prefix_bytes;
     self->window_bytes = window_bytes;
     self->heap_bytes = heap_bytes;
     self->piece_rows = PIECE_HEADROOM * block.rows / count;
     self->piece_bytes = size_min(PIECE_HEADROOM * block.entry_bytes / count, self->sizes.most_piece_bytes);
-    plant_tree(self, starts, items, (uint8_t *)(self->edges + count));
+    copy_edges(self, starts, (uint8_t *)(self->edges + count));
+    index_windows(self);
+    if (items) {
+        self->items = ranking_at(self->tree + tree_bytes, count);
+        memcpy(self->items.edges + 1, items + 1, (count - 1) * sizeof *items);
+        ranking_complete(&self->items);
+    }
     self->state = BINS_SET;
     return STATUS_OK;
 }
@@ -123,12 +137,6 @@ size_t bins_find(const bins *self, span key)
     return bin;
 }
 
-ALWAYS_INLINE bool precedes(vector_path path, size_t window_bytes, const uint8_t *window, const uint8_t *edge)
-{
-    return window_bytes == WORD_WINDOW_BYTES ? load64(window) < load64(edge)
-                                             : lanes_precede(path, window, edge, window_bytes);
-}
-
 /* Finds the bins of ABREAST windows. */
 ALWAYS_INLINE void descend(vector_path path, const uint8_t *tree, size_t count, size_t window_bytes,
                            const uint8_t *windows, uint16_t *found)
@@ -137,8 +145,8 @@ ALWAYS_INLINE void descend(vector_path path, const uint8_t *tree, size_t count, 
     while (nodes[0] < count) {
 #pragma GCC unroll 8
         for (size_t i = 0; i < ABREAST; i++)
-            nodes[i] = 2 * nodes[i] + precedes(path, window_bytes, windows + i * window_bytes,
-                                               tree + nodes[i] * window_bytes);
+            nodes[i] = 2 * nodes[i] + lanes_precede(path, windows + i * window_bytes,
+                                                    tree + nodes[i] * window_bytes, window_bytes);
     }
 #pragma GCC unroll 8
     for (size_t i = 0; i < ABREAST; i++)
@@ -161,7 +169,8 @@ ALWAYS_INLINE void load_window(size_t window_bytes, span text, uint8_t *window)
 ALWAYS_INLINE void find_by_windows(vector_path path, const bins *self, size_t window_bytes, const row *rows,
                                    size_t count, uint16_t *found)
 {
-    alignas(WIDE_WINDOW_BYTES) uint8_t windows[BATCH_ROWS * WIDE_WINDOW_BYTES] = {};
+    alignas(WIDE_WINDOW_BYTES) uint64_t words[BATCH_ROWS * WIDE_WINDOW_BYTES / sizeof(uint64_t)] = {};
+    uint8_t *windows = (uint8_t *)words;
     uint16_t batch[BATCH_ROWS];
     const span prefix = {self->edges[1].data, self->prefix_bytes};
     for (size_t first = 0; first < count; first += BATCH_ROWS) {
@@ -177,7 +186,9 @@ ALWAYS_INLINE void find_by_windows(vector_path path, const bins *self, size_t wi
             load_window(window_bytes, (span){key.data + skipped, key.bytes - skipped},
                         windows + i * window_bytes);
         }
-        for (size_t i = 0; i < taken; i += ABREAST)
+        if (window_bytes == WORD_WINDOW_BYTES)
+            ranking_find(&self->words, path, words, taken, batch);
+        for (size_t i = 0; window_bytes != WORD_WINDOW_BYTES && i < taken; i += ABREAST)
             descend(path, self->tree, self->count, window_bytes, windows + i * window_bytes, batch + i);
         for (; strangers; strangers &= strangers - 1) {
             size_t i = (size_t)__builtin_ctzll(strangers);
@@ -203,18 +214,4 @@ VECTOR_VARIANTS(void, , find_rows, (const bins *self, const row *rows, size_t co
 void bins_find_rows(const bins *self, vector_path path, const row *rows, size_t count, uint16_t *found)
 {
     find_rows_variants[path](self, rows, count, found);
-}
-
-void bins_find_items(const bins *self, const uint64_t *items, size_t count, uint16_t *found)
-{
-    const uint8_t *tree = (const uint8_t *)self->item_tree;
-    size_t done = 0;
-    for (; done + ABREAST <= count; done += ABREAST)
-        descend(VECTOR_PORTABLE, tree, self->count, sizeof *items, (const uint8_t *)(items + done),
-                found + done);
-    uint64_t rest[ABREAST] = {};
-    uint16_t rest_found[ABREAST];
-    memcpy(rest, items + done, (count - done) * sizeof *items);
-    descend(VECTOR_PORTABLE, tree, self->count, sizeof *items, (const uint8_t *)rest, rest_found);
-    memcpy(found + done, rest_found, (count - done) * sizeof *found);
 }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/order.h"
+#include "run/ranking.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -35,8 +36,9 @@ typedef struct bins {
     span *edges;                    /* The least key of each bin. The first is empty, and some may repeat. */
     size_t prefix_bytes;            /* That all other edges share. */
     size_t window_bytes;            /* No edge is longer than the prefix and this. */
-    uint8_t *tree;                  /* The edges' windows, as a heap. */
-    uint64_t *item_tree;            /* The same for packed items, if the edges came from such. */
+    uint8_t *tree;                  /* The edges' windows, as a heap, unless they are words. */
+    ranking words;                  /* Those, if they are. */
+    ranking items; /* The edges as packed items, if they came from such; else its count is 0. */
     size_t heap_bytes;
 } bins;
 
@@ -58,6 +60,5 @@ status bins_set(bins *self, bin_load block, const row *starts, const uint64_t *i
 /* The last bin whose edge is not above the key. */
 size_t bins_find(const bins *self, span key);
 void bins_find_rows(const bins *self, vector_path path, const row *rows, size_t count, uint16_t *found);
-void bins_find_items(const bins *self, const uint64_t *items, size_t count, uint16_t *found);
 
 #endif

@@ -20,7 +20,7 @@ static bin_load load_of(const sample *self)
     bin_load load = {.rows = self->count};
     for (size_t i = 0; i < self->count; i++) {
         if (self->items) {
-            load.record_bytes += key_packed_shape(&self->context->packing, self->items[i]).record_bytes;
+            load.record_bytes += key_packed_record_bytes(&self->context->packing, self->items[i]);
         } else {
             load.record_bytes += self->kernel->rows[i].record_bytes;
             load.entry_bytes += entry_bytes(self->context->layout, &self->kernel->rows[i]);

@@ -63,10 +63,10 @@ static sizing size_job(const plan *wanted, const job_state *job, const workload 
     const format *records = load->inputs->records;
     bool is_beyond_host =
         limits->memory_bytes > limits->host.total_bytes && !settings_has(wanted->given, OPTION_EXPLAIN);
-    /* Pruning and checking need sorted blocks, ranks trade runs as they lie, and --run-rows spills them so.
+    /* Trimming and checking need sorted blocks, ranks trade runs as they lie, and --run-rows spills them so.
      */
-    bool may_bin = !pruning_is_set(&wanted->prune) && wanted->check == CHECK_NONE &&
-                   !wanted->context.is_over_ranks && !limits->run_rows;
+    bool may_bin = !wanted->prune.trims && wanted->check == CHECK_NONE && !wanted->context.is_over_ranks &&
+                   !limits->run_rows;
     sizing_request request = {
         .memory_bytes =
             is_beyond_host ? size_max(limits->host.total_bytes / 4 * 3, 32 * MIB) : limits->memory_bytes,

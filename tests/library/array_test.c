@@ -105,6 +105,7 @@ static void short_items_are_sorted_as_they_would_be_through_runs(void **)
         {8, "@0:i64le"},
         {4, "@0:f32le desc"},
         {1, "@0:i8 desc"},
+        {8, "@0:f32be, @4:u16le desc, @6:i16le"},
         {16, "@8:f64be nulls first"},
         {13, "@1:u16be desc, @3:i32le, @9:f32le"},
         {24, "@2:11 desc, @16:i64be"},

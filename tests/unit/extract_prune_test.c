@@ -50,7 +50,7 @@ static size_t draw_rows(unsigned *seed, row *rows)
             value = (uint8_t)(value + rand_r(seed) % 2);
             keys[count][0] = (uint8_t)group;
             keys[count][1] = value;
-            rows[count] = (row){.key = keys[count], .key_bytes = sizeof *keys};
+            rows[count] = (row){.key = keys[count], .key_bytes = sizeof *keys, .record_bytes = 1};
         }
     }
     return count;

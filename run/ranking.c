@@ -1,0 +1,64 @@
+#include "run/ranking.h"
+
+constexpr size_t CELLS_PER_EDGE = 4;
+constexpr size_t BATCH_WORDS = 64;
+
+size_t ranking_bytes(size_t count)
+{
+    return count * (2 * sizeof(uint64_t) + CELLS_PER_EDGE * sizeof(uint16_t));
+}
+
+ranking ranking_at(void *memory, size_t count)
+{
+    uint64_t *edges = memory;
+    edges[0] = 0;
+    memset(edges + count, 0xFF, count * sizeof *edges);
+    return (ranking){.edges = edges, .cells = (uint16_t *)(edges + 2 * count), .count = count};
+}
+
+ALWAYS_INLINE size_t cell_of(const ranking *self, uint64_t word)
+{
+    return size_min((word - size_min(word, self->least)) >> self->shift, CELLS_PER_EDGE * self->count - 1);
+}
+
+/* A cell starts from the last edge of the cells before it, and its own edges are left to the search. */
+void ranking_complete(ranking *self)
+{
+    self->least = self->edges[1];
+    while ((self->edges[self->count - 1] - self->least) >> self->shift >= CELLS_PER_EDGE * self->count)
+        self->shift++;
+    size_t edge = 0, most_edges = 0;
+    for (size_t cell = 0; cell < CELLS_PER_EDGE * self->count; cell++) {
+        self->cells[cell] = (uint16_t)edge;
+        while (edge + 1 < self->count && cell_of(self, self->edges[edge + 1]) == cell)
+            edge++;
+        most_edges = size_max(most_edges, edge - self->cells[cell]);
+    }
+    self->first_step = __builtin_stdc_bit_floor(most_edges);
+}
+
+ALWAYS_INLINE void find(vector_path path, const ranking *shared, const uint64_t *words, size_t count,
+                        uint16_t *found)
+{
+    (void)path;
+    const ranking self = *shared;
+    for (size_t first = 0; first < count; first += BATCH_WORDS, words += BATCH_WORDS) {
+        size_t taken = size_min(count - first, BATCH_WORDS), places[BATCH_WORDS];
+        for (size_t i = 0; i < taken; i++)
+            places[i] = self.cells[cell_of(&self, words[i])];
+        for (size_t step = self.first_step; step; step /= 2) {
+#pragma GCC unroll 4
+            for (size_t i = 0; i < taken; i++)
+                places[i] += step & -(size_t)(self.edges[places[i] + step] <= words[i]);
+        }
+        for (size_t i = 0; i < taken; i++)
+            found[first + i] = (uint16_t)size_min(places[i], self.count - 1);
+    }
+}
+VECTOR_VARIANTS(void, , find, (const ranking *self, const uint64_t *words, size_t count, uint16_t *found),
+                self, words, count, found);
+
+void ranking_find(const ranking *self, vector_path path, const uint64_t *words, size_t count, uint16_t *found)
+{
+    find_variants[path](self, words, count, found);
+}
