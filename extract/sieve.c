@@ -18,6 +18,8 @@ typedef enum sieve_kind {
     SIEVE_FIRSTS,
     /* An entry is a whole row, marked with its record's length, and stands for all rows with its key. */
     SIEVE_ROWS,
+    /* An entry is a record that has no key yet, marked with its count. */
+    SIEVE_RECORDS,
     /* An entry is a group, marked with its rows so far. Its value is a heap for each end that is wanted: the
      * best scores so far, worst on top. A score is eight bytes of the key behind the group. */
     SIEVE_SCORES,
@@ -35,6 +37,16 @@ struct sieve {
     size_t tried_rows, known_rows, rested_trials, resting_rows;
 };
 
+static sieve_kind kind_for_keys(const sieve_options *options)
+{
+    const pruning *rule = options->rule;
+    if (rule->states.words)
+        return SIEVE_ROWS;
+    if (!rule->groups.note.counts || !rule->keys_tell_records)
+        return SIEVE_FIRSTS;
+    return options->records_tell_keys ? SIEVE_RECORDS : SIEVE_ROWS;
+}
+
 status sieve_create(const sieve_options *options, sieve **created, error *err)
 {
     const pruning *rule = options->rule;
@@ -51,9 +63,7 @@ status sieve_create(const sieve_options *options, sieve **created, error *err)
         return error_no_memory(err);
     **created = (sieve){.options = *options,
                         .rule = *rule,
-                        .kind = by_score                                                    ? SIEVE_SCORES
-                                : (counts && rule->keys_tell_records) || rule->states.words ? SIEVE_ROWS
-                                                                                            : SIEVE_FIRSTS,
+                        .kind = by_score ? SIEVE_SCORES : kind_for_keys(options),
                         .known = catalog_make(options->room),
                         .score_count = rule->top_rows + rule->bottom_rows};
     return STATUS_OK;
@@ -177,6 +187,21 @@ ALWAYS_INLINE status sift_row(sieve *self, const row *next, lookup *sought, bool
     return STATUS_OK;
 }
 
+ALWAYS_INLINE status sift_record(sieve *self, lookup *sought, bool *passes, error *err)
+{
+    if (UNLIKELY(!sought->entry)) {
+        TRY(enter(self, sought, 0, err));
+        if (sought->entry)
+            sought->entry->mark = 0;
+    }
+    *passes = !sought->entry || sought->entry->mark == UINT32_MAX;
+    if (LIKELY(!*passes))
+        sought->entry->mark++;
+    else if (sought->entry)
+        self->is_full = self->may_repeat = true;
+    return STATUS_OK;
+}
+
 static void heap_replace_worst(uint8_t *heap, size_t size, uint64_t score)
 {
     constexpr size_t WORD = sizeof score;
@@ -262,7 +287,9 @@ ALWAYS_INLINE void guess_entries(sieve_kind kind, const sieve *self, const row *
     const grouping groups = self->rule.groups;
     const size_t level = self->rule.level;
     for (size_t i = 0; i < count; i++)
-        sought[i].name = kind == SIEVE_SCORES ? grouping_stem(&groups, &rows[i], level) : row_key(&rows[i]);
+        sought[i].name = kind == SIEVE_SCORES    ? grouping_stem(&groups, &rows[i], level)
+                         : kind == SIEVE_RECORDS ? row_record(&rows[i])
+                                                 : row_key(&rows[i]);
     for (size_t i = 0; i < count; i++) {
         sought[i].hash = catalog_hash(sought[i].name);
         __builtin_prefetch(catalog_home(&known, sought[i].hash));
@@ -289,9 +316,10 @@ ALWAYS_INLINE status sieve_as(sieve_kind kind, sieve *self, size_t track, const 
             unknown += !own->entry;
         }
         bool passes = true;
-        TRY(kind == SIEVE_FIRSTS ? sift_first(self, track, &rows[i], own, &passes, err)
-            : kind == SIEVE_ROWS ? sift_row(self, &rows[i], own, &passes, err)
-                                 : sift_score(self, &rows[i], own, &passes, err));
+        TRY(kind == SIEVE_FIRSTS    ? sift_first(self, track, &rows[i], own, &passes, err)
+            : kind == SIEVE_ROWS    ? sift_row(self, &rows[i], own, &passes, err)
+            : kind == SIEVE_RECORDS ? sift_record(self, own, &passes, err)
+                                    : sift_score(self, &rows[i], own, &passes, err));
         if (passes)
             *kept++ = rows[i];
     }
@@ -303,9 +331,10 @@ ALWAYS_INLINE status sieve_as(sieve_kind kind, sieve *self, size_t track, const 
 
 static status sieve_batch(sieve *self, size_t track, const row *rows, size_t count, row **to, error *err)
 {
-    return self->kind == SIEVE_FIRSTS ? sieve_as(SIEVE_FIRSTS, self, track, rows, count, to, err)
-           : self->kind == SIEVE_ROWS ? sieve_as(SIEVE_ROWS, self, track, rows, count, to, err)
-                                      : sieve_as(SIEVE_SCORES, self, track, rows, count, to, err);
+    return self->kind == SIEVE_FIRSTS    ? sieve_as(SIEVE_FIRSTS, self, track, rows, count, to, err)
+           : self->kind == SIEVE_ROWS    ? sieve_as(SIEVE_ROWS, self, track, rows, count, to, err)
+           : self->kind == SIEVE_RECORDS ? sieve_as(SIEVE_RECORDS, self, track, rows, count, to, err)
+                                         : sieve_as(SIEVE_SCORES, self, track, rows, count, to, err);
 }
 
 /* Each trial adds names, so keys that repeat only far apart are noticed in the end. */
@@ -336,6 +365,11 @@ status sieve_rows(sieve *self, size_t track, row *rows, size_t *count, error *er
     return STATUS_OK;
 }
 
+bool sieve_precedes_keys(const sieve *self)
+{
+    return self->kind == SIEVE_RECORDS;
+}
+
 bool sieve_vouch(sieve *self)
 {
     bool are_distinct = self->kind != SIEVE_SCORES && !self->may_repeat;
@@ -345,7 +379,7 @@ bool sieve_vouch(sieve *self)
 
 static bool holds_rows(const sieve *self)
 {
-    return self->kind == SIEVE_ROWS || (self->kind == SIEVE_FIRSTS && self->rule.groups.note.counts);
+    return self->kind == SIEVE_FIRSTS ? self->rule.groups.note.counts : self->kind != SIEVE_SCORES;
 }
 
 bool sieve_is_due(const sieve *self)
@@ -358,6 +392,10 @@ size_t sieve_drain(sieve *self, row *rows, size_t most)
     size_t count = 0;
     catalog_release_walked(&self->known);
     for (catalog_entry *entry; holds_rows(self) && count < most && (entry = catalog_walk(&self->known));) {
+        if (self->kind == SIEVE_RECORDS) {
+            rows[count++] = (row){.record = entry->name, .record_bytes = entry->name_bytes};
+            continue;
+        }
         const uint8_t *note = value_of(entry);
         rows[count] = (row){entry->name, note + note_bytes(self, note), entry->name_bytes,
                             self->kind == SIEVE_ROWS ? entry->mark : 0};
@@ -368,4 +406,12 @@ size_t sieve_drain(sieve *self, row *rows, size_t most)
         self->is_full = false;
     }
     return count;
+}
+
+void sieve_put_counts(const row *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *entry = rows[i].record - offsetof(catalog_entry, name);
+        store64((uint8_t *)note_of(&rows[i]) + NOTE_COUNT_AT, load32(entry + offsetof(catalog_entry, mark)));
+    }
 }

@@ -15,6 +15,7 @@ typedef struct sieve_options {
     catalog_room room;
     size_t trial_rows;      /* It judges its use after this many. */
     bool must_hold_nothing; /* From one block to the next, as a checkpoint has only runs. */
+    bool records_tell_keys; /* A key depends on nothing but its record. */
 } sieve_options;
 
 typedef struct sieve sieve;
@@ -22,6 +23,8 @@ typedef struct sieve sieve;
 /* Leaves `created` null if there is nothing to gain. */
 status sieve_create(const sieve_options *options, sieve **created, error *err);
 void sieve_destroy(sieve *self);
+/* Whether it takes and gives back rows that have no keys yet. It then counts whole lines. */
+bool sieve_precedes_keys(const sieve *self);
 /* Lowers `count` to the rows that are left. A track's rows come in input order, but tracks in any. */
 status sieve_rows(sieve *self, size_t track, row *rows, size_t *count, error *err);
 
@@ -34,5 +37,7 @@ bool sieve_is_due(const sieve *self);
 /* Fills up to `most` rows, which are valid until the next call, and returns how many. Call it until that is
  * 0, which leaves it empty. */
 size_t sieve_drain(sieve *self, row *rows, size_t most);
+/* For drained rows that had no keys, once they have. */
+void sieve_put_counts(const row *rows, size_t count);
 
 #endif

@@ -28,6 +28,7 @@ struct partition_worker {
     scanner *scanning;
     key_encoder *encoder;
     sieve *filter;
+    bool sifts_records, is_draining;
 
     block input;
     bool is_paused, has_read_all;
@@ -77,8 +78,12 @@ status partition_worker_create(const partition_options *options, size_t index, p
         .rule = options->prune,
         .room = {options->memory, self->reader.node, options->sieve_shelf, options->sizes.sieve_bytes},
         .trial_rows = options->sizes.block_bytes / BLOCK_BYTES_PER_TRIAL_ROW,
-        .must_hold_nothing = options->marks_blocks};
-    return options->sizes.sieve_bytes ? sieve_create(&sifting, &self->filter, err) : STATUS_OK;
+        .must_hold_nothing = options->marks_blocks,
+        .records_tell_keys = !options->style.prefix_bytes && !options->style.shuffles};
+    if (options->sizes.sieve_bytes)
+        TRY(sieve_create(&sifting, &self->filter, err));
+    self->sifts_records = self->filter && sieve_precedes_keys(self->filter);
+    return STATUS_OK;
 }
 
 void partition_worker_destroy(partition_worker *self)
@@ -194,9 +199,12 @@ static status hold_rows(partition_worker *self, key_batch *batch, bool *lacks_ro
     status keyed = encode(self, batch, err);
     status led = sink_lead(self->options->sinks, self->index, self->encoder, batch, err);
     keyed = led != STATUS_OK ? led : keyed;
-    self->report.records += batch->done - lead_with_scopes(self, batch);
     size_t kept = batch->done;
-    if (self->filter)
+    if (self->is_draining)
+        sieve_put_counts(batch->rows, kept);
+    else
+        self->report.records += kept - lead_with_scopes(self, batch);
+    if (self->filter && !self->sifts_records)
         TRY(sieve_rows(self->filter, self->input.place.track, batch->rows, &kept, err));
     if (first != self->kernel.rows + self->held_rows)
         memmove(self->kernel.rows + self->held_rows, first, kept * sizeof *first);
@@ -299,8 +307,34 @@ static status hold_packed(partition_worker *self, key_batch *batch, error *err)
     return hold_keyed(self, odd, err);
 }
 
+/* For rows whose one key is the whole line, and that have lost their cells. */
+static status hold_lines(partition_worker *self, row *rows, size_t count, error *err)
+{
+    for (size_t done = 0; done < count; done += self->batch_rows) {
+        key_batch batch = {.rows = rows + done,
+                           .cells = self->cells,
+                           .cell_stride = 1,
+                           .count = size_min(count - done, self->batch_rows)};
+        for (size_t i = 0; i < batch.count; i++)
+            self->cells[i] = (span){batch.rows[i].record, batch.rows[i].record_bytes - 1};
+        TRY(hold_keyed(self, batch, err));
+    }
+    return STATUS_OK;
+}
+
+static status sift_records(partition_worker *self, size_t count, error *err)
+{
+    row *rows = self->kernel.rows + self->held_rows;
+    size_t kept = count;
+    TRY(sieve_rows(self->filter, self->input.place.track, rows, &kept, err));
+    self->report.records += count - kept;
+    return hold_lines(self, rows, kept, err);
+}
+
 static status hold_batch(partition_worker *self, size_t count, error *err)
 {
+    if (self->sifts_records)
+        return sift_records(self, count, err);
     key_batch batch = {.rows = self->kernel.rows + self->held_rows,
                        .cells = self->cells,
                        .cell_stride = self->cell_count,
@@ -329,9 +363,16 @@ static status scan_batch(partition_worker *self, size_t most_rows, bool *has_mor
 /* Hands on some of what the sieve holds, until `has_more` is false. No rows are held. */
 static status drain_some(partition_worker *self, bool *has_more, error *err)
 {
-    self->held_rows = sieve_drain(self->filter, self->kernel.rows, self->options->sizes.run_rows);
-    *has_more = self->held_rows != 0;
-    return *has_more ? hand_on(self, false, err) : STATUS_OK;
+    size_t count = sieve_drain(self->filter, self->kernel.rows, self->options->sizes.run_rows);
+    *has_more = count != 0;
+    if (self->sifts_records) {
+        self->is_draining = true;
+        TRY(hold_lines(self, self->kernel.rows, count, err));
+        self->is_draining = false;
+    } else {
+        self->held_rows = count;
+    }
+    return self->held_rows ? hand_on(self, false, err) : STATUS_OK;
 }
 
 static status scan_block(partition_worker *self, error *err)

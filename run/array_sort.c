@@ -9,6 +9,7 @@
 /* A bucket is one worker's if it is no larger than this part of an even share. */
 constexpr size_t SHARE_DIVISOR = 2;
 constexpr size_t LEAST_LEAVES_PER_WORKER = 2;
+constexpr size_t RECORDS_BETWEEN_STOPS = 128 * KIB;
 
 typedef struct sorting {
     const array_sort_options *options;
@@ -56,20 +57,30 @@ static radix_stretch bucket_of(const pass *self, size_t bucket)
                         ends[bucket]);
 }
 
-static status count_part(void *context, size_t worker, error *)
+typedef void radix_step(const radix *self, radix_stretch part, radix_digit digit, size_t *places);
+
+/* Goes through one part, and can be stopped on the way: the records are then still where they were. */
+static status pass_through(const pass *self, size_t worker, size_t index, radix_step *step, error *err)
 {
-    const pass *self = context;
     radix own = radix_of(self->owner, worker);
-    radix_count(&own, part_of(self, worker), self->digit, self->places + worker * RADIX_MOST_BUCKETS);
+    radix_stretch part = part_of(self, index);
+    for (size_t end = part.first + part.count; part.first < end; part.first += part.count) {
+        if (stop_is_set(self->owner->options->stop))
+            return error_stopped(err);
+        part.count = size_min(end - part.first, RECORDS_BETWEEN_STOPS);
+        step(&own, part, self->digit, self->places + index * RADIX_MOST_BUCKETS);
+    }
     return STATUS_OK;
 }
 
-static status scatter_part(void *context, size_t worker, error *)
+static status count_part(void *context, size_t worker, error *err)
 {
-    const pass *self = context;
-    radix own = radix_of(self->owner, worker);
-    radix_scatter(&own, part_of(self, worker), self->digit, self->places + worker * RADIX_MOST_BUCKETS);
-    return STATUS_OK;
+    return pass_through(context, worker, worker, radix_count, err);
+}
+
+static status scatter_part(void *context, size_t worker, error *err)
+{
+    return pass_through(context, worker, worker, radix_scatter, err);
 }
 
 static void turn_counts_into_places(const pass *self)
@@ -83,27 +94,34 @@ static void turn_counts_into_places(const pass *self)
     }
 }
 
+static status deal_alone(const pass *self, size_t worker, error *err)
+{
+    TRY(self->places ? pass_through(self, worker, 0, radix_count, err) : error_no_memory(err));
+    turn_counts_into_places(self);
+    return pass_through(self, worker, 0, radix_scatter, err);
+}
+
 /* This and sort_together leave the stretch in the array, whatever they return. */
 static status sort_alone(const sorting *self, size_t worker, radix_stretch whole, error *err)
 {
     radix own = radix_of(self, worker);
-    bool is_stopped = stop_is_set(self->options->stop);
-    if (!is_stopped && radix_is_leaf(&own, whole)) {
+    if (stop_is_set(self->options->stop)) {
+        radix_put_back(&own, whole);
+        return error_stopped(err);
+    }
+    if (radix_is_leaf(&own, whole)) {
         radix_finish(&own, whole);
         self->options->context->counts->rows_merged += whole.count;
         tally_report(self->options->context->counts, worker);
         return STATUS_OK;
     }
-    SCOPED_HEAP size_t *places = is_stopped ? nullptr : calloc(RADIX_MOST_BUCKETS, sizeof *places);
-    if (!places) {
-        radix_put_back(&own, whole);
-        return is_stopped ? error_stopped(err) : error_no_memory(err);
-    }
+    SCOPED_HEAP size_t *places = calloc(RADIX_MOST_BUCKETS, sizeof *places);
     pass dealing = {self, whole, radix_choose_digit(&own, whole), 1, places, 0};
-    radix_count(&own, whole, dealing.digit, places);
-    turn_counts_into_places(&dealing);
-    radix_scatter(&own, whole, dealing.digit, places);
-    status result = STATUS_OK;
+    status result = deal_alone(&dealing, worker, err);
+    if (result != STATUS_OK) {
+        radix_put_back(&own, whole);
+        return result;
+    }
     for (size_t bucket = 0; bucket < dealing.digit.buckets; bucket++) {
         if (result == STATUS_OK)
             result = sort_alone(self, worker, bucket_of(&dealing, bucket), err);

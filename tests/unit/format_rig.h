@@ -56,7 +56,7 @@ static inline void rig_keep_row(rig *self, const row *found, const span *cells)
     SCOPED(format_writer) *writer = rig_writer(self);
     SCOPED_BUFFER encoded = {};
     buffer_reserve(&encoded, 0);
-    added_column label = {"g", span_of_text(self->label ? self->label : ""), false};
+    added_column label = {.name = "g", .value = span_of_text(self->label ? self->label : "")};
     if (format_writer_encode(writer, &label, self->label && is_record, &encoded, &self->err) != STATUS_OK) {
         buffer_append_text(&self->records, "<refused>");
         return;
