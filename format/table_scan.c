@@ -12,6 +12,11 @@
 constexpr int PIECE_BITS = 56;
 /* The bitmap starts with room for loads that look backwards. */
 constexpr size_t MARGIN_WORDS = 2;
+constexpr size_t MOST_STRIP_WORDS = 64;
+/* A key that lies within this many bytes of one record's edge is expected within a piece of the others'. */
+constexpr ptrdiff_t NEAR_BYTES = 48;
+
+typedef uint64_t words4 __attribute__((vector_size(32), aligned(8), may_alias));
 
 /* An entry of `ends` is the offset behind a line end, under the count of marks up to there. */
 ALWAYS_INLINE uint32_t entry_offset(uint32_t entry)
@@ -19,38 +24,128 @@ ALWAYS_INLINE uint32_t entry_offset(uint32_t entry)
     return entry & 0xFFFF;
 }
 
-typedef struct quote_carry {
-    uint64_t inside, may_open, after_close;
-    uint64_t escapes, quoted_lines, needs_cr;
-} quote_carry;
+/* The masks of a part of the tile. Each step is a short loop of its own, which keeps its values in registers.
+ * Where there is a place more, the first is for the word before the strip. */
+typedef struct strip {
+    const uint8_t *data;
+    size_t words;
+    uint64_t *marks; /* In the bitmap. */
+    uint64_t lines[MOST_STRIP_WORDS], odd[MOST_STRIP_WORDS];
+    uint64_t quotes[1 + MOST_STRIP_WORDS], inside[1 + MOST_STRIP_WORDS];
+    uint64_t borders[1 + MOST_STRIP_WORDS]; /* Marks and quotes. */
+} strip;
 
-/* Returns the bytes inside quotes, and sets `odd` to those where parity stops being the truth. */
-ALWAYS_INLINE uint64_t mask_quoted(vector_path path, const uint8_t *data, uint64_t marks, uint64_t lines,
-                                   quote_carry *carry, uint64_t *odd)
+/* Returns whether there is a quote. */
+ALWAYS_INLINE bool find_marks(vector_path path, const scanner *self, bool quotes, strip *part)
 {
-    uint64_t quotes = lanes_equal(path, data, '"');
-    uint64_t inside = bits_prefix_xor(path, quotes) ^ carry->inside;
-    uint64_t closing = quotes & ~inside, borders = marks | quotes;
-    uint64_t after_close = closing << 1 | carry->after_close;
-    *odd = after_close & ~borders;
-    /* Once one CR has been needed, looking for them always is cheaper than deciding. */
-    if (UNLIKELY(*odd | carry->needs_cr)) {
-        *odd &= ~(lanes_equal(path, data, '\r') & (lines >> 1 | (uint64_t)(data[64] == '\n') << 63));
-        carry->needs_cr = 1;
+    const uint8_t delimiter = self->owner->dialect.delimiter, terminator = self->owner->dialect.terminator;
+    const uint8_t *data = part->data;
+    uint64_t *marks = part->marks, any = 0;
+    for (size_t i = 0, words = part->words; i < words; i++, data += 64) {
+        uint64_t lines = lanes_equal(path, data, terminator),
+                 found = quotes ? lanes_equal(path, data, '"') : 0;
+        uint64_t both = lanes_equal(path, data, delimiter) | lines;
+        part->lines[i] = lines;
+        marks[i] = both;
+        if (quotes) {
+            part->quotes[1 + i] = found;
+            part->borders[1 + i] = both | found;
+            any |= found;
+        }
     }
-    *odd |= quotes & inside & ~(borders << 1 | carry->may_open);
-    carry->escapes |= after_close & quotes;
-    carry->quoted_lines |= lines & inside;
-    carry->inside = (uint64_t)((int64_t)inside >> 63);
-    carry->may_open = borders >> 63;
-    carry->after_close = closing >> 63;
-    return inside;
+    return any;
+}
+
+ALWAYS_INLINE words4 *four_at(uint64_t *words)
+{
+    return (words4 *)words;
+}
+
+ALWAYS_INLINE bool has_bits(const words4 *four)
+{
+    return ((*four)[0] | (*four)[1] | (*four)[2] | (*four)[3]) != 0;
+}
+
+/* Takes out the marks inside quotes. Returns whether there are bytes where parity may stop being the truth.
+ */
+ALWAYS_INLINE bool drop_quoted_marks(vector_path path, scanner *self, strip *part)
+{
+    const size_t words = part->words;
+    for (size_t i = words; i % 4; i++)
+        part->lines[i] = part->quotes[1 + i] = part->inside[1 + i] = part->borders[1 + i] = 0;
+    uint64_t carry = -(part->inside[0] >> 63);
+    for (size_t i = 1; i <= words; i++) {
+        part->inside[i] = bits_prefix_xor(path, part->quotes[i]) ^ carry;
+        carry = -(part->inside[i] >> 63);
+    }
+    words4 any_odd = {}, escapes = {}, quoted_lines = {};
+    uint64_t *marks = part->marks;
+    for (size_t i = 0; i < words; i += 4) {
+        words4 quotes = *four_at(part->quotes + i + 1), inside = *four_at(part->inside + i + 1);
+        words4 borders = *four_at(part->borders + i + 1), lines = *four_at(part->lines + i);
+        words4 after_close =
+            (quotes & ~inside) << 1 | (*four_at(part->quotes + i) & ~*four_at(part->inside + i)) >> 63;
+        words4 may_open = borders << 1 | *four_at(part->borders + i) >> 63;
+        any_odd |= *four_at(part->odd + i) = (after_close & ~borders) | (quotes & inside & ~may_open);
+        escapes |= after_close & quotes;
+        quoted_lines |= lines & inside;
+        *four_at(marks + i) &= ~inside;
+    }
+    self->has_escapes |= has_bits(&escapes);
+    self->has_quoted_lines |= has_bits(&quoted_lines);
+    return has_bits(&any_odd);
+}
+
+/* The first such byte that is not the CR of a line end, or null. */
+ALWAYS_INLINE const uint8_t *find_odd(vector_path path, const strip *part)
+{
+    const uint8_t *data = part->data;
+    for (size_t i = 0; i < part->words; i++, data += 64) {
+        uint64_t before_lines = part->lines[i] >> 1 | (uint64_t)(data[64] == '\n') << 63;
+        uint64_t odd = part->odd[i] & ~(lanes_equal(path, data, '\r') & before_lines);
+        if (odd)
+            return data + lowest_bit(odd);
+    }
+    return nullptr;
+}
+
+/* Returns where the quotes stop making sense, or null. */
+ALWAYS_INLINE const uint8_t *mark_strip(vector_path path, scanner *self, bool quotes, strip *part)
+{
+    bool has_quotes = find_marks(path, self, quotes, part);
+    if (!quotes)
+        return nullptr;
+    has_quotes |= (part->quotes[0] | part->inside[0]) >> 63;
+    const uint8_t *odd = has_quotes && drop_quoted_marks(path, self, part) ? find_odd(path, part) : nullptr;
+    part->quotes[0] = part->quotes[part->words];
+    part->borders[0] = part->borders[part->words];
+    part->inside[0] = has_quotes ? part->inside[part->words] : 0;
+    return odd;
+}
+
+/* Appends at `last` until that passes `most`. `base` is the entry of a line end at the strip's first byte. */
+ALWAYS_INLINE uint32_t *list_ends(const strip *part, uint32_t *last, const uint32_t *most, uint32_t *base)
+{
+    uint32_t entry = *base;
+    for (size_t i = 0; i < part->words && last < most; i++) {
+        uint64_t marks = part->marks[i], lines = part->lines[i] & marks;
+        uint32_t *to = last;
+        last += count_bits(lines);
+        do {
+#pragma GCC unroll 2
+            for (int k = 0; k < 2; k++, lines &= lines - 1)
+                *to++ = entry + __builtin_stdc_trailing_zeros(lines) +
+                        (count_bits(marks & (lines ^ (lines - 1))) << 16);
+        } while (lines);
+        entry += 64 + (count_bits(marks) << 16);
+    }
+    *base = entry;
+    return last;
 }
 
 ALWAYS_INLINE void index_tile(vector_path path, scanner *self, bool quotes)
 {
-    const uint8_t *tile = self->cursor;
-    const uint8_t delimiter = self->owner->dialect.delimiter, terminator = self->owner->dialect.terminator;
+    const uint8_t *tile = self->cursor, *odd = nullptr;
     /* A tile no longer than the limit holds no record that is too long. */
     size_t bytes = size_min((size_t)(self->end - tile), self->owner->options.record_limit_bytes);
     bytes = size_min(bytes, TILE_BYTES);
@@ -58,27 +153,19 @@ ALWAYS_INLINE void index_tile(vector_path path, scanner *self, bool quotes)
         bytes = (size_t)(find_byte(tile, tile + bytes, self->owner->dialect.escape) - tile);
     uint32_t *first = self->ends + 1, *last = first;
     uint32_t base = 1;
-    quote_carry carry = {.may_open = 1};
-    uint64_t odd = 0;
-    for (size_t at = 0; at < bytes && last < first + TILE_RECORDS; at += 64) {
-        uint64_t lines = lanes_equal(path, tile + at, terminator);
-        uint64_t marks = lanes_equal(path, tile + at, delimiter) | lines;
-        if (quotes) {
-            marks &= ~mask_quoted(path, tile + at, marks, lines, &carry, &odd);
-            lines &= marks;
-            if (UNLIKELY(odd))
-                bytes = size_min(bytes, at + lowest_bit(odd));
-        }
-        self->bitmap[MARGIN_WORDS + at / 64] = marks;
-        uint32_t *to = last;
-        last += count_bits(lines);
-        do {
-#pragma GCC unroll 2
-            for (int i = 0; i < 2; i++, lines &= lines - 1)
-                *to++ = base + lowest_bit(lines) + (count_bits(marks & (lines ^ (lines - 1))) << 16);
-        } while (lines);
-        base += 64 + (count_bits(marks) << 16);
+    strip part;
+    part.quotes[0] = part.inside[0] = 0;
+    part.borders[0] = UINT64_MAX;
+    self->has_escapes = self->has_quoted_lines = false;
+    /* Strips start short, since an odd quote wastes the rest of its own. */
+    for (size_t done = 0; 64 * done < bytes && !odd && last < first + TILE_RECORDS; done += part.words) {
+        part.data = tile + 64 * done;
+        part.marks = self->bitmap + MARGIN_WORDS + done;
+        part.words = size_min(size_divide_up(bytes, 64) - done, size_clamp(done, 4, MOST_STRIP_WORDS));
+        odd = mark_strip(path, self, quotes, &part);
+        last = list_ends(&part, last, first + TILE_RECORDS, &base);
     }
+    bytes = odd ? size_min(bytes, (size_t)(odd - tile)) : bytes;
     while (last > first && entry_offset(last[-1]) > bytes)
         last--;
     self->ends[0] = 0;
@@ -86,8 +173,6 @@ ALWAYS_INLINE void index_tile(vector_path path, scanner *self, bool quotes)
     self->end_count = (size_t)(last - first);
     self->next_end = 0;
     self->stalled = odd || last == first;
-    self->has_escapes = carry.escapes != 0;
-    self->has_quoted_lines = carry.quoted_lines != 0;
 }
 
 ALWAYS_INLINE uint64_t load_piece(const uint8_t *bitmap, ptrdiff_t at)
@@ -128,7 +213,33 @@ ALWAYS_INLINE ptrdiff_t next_mark(const uint8_t *bitmap, ptrdiff_t at)
     return at + __builtin_ctzll(piece);
 }
 
-typedef enum key_place { KEY_FIRST, KEY_EARLY, KEY_LATE } key_place;
+/* Whether a key is sought from its record's start or end, and whether one piece is likely to hold it. */
+typedef enum key_place { KEY_FIRST, KEY_NEAR_START, KEY_NEAR_END, KEY_EARLY, KEY_LATE } key_place;
+
+typedef struct field_bounds {
+    ptrdiff_t start, end;
+} field_bounds;
+
+/* `ends` has the record's start and end. `from_end` is 1 for the last column. */
+ALWAYS_INLINE field_bounds find_field(vector_path path, const uint8_t *bitmap, const uint32_t *ends,
+                                      size_t column, size_t from_end, key_place place)
+{
+    bool backwards = place == KEY_NEAR_END || place == KEY_LATE;
+    ptrdiff_t start = entry_offset(ends[backwards]);
+    if (place == KEY_NEAR_START || place == KEY_NEAR_END) {
+        ptrdiff_t at = start - (backwards ? PIECE_BITS : 0);
+        uint64_t piece = load_piece(bitmap, at);
+        size_t rank = backwards ? count_bits(piece) - 1 - from_end : column - 1;
+        uint64_t before = bits_select(path, piece, (unsigned)size_min(rank, PIECE_BITS));
+        uint64_t later = piece & -(before << 1);
+        if (LIKELY(later))
+            return (field_bounds){at + __builtin_ctzll(before) + 1, at + __builtin_ctzll(later)};
+    }
+    if (place != KEY_FIRST)
+        start = find_mark(path, bitmap, start, backwards ? from_end : column - 1, backwards) + 1;
+    return (field_bounds){start,
+                          from_end == 1 ? (ptrdiff_t)entry_offset(ends[1]) - 1 : next_mark(bitmap, start)};
+}
 
 /* Fills one key's cell for `count` plain records. */
 ALWAYS_INLINE void find_cells(vector_path path, const scanner *self, size_t column, key_place place,
@@ -140,17 +251,27 @@ ALWAYS_INLINE void find_cells(vector_path path, const scanner *self, size_t colu
     const size_t stride = owner->cell_count, from_end = owner->column_count - column;
     const bool may_have_cr = from_end == 1 && owner->dialect.terminator == '\n';
     for (size_t i = 0; i < count; i++, cell += stride) {
-        ptrdiff_t start = entry_offset(ends[i]);
-        if (place == KEY_EARLY)
-            start = find_mark(path, bitmap, start, column - 1, false) + 1;
-        if (place == KEY_LATE)
-            start = find_mark(path, bitmap, entry_offset(ends[i + 1]), from_end, true) + 1;
-        ptrdiff_t end = from_end == 1 ? (ptrdiff_t)entry_offset(ends[i + 1]) - 1 : next_mark(bitmap, start);
+        field_bounds field = find_field(path, bitmap, ends + i, column, from_end, place);
         if (may_have_cr)
-            end -= tile[end - (end > start)] == '\r';
-        ptrdiff_t quoted = strips_quotes & (tile[start] == '"');
-        *cell = (span){tile + start + quoted, (size_t)(end - start - 2 * quoted)};
+            field.end -= tile[field.end - (field.end > field.start)] == '\r';
+        ptrdiff_t quoted = strips_quotes & (tile[field.start] == '"');
+        *cell = (span){tile + field.start + quoted, (size_t)(field.end - field.start - 2 * quoted)};
     }
+}
+
+/* Judged by the next record. */
+ALWAYS_INLINE key_place place_of(vector_path path, const scanner *self, size_t column)
+{
+    if (column == 0)
+        return KEY_FIRST;
+    const uint32_t *ends = self->ends + self->next_end;
+    size_t columns = self->owner->column_count;
+    field_bounds field = find_field(path, (const uint8_t *)(self->bitmap + MARGIN_WORDS), ends, column,
+                                    columns - column, KEY_EARLY);
+    ptrdiff_t before = field.end - entry_offset(ends[0]), after = entry_offset(ends[1]) - field.start;
+    if (before <= after)
+        return before < NEAR_BYTES ? KEY_NEAR_START : KEY_EARLY;
+    return after < NEAR_BYTES ? KEY_NEAR_END : KEY_LATE;
 }
 
 ALWAYS_INLINE void find_key(vector_path path, scanner *self, const scan_batch *batch, table_key key,
@@ -160,9 +281,14 @@ ALWAYS_INLINE void find_key(vector_path path, scanner *self, const scan_batch *b
     span *cell = batch->cells + batch->count * owner->cell_count + key.cell;
     bool is_padded = owner->dialect.padding == PADDING_SKIPPED;
     bool simple = owner->dialect.quotes && !self->has_escapes && !is_padded;
-    if (key.column == 0)
+    key_place place = place_of(path, self, key.column);
+    if (place == KEY_FIRST)
         find_cells(path, self, key.column, KEY_FIRST, cell, count, simple);
-    else if (2 * key.column <= owner->column_count)
+    else if (place == KEY_NEAR_START)
+        find_cells(path, self, key.column, KEY_NEAR_START, cell, count, simple);
+    else if (place == KEY_NEAR_END)
+        find_cells(path, self, key.column, KEY_NEAR_END, cell, count, simple);
+    else if (place == KEY_EARLY)
         find_cells(path, self, key.column, KEY_EARLY, cell, count, simple);
     else
         find_cells(path, self, key.column, KEY_LATE, cell, count, simple);

@@ -145,7 +145,8 @@ typedef struct quick_figure {
 /* [-]DIGITS[MARK DIGITS], in up to 16 bytes after the sign. */
 ALWAYS_INLINE bool quick_read_figure(span cell, uint8_t mark, quick_figure *read)
 {
-    uint64_t negative = cell.data[0] == '-';
+    /* Not a comparison, whose result GCC spills as a byte and then stalls to load as a word. */
+    uint64_t negative = ((uint64_t)(cell.data[0] ^ '-') - 1) >> 63;
     const uint8_t *text = cell.data + negative;
     size_t bytes = cell.bytes - negative;
     if (UNLIKELY(bytes - 1 >= 16))
