@@ -33,13 +33,6 @@ TARGET_AVX512 static inline uint64_t lanes_below_avx512(const uint8_t *data, uin
     return _mm512_cmplt_epu8_mask(_mm512_loadu_si512(data), _mm512_set1_epi8((char)byte));
 }
 
-TARGET_AVX512 static inline bool lanes_precede_avx512(const uint8_t *a, const uint8_t *b)
-{
-    uint64_t below = _mm512_cmpgt_epu8_mask(_mm512_loadu_si512(b), _mm512_loadu_si512(a));
-    uint64_t above = _mm512_cmpgt_epu8_mask(_mm512_loadu_si512(a), _mm512_loadu_si512(b));
-    return (below & (above ^ (above - 1))) != 0;
-}
-
 TARGET_AVX2 static inline uint64_t lanes_equal_avx2(const uint8_t *data, uint8_t byte)
 {
     const bytes32 *halves = (const bytes32 *)data;
@@ -113,19 +106,6 @@ ALWAYS_INLINE uint32_t lanes_differ(vector_path path, const uint8_t *a, const ui
     ON_AVX2(path, lanes_differ_avx2(a, b));
     const bytes16 *x = (const bytes16 *)a, *y = (const bytes16 *)b;
     return ~(lanes_mask16((bytes16)(x[0] == y[0])) | lanes_mask16((bytes16)(x[1] == y[1])) << 16);
-}
-
-/* Whether memcmp puts `a` first. `bytes` is a constant, 32 or 64. */
-ALWAYS_INLINE bool lanes_precede(vector_path path, const uint8_t *a, const uint8_t *b, size_t bytes)
-{
-    if (bytes == 64) {
-        ON_AVX512(path, lanes_precede_avx512(a, b));
-    }
-    uint64_t differing = lanes_differ(path, a, b) | (uint64_t)1 << (bytes - 1);
-    if (bytes == 64)
-        differing |= (uint64_t)lanes_differ(path, a + 32, b + 32) << 32;
-    size_t first = (size_t)__builtin_ctzll(differing);
-    return a[first] < b[first];
 }
 
 /* Bit i is the parity of bits 0 to i. */

@@ -3,12 +3,11 @@
  * off at the window's end and have no zero there, so padding with zeros changes no order. */
 #include "run/bins.h"
 
+#include "run/window.h"
+
 #include <stdlib.h>
 
 constexpr size_t MOST_PREFIX_BYTES = 256;
-constexpr size_t WORD_WINDOW_BYTES = 8;
-constexpr size_t NARROW_WINDOW_BYTES = 32;
-constexpr size_t WIDE_WINDOW_BYTES = 64;
 /* A narrower window will do if it loses no more than this part of the edges. */
 constexpr size_t LOST_EDGE_DIVISOR = 64;
 /* The sort kernel's memory for one row. */
@@ -54,7 +53,7 @@ static size_t count_repeats(const row *starts, size_t count, size_t bytes)
     return repeats;
 }
 
-/* The edge that a node of the heap holds. Lower keys go right, which takes one addition with carry. */
+/* The edge that a node of the heap holds. Lower keys go right. */
 static size_t edge_of_node(size_t node, size_t count)
 {
     size_t level_start = __builtin_stdc_bit_floor(node);
@@ -83,31 +82,33 @@ static void index_windows(bins *self)
         ranking_complete(&self->words);
         return;
     }
-    for (size_t node = 1; node < self->count; node++)
-        memcpy(self->tree + node * self->window_bytes,
-               self->edges[edge_of_node(node, self->count)].data + self->prefix_bytes, self->window_bytes);
+    for (size_t node = 1; node < self->count; node++) {
+        const uint8_t *text = self->edges[edge_of_node(node, self->count)].data + self->prefix_bytes;
+        window_load(self->window_bytes, (span){text, self->window_bytes},
+                    self->tree + node * self->window_bytes);
+    }
 }
 
 status bins_set(bins *self, bin_load block, const row *starts, const uint64_t *items, size_t count,
                 error *err)
 {
     size_t prefix_bytes = shared_bytes(&starts[1], &starts[count - 1], MOST_PREFIX_BYTES);
-    size_t repeats = count_repeats(starts, count, prefix_bytes + WIDE_WINDOW_BYTES);
+    size_t repeats = count_repeats(starts, count, prefix_bytes + WIDEST_WINDOW_BYTES);
     if (repeats > count / 2) {
         self->state = BINS_GIVEN_UP;
         return STATUS_OK;
     }
     /* Rows and items must find the same bins, so the edges of packed items stay whole. */
-    size_t window_bytes = items ? WIDE_WINDOW_BYTES : WORD_WINDOW_BYTES;
+    size_t window_bytes = items ? WIDEST_WINDOW_BYTES : WORD_WINDOW_BYTES;
     while (count_repeats(starts, count, prefix_bytes + window_bytes) > repeats + count / LOST_EDGE_DIVISOR)
-        window_bytes = window_bytes == WORD_WINDOW_BYTES ? NARROW_WINDOW_BYTES : WIDE_WINDOW_BYTES;
+        window_bytes *= 2;
 
     size_t tree_bytes = window_bytes == WORD_WINDOW_BYTES ? ranking_bytes(count) : count * window_bytes;
     size_t item_bytes = items ? ranking_bytes(count) : 0;
     size_t heap_bytes = size_round_up(tree_bytes + item_bytes +
                                           count * (sizeof(span) + prefix_bytes + window_bytes) + SLACK_BYTES,
-                                      WIDE_WINDOW_BYTES);
-    self->tree = aligned_alloc(WIDE_WINDOW_BYTES, heap_bytes);
+                                      WIDEST_WINDOW_BYTES);
+    self->tree = aligned_alloc(WIDEST_WINDOW_BYTES, heap_bytes);
     if (!self->tree)
         return error_no_memory(err);
     memset(self->tree, 0, heap_bytes);
@@ -141,35 +142,25 @@ size_t bins_find(const bins *self, span key)
 ALWAYS_INLINE void descend(vector_path path, const uint8_t *tree, size_t count, size_t window_bytes,
                            const uint8_t *windows, uint16_t *found)
 {
-    size_t nodes[ABREAST] = {1, 1, 1, 1, 1, 1, 1, 1};
-    while (nodes[0] < count) {
+    size_t nodes_at[ABREAST];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < ABREAST; i++)
+        nodes_at[i] = window_bytes;
+    for (size_t level_start = 1; level_start < count; level_start *= 2) {
 #pragma GCC unroll 8
         for (size_t i = 0; i < ABREAST; i++)
-            nodes[i] = 2 * nodes[i] + lanes_precede(path, windows + i * window_bytes,
-                                                    tree + nodes[i] * window_bytes, window_bytes);
+            nodes_at[i] = 2 * nodes_at[i] +
+                          window_step(path, window_bytes, windows + i * window_bytes, tree + nodes_at[i]);
     }
 #pragma GCC unroll 8
     for (size_t i = 0; i < ABREAST; i++)
-        found[i] = (uint16_t)(2 * count - 1 - nodes[i]);
-}
-
-ALWAYS_INLINE void load_window(size_t window_bytes, span text, uint8_t *window)
-{
-    if (window_bytes == WORD_WINDOW_BYTES) {
-        store64(window, __builtin_bswap64(lanes_first_bytes(text)[0]));
-        return;
-    }
-    static const uint64_t EDGE[16] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX,
-                                      UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    const uint8_t *kept = (const uint8_t *)EDGE + WIDE_WINDOW_BYTES - size_min(text.bytes, window_bytes);
-    for (size_t at = 0; at < window_bytes; at += sizeof(bytes32))
-        *(bytes32 *)(window + at) = *(const bytes32 *)(text.data + at) & *(const bytes32 *)(kept + at);
+        found[i] = (uint16_t)(2 * count - 1 - nodes_at[i] / window_bytes);
 }
 
 ALWAYS_INLINE void find_by_windows(vector_path path, const bins *self, size_t window_bytes, const row *rows,
                                    size_t count, uint16_t *found)
 {
-    alignas(WIDE_WINDOW_BYTES) uint64_t words[BATCH_ROWS * WIDE_WINDOW_BYTES / sizeof(uint64_t)] = {};
+    alignas(WIDEST_WINDOW_BYTES) uint64_t words[BATCH_ROWS * WIDEST_WINDOW_BYTES / sizeof(uint64_t)] = {};
     uint8_t *windows = (uint8_t *)words;
     uint16_t batch[BATCH_ROWS];
     const span prefix = {self->edges[1].data, self->prefix_bytes};
@@ -183,7 +174,7 @@ ALWAYS_INLINE void find_by_windows(vector_path path, const bins *self, size_t wi
             if (prefix.bytes &&
                 UNLIKELY(order_shared_bytes(path, key.data, prefix.data, skipped) < prefix.bytes))
                 strangers |= (uint64_t)1 << i;
-            load_window(window_bytes, (span){key.data + skipped, key.bytes - skipped},
+            window_load(window_bytes, (span){key.data + skipped, key.bytes - skipped},
                         windows + i * window_bytes);
         }
         if (window_bytes == WORD_WINDOW_BYTES)
@@ -203,10 +194,12 @@ ALWAYS_INLINE void find_rows(vector_path path, const bins *self, const row *rows
 {
     if (self->window_bytes == WORD_WINDOW_BYTES)
         find_by_windows(path, self, WORD_WINDOW_BYTES, rows, count, found);
-    else if (self->window_bytes == NARROW_WINDOW_BYTES)
-        find_by_windows(path, self, NARROW_WINDOW_BYTES, rows, count, found);
+    else if (self->window_bytes == WINDOW_UNIT_BYTES)
+        find_by_windows(path, self, WINDOW_UNIT_BYTES, rows, count, found);
+    else if (self->window_bytes == 2 * WINDOW_UNIT_BYTES)
+        find_by_windows(path, self, 2 * WINDOW_UNIT_BYTES, rows, count, found);
     else
-        find_by_windows(path, self, WIDE_WINDOW_BYTES, rows, count, found);
+        find_by_windows(path, self, WIDEST_WINDOW_BYTES, rows, count, found);
 }
 VECTOR_VARIANTS(void, , find_rows, (const bins *self, const row *rows, size_t count, uint16_t *found), self,
                 rows, count, found);

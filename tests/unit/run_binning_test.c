@@ -120,7 +120,9 @@ static void blocks_are_binned_through_windows_of_each_width(void **)
     static const struct {
         key_shape shape;
         size_t window_bytes;
-    } CASES[] = {{{0, 0, 0, 0}, 8}, {{20, 2, 0, 0}, 8}, {{0, 12, 30, 0}, 32}, {{9, 50, 10, 0}, 64}};
+    } CASES[] = {{{0, 0, 0, 0}, 8},    {{20, 2, 0, 0}, 8},  {{0, 5, 0, 0}, 16},  {{3, 10, 0, 0}, 16},
+                 {{0, 13, 30, 0}, 32}, {{0, 21, 0, 0}, 32}, {{0, 29, 0, 0}, 64}, {{0, 37, 0, 0}, 64},
+                 {{0, 45, 0, 0}, 64},  {{9, 53, 10, 0}, 64}};
     for (vector_path path = VECTOR_PORTABLE; path < VECTOR_PATH_COUNT && vector_is_supported(path); path++) {
         for (size_t i = 0; i < COUNT_OF(CASES); i++) {
             rig *self = rig_create(path, GIB);
