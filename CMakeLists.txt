@@ -75,6 +75,11 @@ numasort_layer(engine partition merge)
 
 target_compile_definitions(objects_engine PRIVATE NUMASORT_VERSION="${PROJECT_VERSION}")
 
+set(module_folder ${CMAKE_INSTALL_LIBDIR}/numasort)
+file(RELATIVE_PATH module_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/numasort)
+set_source_files_properties(format/columnar/loader.c PROPERTIES
+  COMPILE_DEFINITIONS NUMASORT_MODULE_FROM_PROGRAMS="${module_from_programs}")
+
 enable_testing()
 include(cmake/library.cmake)
 add_subdirectory(tools)

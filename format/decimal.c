@@ -2,6 +2,9 @@
  */
 #include "format/decimal.h"
 
+#include "key/ascii.h"
+
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,12 +36,14 @@ uint8_t *decimal_put_integer(uint8_t *to, int64_t value)
 }
 
 /* printf and strtod agree on the locale's decimal mark, which is then replaced. */
-static uint8_t *put_long_real(uint8_t *to, double value)
+static uint8_t *put_long_real(uint8_t *to, double value, bool is_float)
 {
     char text[DECIMAL_BYTES];
-    for (int digits = isnormal(value) ? EXACT_DIGITS : 1; digits <= ROUND_TRIP_DIGITS; digits++) {
+    int exact_digits = is_float ? FLT_DIG : EXACT_DIGITS;
+    for (int digits = value >= (is_float ? FLT_MIN : DBL_MIN) ? exact_digits : 1; digits <= ROUND_TRIP_DIGITS;
+         digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
-        if (strtod(text, nullptr) == value)
+        if ((is_float ? strtof(text, nullptr) : strtod(text, nullptr)) == value)
             break;
     }
     bool is_whole = !strchr(text, 'e');
@@ -53,7 +58,7 @@ static uint8_t *put_long_real(uint8_t *to, double value)
     return is_whole ? mempcpy(to, ".0", 2) : to;
 }
 
-uint8_t *decimal_put_real(uint8_t *to, double value)
+ALWAYS_INLINE uint8_t *put_real(uint8_t *to, double value, bool is_float)
 {
     if (signbit(value))
         *to++ = '-';
@@ -61,13 +66,62 @@ uint8_t *decimal_put_real(uint8_t *to, double value)
     if (isinf(value))
         return mempcpy(to, "Inf", 3);
     uint64_t scale = 1;
-    for (size_t places = 0; places <= EXACT_DIGITS && value * (double)scale < 1e15; places++, scale *= 10) {
+    for (size_t places = 0; places <= EXACT_DIGITS && value * (double)scale < (is_float ? 1e7 : 1e15);
+         places++, scale *= 10) {
         uint64_t scaled = (uint64_t)llrint(value * (double)scale);
-        if ((double)scaled / (double)scale == value) {
+        double read = (double)scaled / (double)scale;
+        if ((is_float ? (float)read : read) == value) {
             to = put_digits(to, scaled / scale, 1);
             *to++ = '.';
             return put_digits(to, scaled % scale, places);
         }
     }
-    return put_long_real(to, value);
+    return put_long_real(to, value, is_float);
+}
+
+uint8_t *decimal_put_real(uint8_t *to, double value)
+{
+    return put_real(to, value, false);
+}
+
+uint8_t *decimal_put_float(uint8_t *to, float value)
+{
+    return put_real(to, value, true);
+}
+
+/* strtod would want the locale's mark, so it is given the digits and an exponent. */
+double decimal_read_real(span text)
+{
+    constexpr size_t MOST_READ_DIGITS = 800;
+    char digits[MOST_READ_DIGITS + DECIMAL_BYTES];
+    size_t count = 0;
+    long exponent = 0;
+    text_reader in = reader_of(text);
+    for (bool is_fraction = false; in.at < in.end && *in.at != 'e'; in.at++) {
+        bool is_kept = *in.at != '.' && count < MOST_READ_DIGITS;
+        digits[count] = (char)*in.at;
+        count += is_kept;
+        exponent += *in.at == '.' ? 0 : !is_kept - is_fraction;
+        is_fraction |= *in.at == '.';
+    }
+    if (reader_take(&in, 'e')) {
+        bool is_small = reader_take(&in, '-');
+        reader_take(&in, '+');
+        exponent += (is_small ? -1 : 1) * (long)digits_value(reader_digits(&in));
+    }
+    snprintf(digits + count, DECIMAL_BYTES, "e%ld", exponent);
+    return strtod(digits, nullptr);
+}
+
+void decimal_append_blob(span blob, buffer *text)
+{
+    uint8_t *to = buffer_reserve(text, 2 + 2 * blob.bytes);
+    if (!to)
+        return;
+    to = mempcpy(to, "\\x", 2);
+    for (size_t i = 0; i < blob.bytes; i++) {
+        *to++ = (uint8_t)"0123456789abcdef"[blob.data[i] >> 4];
+        *to++ = (uint8_t)"0123456789abcdef"[blob.data[i] & 15];
+    }
+    text->bytes += 2 + 2 * blob.bytes;
 }

@@ -50,7 +50,8 @@ static status check_options(const format_options *options, error *err)
 
 bool format_names_columns(const format_options *options)
 {
-    return options->kind->written_as->uses & USES_HEADER && options->header != HEADER_ABSENT;
+    return options->kind->is_columnar ||
+           (options->kind->written_as->uses & USES_HEADER && options->header != HEADER_ABSENT);
 }
 
 status format_refuse_field(const format *self, const key_field *field, const char *cure, error *err)
@@ -108,6 +109,8 @@ void format_destroy(format *self)
 {
     if (!self)
         return;
+    if (self->methods && self->methods->release)
+        self->methods->release(self);
     first_seen_destroy(self->options.source.seen);
     free(self->keys);
     buffer_free(&self->name_choices);

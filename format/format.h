@@ -8,6 +8,7 @@
 
 #include "base/row.h"
 #include "base/scoped.h"
+#include "base/show.h"
 #include "base/vector.h"
 #include "format/kind.h"
 #include "io/source.h"
@@ -46,6 +47,13 @@ typedef struct format_options {
     const char *temp_directory; /* For what a database sorts itself; null for the default. */
     size_t record_limit_bytes;  /* Also bounds what stands above the first record. */
     source_options source;
+
+    /* For columnar formats. */
+    struct ArrowArrayStream *stream; /* A program's. It is released once it has ended. */
+    bool has_given_source;
+    bool writes_groups, writes_arrow; /* Some output is a Parquet or Arrow file; the latter. */
+    uint64_t row_group_rows;          /* 0 if not given. */
+    size_t threads;
 } format_options;
 
 /* Whether the size of the stored input tells how much there is to sort. */
@@ -136,10 +144,11 @@ typedef struct cut_probe {
     int64_t depth[2], end_depth[2]; /* How much deeper in brackets the stretch ends, and `end` lies. */
 } cut_probe;
 
-/* All zero at a record's start. */
+/* All zero at the start. */
 typedef struct cutter {
     uint64_t state;
     int64_t depth;
+    uint64_t records; /* Those that have ended. Only columnar formats count them. */
 } cutter;
 
 cut_probe format_probe(const format *self, span stretch);
@@ -195,6 +204,9 @@ status format_check_reject(const format *self, span record, error *err);
  */
 void scanner_mark_seen(const scanner *self, bool *seen);
 status format_check_seen(const format *self, const bool *seen, error *err);
+
+/* A record as a message shows it. */
+shown scanner_show(const scanner *self, span record);
 
 /* For --preview: appends each field of a record, unquoted and followed by a NUL. Only tables have several. */
 void format_split(const format *self, span record, buffer *fields);

@@ -45,6 +45,8 @@ status json_refuse_depth(error *err);
 /* Words that a key's value is `container`, in a record that ends at `end`. */
 status json_refuse_container(const json_parse *self, const uint8_t *end, error *err);
 
+/* In quotes, and escaped. */
+void json_append_string(span value, buffer *to);
 status json_check_room(const format *self, span record, error *err);
 status json_encode_member(const format *self, const added_column *column, buffer *encoded, error *err);
 span json_enclose_members(const format *self, span like, buffer *encoded);

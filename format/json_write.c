@@ -3,7 +3,7 @@
 #include "base/show.h"
 #include "format/json.h"
 
-static void append_json_string(span value, buffer *to)
+void json_append_string(span value, buffer *to)
 {
     static const char HEX[] = "0123456789abcdef";
     constexpr size_t ESCAPE_BYTES = 6;
@@ -32,10 +32,10 @@ static void append_json_string(span value, buffer *to)
 status json_encode_member(const format *, const added_column *column, buffer *encoded, error *)
 {
     buffer_append_byte(encoded, ',');
-    append_json_string(span_of_text(column->name), encoded);
+    json_append_string(span_of_text(column->name), encoded);
     buffer_append_byte(encoded, ':');
     if (!column->is_number)
-        append_json_string(column->value, encoded);
+        json_append_string(column->value, encoded);
     else if (column->value.bytes)
         buffer_append(encoded, column->value.data, column->value.bytes);
     else

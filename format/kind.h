@@ -24,6 +24,7 @@ struct format_traits {
     bool is_one_document;    /* It cannot be written in parts or windows, nor merged with another. */
     bool has_scopes;         /* See SCOPE_BYTES. */
     bool has_literals;       /* It tells text in quotes from other values. */
+    bool is_columnar;        /* See columnar/columnar.h. */
     bool can_divide;         /* Ranks can each read a share of one input. */
     bool can_resume;         /* A checkpoint can tell that the input is unchanged, and go on in it. */
     bool can_reject;         /* A bad record can be set aside. */

@@ -1,13 +1,14 @@
 #include "format/names.h"
 
 #include "base/show.h"
+#include "format/columnar/columnar.h"
 #include "format/convention.h"
 #include "format/state.h"
 #include "io/codec.h"
 #include "key/ascii.h"
 
-static const format_kind KINDS[] = {&KIND_CSV,  &KIND_TSV,   &KIND_LINES, &KIND_FIXED,
-                                    &KIND_JSON, &KIND_JSONL, &KIND_XML,   &KIND_SQLITE};
+static const format_kind KINDS[] = {&KIND_CSV,   &KIND_TSV, &KIND_LINES,  &KIND_FIXED,   &KIND_JSON,
+                                    &KIND_JSONL, &KIND_XML, &KIND_SQLITE, &KIND_PARQUET, &KIND_ARROW};
 
 typedef struct known_extension {
     const char *text;
@@ -16,16 +17,17 @@ typedef struct known_extension {
 } known_extension;
 
 static const known_extension EXTENSIONS[] = {
-    {"csv", &KIND_CSV, false},   {"tsv", &KIND_TSV, false},      {"jsonl", &KIND_JSONL, false},
-    {"json", &KIND_JSON, false}, {"ndjson", &KIND_JSONL, false}, {"xml", &KIND_XML, false},
+    {"csv", &KIND_CSV, false},         {"tsv", &KIND_TSV, false},      {"jsonl", &KIND_JSONL, false},
+    {"json", &KIND_JSON, false},       {"ndjson", &KIND_JSONL, false}, {"xml", &KIND_XML, false},
+    {"parquet", &KIND_PARQUET, false}, {"arrow", &KIND_ARROW, false},  {"feather", &KIND_ARROW, false},
 };
 
 /* Formats that are never written. */
 static const char *const FOREIGN_EXTENSIONS[] = {
-    "xlsx", "xlsm", "xlsb",   "xls",     "ods",    "docx", "pdf",      "parquet", "arrow", "feather", "orc",
-    "avro", "db",   "sqlite", "sqlite3", "duckdb", "mdb",  "accdb",    "dbf",     "h5",    "hdf5",    "npy",
-    "npz",  "pkl",  "pickle", "rds",     "dta",    "sav",  "sas7bdat", "bam",     "bcf",   "cram",    "zip",
-    "tar",  "tgz",  "7z",     "rar",     "png",    "jpg",  "jpeg",     "gif",     "html",  "yaml",    "yml",
+    "xlsx",    "xlsm",   "xlsb", "xls",      "ods", "docx", "pdf",  "orc", "avro", "db",  "sqlite",
+    "sqlite3", "duckdb", "mdb",  "accdb",    "dbf", "h5",   "hdf5", "npy", "npz",  "pkl", "pickle",
+    "rds",     "dta",    "sav",  "sas7bdat", "bam", "bcf",  "cram", "zip", "tar",  "tgz", "7z",
+    "rar",     "png",    "jpg",  "jpeg",     "gif", "html", "yaml", "yml",
 };
 
 format_kind format_kind_named(const char *name)
@@ -69,13 +71,13 @@ static status choose_by_paths(format_request request, format_options *options, e
         const known_extension *named = find_extension(extension_of(path));
         if (!named || (named->needs_by && !request.has_by))
             continue;
-        if (request.has_gnu_keys && named->kind->keyless == KEYLESS_COLUMNS)
+        if (request.has_gnu_keys && named->kind->keyless == KEYLESS_COLUMNS && !named->kind->is_columnar)
             return error_set(
                 err, STATUS_USAGE,
                 "GNU sort's key options would sort %s as plain lines, header and quotes included; name "
                 "its columns with --by, or add --format lines if that is what you want",
                 path);
-        if (request.has_gnu_keys)
+        if (request.has_gnu_keys && !named->kind->is_columnar)
             continue;
         /* A .json file may hold lines too, so nothing that lines allow is refused before it is opened. */
         format_kind kind = named->kind == &KIND_JSON ? &KIND_JSONL : named->kind;
@@ -107,15 +109,19 @@ static status choose_convention(format_options *options, error *err)
 status format_choose(format_request request, format_options *options, error *err)
 {
     options->convention = request.name ? convention_named(span_of_text(request.name)) : nullptr;
-    if (options->convention) {
+    if (options->stream && request.name)
+        return error_set(err, STATUS_USAGE, "--format does not apply to a stream of Arrow batches");
+    if (options->stream) {
+        options->kind = &KIND_BATCHES;
+    } else if (options->convention) {
         options->kind = request.has_by ? &KIND_TSV : &KIND_LINES;
     } else if (request.name) {
         options->kind = format_kind_named(request.name);
         if (!options->kind)
-            return error_set(
-                err, STATUS_USAGE,
-                "--format takes csv|tsv|lines|json|jsonl|xml|sqlite, or bed|sam|gff|gtf|vcf|pairs, not %s",
-                show_value(span_of_text(request.name)).text);
+            return error_set(err, STATUS_USAGE,
+                             "--format takes csv|tsv|lines|json|jsonl|xml|sqlite|parquet|arrow, or "
+                             "bed|sam|gff|gtf|vcf|pairs, not %s",
+                             show_value(span_of_text(request.name)).text);
     } else if (options->fixed_bytes) {
         options->kind = &KIND_FIXED;
     } else if (options->sql_table || options->sql_query) {
@@ -185,7 +191,7 @@ status format_check_output_name(const format_options *options, const format *set
     span extension = extension_of(path);
     const known_extension *named = find_extension(extension);
     bool misleads = named ? !passes_for(options, settled, named->kind) : is_foreign(extension);
-    if (!misleads || options->ignores_names ||
+    if (!misleads || options->ignores_names || options->kind->is_columnar ||
         (format_is_written_as_read(options->kind) && is_extension_of_input(options, extension)))
         return STATUS_OK;
     return error_set(err, STATUS_USAGE,
@@ -193,4 +199,23 @@ status format_check_output_name(const format_options *options, const format *set
                      "fits, or a neutral one such as .txt",
                      path, (int)extension.bytes, (const char *)extension.data,
                      options->kind->written_as->title);
+}
+
+status format_choose_conversion(const format_options *options, const char *path, format_kind *kind,
+                                error *err)
+{
+    span extension = extension_of(path);
+    const known_extension *named = find_extension(extension);
+    *kind = named ? named->kind : options->kind;
+    if ((*kind)->is_columnar && codec_of_path(path, nullptr) != CODEC_NONE)
+        return error_set(err, STATUS_USAGE,
+                         "%s would be a compressed %s file, which has a codec of its own; leave out the last "
+                         "extension, or write .csv or .jsonl",
+                         path, (*kind)->title);
+    if (((*kind)->is_columnar || *kind == &KIND_CSV || *kind == &KIND_JSONL) && !is_foreign(extension))
+        return STATUS_OK;
+    return error_set(
+        err, STATUS_USAGE,
+        "%s is named as .%.*s, but %s is written only as .parquet, .arrow, .feather, .csv or .jsonl", path,
+        (int)extension.bytes, (const char *)extension.data, options->kind->title);
 }

@@ -17,4 +17,8 @@ status format_choose(format_request request, format_options *options, error *err
 status format_check_output_name(const format_options *options, const format *settled, const char *path,
                                 error *err);
 
+/* What an output of that name holds, if the input is columnar. A neutral name keeps the input's kind. */
+status format_choose_conversion(const format_options *options, const char *path, format_kind *kind,
+                                error *err);
+
 #endif

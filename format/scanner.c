@@ -162,3 +162,19 @@ status scanner_find_lines(scanner *self, row *rows, size_t capacity, size_t *cou
     }
     return STATUS_OK;
 }
+
+shown scanner_show(const scanner *self, span record)
+{
+    format_kind kind = self->owner->options.kind;
+    SCOPED_BUFFER fields = {};
+    if (kind->is_columnar) {
+        format_split(self->owner, record, &fields);
+        for (size_t i = 0; i < fields.bytes; i++)
+            fields.data[i] = fields.data[i] ? fields.data[i] : ',';
+        return show_value((span){fields.data, fields.bytes - (fields.bytes != 0)});
+    }
+    while (kind->has_line_ends && record.bytes &&
+           (record.data[record.bytes - 1] == '\n' || record.data[record.bytes - 1] == '\r'))
+        record.bytes--;
+    return show_value(record);
+}

@@ -82,19 +82,6 @@ static status name_database(query *self, status code, error *err)
     return code;
 }
 
-static void append_blob(span blob, buffer *text)
-{
-    uint8_t *to = buffer_reserve(text, 2 + 2 * blob.bytes);
-    if (!to)
-        return;
-    to = mempcpy(to, "\\x", 2);
-    for (size_t i = 0; i < blob.bytes; i++) {
-        *to++ = (uint8_t)"0123456789abcdef"[blob.data[i] >> 4];
-        *to++ = (uint8_t)"0123456789abcdef"[blob.data[i] & 15];
-    }
-    text->bytes += 2 + 2 * blob.bytes;
-}
-
 /* Copies text that needs no quotes, which is most, in one pass. */
 static void append_string(span value, buffer *text)
 {
@@ -138,7 +125,7 @@ static status append_row(query *self, error *err)
             bytes.data = type == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
             if (!bytes.data && (type == SQLITE_TEXT || bytes.bytes))
                 return refuse_memory(self, err);
-            (type == SQLITE_TEXT ? append_string : append_blob)(bytes, text);
+            (type == SQLITE_TEXT ? append_string : decimal_append_blob)(bytes, text);
         }
         if (text->bytes == text->capacity && !buffer_reserve(text, BATCH_BYTES))
             return error_no_memory(err);

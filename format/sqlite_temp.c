@@ -110,25 +110,10 @@ static const sqlite3_io_methods FILE_METHODS = {
     .xDeviceCharacteristics = promise_nothing,
 };
 
-static status find_place(sqlite_temp *self, error *err)
-{
-    scratch_options options = {.directories = &self->directory,
-                               .directory_count = self->directory != nullptr,
-                               .workers = 1,
-                               .worker_nodes = &(int){0}};
-    [[gnu::cleanup(scratch_places_clear)]] scratch_places places = {};
-    TRY(scratch_places_find(&places, &options, err));
-    int code = self->directory ? scratch_places_make(&places, 0, 0) : 0;
-    if (code)
-        return error_system(err, code, "cannot make %s", scratch_places_path(&places, 0, 0));
-    buffer_append_text(&self->place, scratch_places_path(&places, 0, 0));
-    return buffer_status(&self->place, err);
-}
-
 static status open_nameless(sqlite_temp *self, int *fd, error *err)
 {
     if (!self->place.bytes)
-        TRY(find_place(self, err));
+        TRY(scratch_places_choose_one(self->directory, &self->place, err));
     SCOPED_BUFFER path = {};
     buffer_printf(&path, "%s/numasort-sqlite-XXXXXX", buffer_text(&self->place));
     TRY(buffer_status(&path, err));

@@ -10,7 +10,7 @@
 #include "format/paths.h"
 
 extern const struct format_traits KIND_CSV, KIND_TSV, KIND_LINES, KIND_FIXED, KIND_JSON, KIND_JSONL, KIND_XML,
-    KIND_SQLITE;
+    KIND_SQLITE, KIND_PARQUET, KIND_ARROW;
 
 #define UTF8_BOM "\xEF\xBB\xBF"
 constexpr size_t BOM_BYTES = 3;
@@ -56,6 +56,7 @@ typedef struct reading_methods {
     status (*check_reject)(const format *self, span record, error *err);
     /* Refuses a record that has an added name already, or no place for one. */
     status (*check_room)(const format *self, span record, error *err);
+    void (*release)(format *self);
 } reading_methods;
 
 /* Each is given the input's format. Any may be null: then the output has no such part, or no such rule. */
@@ -132,7 +133,8 @@ struct format {
     bool has_bom;
     bool is_narrow; /* XML in an encoding that may lack some characters. */
     path_tree paths;
-    struct json_layout *layout;     /* Of a JSON array. */
+    struct json_layout *layout; /* Of a JSON array. */
+    struct columnar *columnar;
     const char *const *added_names; /* Those that each record of a document is checked for. */
     size_t added_count;
 

@@ -180,3 +180,18 @@ uint64_t scratch_places_free_bytes(const scratch_places *self)
     }
     return bytes;
 }
+
+status scratch_places_choose_one(const char *directory, buffer *place, error *err)
+{
+    scratch_options options = {.directories = &directory,
+                               .directory_count = directory != nullptr,
+                               .workers = 1,
+                               .worker_nodes = &(int){0}};
+    [[gnu::cleanup(scratch_places_clear)]] scratch_places places = {};
+    TRY(scratch_places_find(&places, &options, err));
+    int code = directory ? scratch_places_make(&places, 0, 0) : 0;
+    if (code)
+        return error_system(err, code, "cannot make %s", scratch_places_path(&places, 0, 0));
+    buffer_append_text(place, scratch_places_path(&places, 0, 0));
+    return buffer_status(place, err);
+}

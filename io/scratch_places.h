@@ -30,6 +30,9 @@ void scratch_places_clear(scratch_places *self);
 const char *scratch_places_path(const scratch_places *self, size_t choice, size_t worker);
 /* Makes a -T directory and its ancestors. Returns an errno, or 0. */
 int scratch_places_make(const scratch_places *self, size_t choice, size_t worker);
+/* Appends the place for temp files that are no runs: `directory`, which is made, or if it is null the
+ * default. */
+status scratch_places_choose_one(const char *directory, buffer *place, error *err);
 void scratch_places_describe(const scratch_places *self, buffer *text);
 uint64_t scratch_places_free_bytes(const scratch_places *self);
 

@@ -16,7 +16,8 @@ constexpr size_t CONVERSION_BYTES = TRANSCODER_BYTES + CONVERSION_ROOM_BYTES;
 
 struct source {
     origin origin;
-    source_producer producer; /* The caller's, if there is one. */
+    source_producer producer;      /* The caller's, if there is one. */
+    const record_methods *records; /* Or null. */
     unpacker unpacker;
     transcoder *converter;
     lookahead stored;
@@ -33,6 +34,8 @@ struct source_reader {
     uint64_t offset;
     size_t bytes;
     member_batch batch;
+    buffer records;
+    size_t filled_bytes;
 };
 
 static source *source_create(const char *name, const source_options *options)
@@ -163,6 +166,14 @@ status source_open_producer(const char *name, source_producer producer, const so
     return STATUS_OK;
 }
 
+status source_open_records(const char *name, source_producer producer, const record_methods *methods,
+                           source **opened, error *err)
+{
+    TRY(source_open_producer(name, producer, &(source_options){.eager = true}, opened, err));
+    (*opened)->records = methods;
+    return STATUS_OK;
+}
+
 status source_open_memory(const char *name, span contents, source **opened, error *err)
 {
     source *self = source_create(name, &(source_options){});
@@ -215,6 +226,8 @@ void source_limit_decoder(source *self, size_t bytes)
 
 bool source_can_reopen(const source *self)
 {
+    if (self->records)
+        return self->records->select != nullptr;
     return (self->origin.fd >= 0 || self->origin.copy) && !self->origin.is_standard_input &&
            self->origin.size != SOURCE_SIZE_UNKNOWN;
 }
@@ -264,6 +277,15 @@ void source_narrow(source *self, uint64_t start, uint64_t end)
     lookahead_restart(&self->stored, self->origin.offset);
 }
 
+void source_select_records(source *self, uint64_t start, uint64_t end)
+{
+    if (!self->records->select)
+        return;
+    lookahead_clear(&self->stored);
+    self->stored = lookahead_of(self->producer);
+    self->records->select(self->producer.context, start, end);
+}
+
 status source_reader_create(source_reader **created, error *err)
 {
     *created = calloc(1, sizeof **created);
@@ -272,8 +294,10 @@ status source_reader_create(source_reader **created, error *err)
 
 void source_reader_destroy(source_reader *self)
 {
-    if (self)
-        member_batch_free(&self->batch);
+    if (!self)
+        return;
+    member_batch_free(&self->batch);
+    buffer_free(&self->records);
     free(self);
 }
 
@@ -307,14 +331,21 @@ status source_claim(source *self, source_reader *reader, uint8_t *data, size_t c
     *bytes = reader->bytes = 0;
     member_batch_empty(&reader->batch);
     reader->claimed_from = self;
-    if (!is_positional(self))
-        return claim_stream(self, reader, data, capacity, bytes, err);
+    reader->data = data;
+    if (self->records && self->records->claim && !lookahead_ahead(&self->stored).bytes) {
+        TRY(self->records->claim(self->producer.context, &reader->records, capacity, bytes, err));
+        lookahead_restart(&self->stored, self->stored.position + *bytes);
+    }
+    if (!is_positional(self)) {
+        TRY(*bytes ? STATUS_OK : claim_stream(self, reader, data, capacity, bytes, err));
+        reader->filled_bytes = *bytes;
+        return STATUS_OK;
+    }
 
     move_to(self, self->stored.position);
-    reader->data = data;
     reader->offset = self->stored.position;
     TRY(origin_advance(&self->origin, capacity, bytes, err));
-    reader->bytes = *bytes;
+    reader->bytes = reader->filled_bytes = *bytes;
     lookahead_restart(&self->stored, self->origin.offset);
     return STATUS_OK;
 }
@@ -327,7 +358,15 @@ status source_fill(source_reader *reader, error *err)
         return origin_read_at(&reader->claimed_from->origin, reader->offset, reader->data, bytes, err);
     if (!member_batch_is_empty(&reader->batch))
         return member_batch_decode(&reader->batch, reader->claimed_from->name, err);
-    return STATUS_OK;
+    const source *from = reader->claimed_from;
+    return reader->records.bytes ? from->records->fill(from->producer.context, &reader->records, reader->data,
+                                                       &reader->filled_bytes, err)
+                                 : STATUS_OK;
+}
+
+size_t source_filled_bytes(const source_reader *reader)
+{
+    return reader->filled_bytes;
 }
 
 bool source_cuts_last_record(const source *self)

@@ -39,11 +39,24 @@ typedef struct source_producer {
     void (*destroy)(void *context); /* May be null. */
 } source_producer;
 
+/* What a producer of whole records can do besides reading. Any may be null. */
+typedef struct record_methods {
+    /* Starts again, for those records, counted from 0. */
+    void (*select)(void *context, uint64_t start, uint64_t end);
+    /* A read in the two steps below. The first notes in `claim` what the second is to make, and tells how
+     * large that may be. If that is 0, `read` is called instead. */
+    status (*claim)(void *context, buffer *claim, size_t capacity, size_t *bytes, error *err);
+    status (*fill)(void *context, buffer *claim, uint8_t *data, size_t *bytes, error *err);
+} record_methods;
+
 /* "-" is standard input. */
 status source_open(const char *path, const source_options *options, source **opened, error *err);
 /* Takes over the producer, also on failure. Its bytes are passed on as they are. */
 status source_open_producer(const char *name, source_producer producer, const source_options *options,
                             source **opened, error *err);
+/* The same, but each claim is one read. Every `data` that it is given has SLACK_BYTES behind it. */
+status source_open_records(const char *name, source_producer producer, const record_methods *methods,
+                           source **opened, error *err);
 /* Reads, in parallel, memory that outlives the source. */
 status source_open_memory(const char *name, span contents, source **opened, error *err);
 void source_destroy(source *self);
@@ -76,6 +89,9 @@ status source_skip(source *self, uint64_t bytes, error *err);
 /* Moves a source of known size to `start`, and ends it at `end`. */
 void source_narrow(source *self, uint64_t start, uint64_t end);
 
+/* The same for a source of records, by their numbers. A stream of them stays as it is. */
+void source_select_records(source *self, uint64_t start, uint64_t end);
+
 /* One for each worker: what a claim remembers, and the worker's own decoders. */
 typedef struct source_reader source_reader;
 
@@ -91,6 +107,8 @@ status source_claim(source *self, source_reader *reader, uint8_t *data, size_t c
 /* Completes the reader's claim, and must follow each one. The source must still be open. If a file has
  * changed in any way but growing, this or a claim fails, at the latest the last of them. */
 status source_fill(source_reader *reader, error *err);
+/* What the claim came to, once it is filled. Only a source of records gives less than it claimed. */
+size_t source_filled_bytes(const source_reader *reader);
 /* Once the end is claimed and every claim is filled: whether the file has grown, and a record that lacks its
  * line end here goes on in the new part. Such a record was only half written, and is to be left out. */
 bool source_cuts_last_record(const source *self);

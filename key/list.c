@@ -208,8 +208,8 @@ static void append_name(buffer *text, const char *name, bool always_quoted)
 
 static void append_type(const key_spec *spec, buffer *text)
 {
-    bool shows_mark =
-        key_type_is_figure(spec->type) && (spec->mark == MARK_POINT || spec->mark == MARK_COMMA);
+    bool shows_mark = key_type_is_figure(spec->type) && !spec->orders_as_stored &&
+                      (spec->mark == MARK_POINT || spec->mark == MARK_COMMA);
     bool shows_order = spec->type == TYPE_DATE && spec->order != ORDER_OPEN;
     if (spec->type == TYPE_OPEN || (spec->type == TYPE_BINARY && !spec->written.bytes))
         return;

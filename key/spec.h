@@ -4,8 +4,8 @@
 
 #include "key/date.h"
 #include "key/gnu_order.h"
-#include "key/key.h"
 #include "key/memo.h"
+#include "key/stored.h"
 
 #include <pthread.h>
 
@@ -140,7 +140,8 @@ typedef struct key_spec {
     bool descending, unordered, nulls_first, nocase;
     bool is_operand;
     bool only_tells_nulls; /* Its type matters for nothing else, so no doubt about it is a reason to stop. */
-    bool fixed_bytes;      /* @OFFSET:LENGTH */
+    bool fixed_bytes;      /* @OFFSET:LENGTH, or a stored value that orders by its bytes. */
+    bool orders_as_stored;
     decimal_mark mark;
     day_order order;
     bool mark_declared, order_declared;
@@ -197,7 +198,7 @@ ALWAYS_INLINE bool key_list_is_null(const key_list *self, span cell)
     for (size_t i = 0; i < BUFFER_COUNT(&self->nulls, span); i++)
         if (span_equal(cell, BUFFER_ITEMS(&self->nulls, span)[i]))
             return true;
-    return cell.bytes == 0;
+    return cell.bytes == 0 && cell.data != KEY_EMPTY_TEXT;
 }
 
 /* The key holds the group, and the value only breaks ties. */

@@ -32,10 +32,11 @@ static size_t pick_bytes(const uint8_t *pick)
     return PICK_HEAD_BYTES + order_of(pick).bytes + text_bytes(pick);
 }
 
+/* With no text, the bit that marks a literal tells empty text from a null. */
 summary_value pick_value(span pick)
 {
     size_t bytes = text_bytes(pick.data);
-    return (summary_value){{pick.data + pick.bytes - bytes, bytes}, !bytes || load32(pick.data) & 1};
+    return (summary_value){{pick.data + pick.bytes - bytes, bytes}, (bytes == 0) != (load32(pick.data) & 1)};
 }
 
 const uint8_t *state_total(const state_shape *shape, const uint8_t *state, size_t index)
@@ -56,8 +57,8 @@ span state_pick(const state_shape *shape, const uint8_t *state, size_t index)
 
 static const uint8_t *better_pick(const uint8_t *a, const uint8_t *b)
 {
-    if (!text_bytes(a) || !text_bytes(b))
-        return text_bytes(a) ? a : b;
+    if (!load64(a) || !load64(b))
+        return load64(a) ? a : b;
     return order_compare(VECTOR_PORTABLE, order_of(b), order_of(a)) < 0 ? b : a;
 }
 

@@ -78,13 +78,13 @@ static status put_pick(const key_encoder *self, size_t index, key_sink *sink, co
         text = text_characters(text, rule->from, rule->to);
         is_bare = false;
     }
-    if (!text.bytes)
+    if (!text.bytes && text.data != KEY_EMPTY_TEXT)
         return STATUS_OK;
     TRY(put_order(part, step, sink, source, err));
     size_t order_bytes = sink->bytes - head - PICK_HEAD_BYTES;
     sink_span(sink, text);
     if (sink_fits(sink, 0))
-        store64(sink->data + head, order_bytes << 1 | is_bare | text.bytes << 32);
+        store64(sink->data + head, order_bytes << 1 | is_bare | !text.bytes | text.bytes << 32);
     return STATUS_OK;
 }
 

@@ -71,7 +71,10 @@ static status run_stages(output_set *self, merger *merging, const merge_pass *pa
         if (self->active_count)
             TRY(merger_run(merging, pass, sink, err));
     }
-    return team_run(merger_settings(merging)->workers, pass->workers, dismiss, self, err);
+    TRY(team_run(merger_settings(merging)->workers, pass->workers, dismiss, self, err));
+    for (size_t i = 0; i < self->count; i++)
+        TRY(emitter_finish(self->all[i], err));
+    return STATUS_OK;
 }
 
 static bool is_stream(const departition_output *target)
@@ -84,6 +87,8 @@ static bool is_stream(const departition_output *target)
 static bool may_wait(const merger_options *settings, const departition_options *options,
                      const departition_output *target)
 {
+    if (output_takes_batches(target))
+        return true;
     return !ranks_are_several(options->peers) &&
            (!emitter_is_exact(settings, options, target) || is_stream(target));
 }
@@ -138,19 +143,21 @@ static pass_plan plan_pass(const merger_options *settings, const merge_range *ra
     size_t wanted_bytes = wanted_hold_bytes(settings, range, options);
 
     pass_plan made = {.outputs = 1, .demands.parts = options->parts};
+    bool has_batches = output_takes_batches(targets); /* Memory is set aside for one such output. */
     bool has_stream = is_stream(targets), waits = may_wait(settings, options, targets);
     for (; first + made.outputs < options->output_count && made.outputs < MOST_JOINT_OUTPUTS;
          made.outputs++) {
         const departition_output *next = &targets[made.outputs];
         size_t bytes =
             made.charged_bytes + outlet_bytes(write_bytes, destination_codec(next->files), options->encoding);
-        bool unfit = (has_stream && is_stream(next)) ||
+        bool unfit = (has_stream && is_stream(next)) || (has_batches && output_takes_batches(next)) ||
                      bytes + (made.outputs + 1) * wanted_bytes / 2 > spare_bytes ||
                      (options->has_part_files && (made.outputs + 1) * workers > options->most_open_files);
         if (unfit)
             break;
         made.charged_bytes = bytes;
         has_stream |= is_stream(next);
+        has_batches |= output_takes_batches(next);
         waits |= may_wait(settings, options, next);
     }
 

@@ -21,7 +21,7 @@ struct emitter {
     emitter_stage stage;
     extractor *extracting; /* Null if every row goes out as it is. */
     summarizer *summing;
-    filing *files;
+    filing *files; /* Null if the output takes batches. */
     outlet_options outlets;
     run_position *part_starts; /* If it is exact. */
     /* If tasks are counted: the size of each, and then how much this rank has in its file before it. */
@@ -34,7 +34,7 @@ bool emitter_is_exact(const merger_options *settings, const departition_options 
 {
     return !spelling_adds_columns(&settings->prune.groups, options, target) &&
            !extraction_uses_level(&target->wanted) && !options->frames && !pruning_is_set(&settings->prune) &&
-           !options->encoding && destination_codec(target->files) == CODEC_NONE;
+           !options->encoding && !target->converted_to && destination_codec(target->files) == CODEC_NONE;
 }
 
 size_t emitter_passes(const pruning *prune, const extraction *wanted)
@@ -81,15 +81,21 @@ status emitter_create(merger *merging, const merge_pass *pass, const departition
             .owner = self,
             .index = (size_t)(worker - self->workers),
             .spelling = {.options = options, .target = target, .groups = groups, .out = &worker->out}};
-    TRY(filing_create(options, target, &self->files, err));
+    batching *batches = nullptr;
+    status opened = output_takes_batches(target) ? batching_create(options, target, pass, settings->context,
+                                                                   settings->stop, &batches, err)
+                                                 : filing_create(options, target, &self->files, err);
+    self->outlets.batches = batches;
+    TRY(opened);
     self->outlets = (outlet_options){.context = settings->context,
                                      .stop = settings->stop,
                                      .compression = destination_codec(target->files),
                                      .encoding = options->encoding,
-                                     .joint_bytes = filing_joint_bytes(self->files),
-                                     .write_bytes = buffers.write_bytes,
+                                     .joint_bytes = batches ? 0 : filing_joint_bytes(self->files),
+                                     .write_bytes = batches ? buffers.hold_bytes : buffers.write_bytes,
                                      .hold_bytes = buffers.hold_bytes,
-                                     .hold_rows = options->buffer_rows ? options->buffer_rows : UINT64_MAX};
+                                     .hold_rows = options->buffer_rows ? options->buffer_rows : UINT64_MAX,
+                                     .batches = batches};
     if (target->wanted.summarizes)
         TRY(start_summing(self, target, err));
     bool extracts = self->surveys || (!self->summing && (self->adds_columns || groups->has_fillers));
@@ -113,6 +119,7 @@ void emitter_destroy(emitter *self)
     extractor_destroy(self->extracting);
     summarizer_destroy(self->summing);
     filing_destroy(self->files);
+    batching_destroy(self->outlets.batches);
     free(self->part_starts);
     free(self->task_bytes);
     free(self);
@@ -195,7 +202,7 @@ status emitter_enter(emitter *self, emitter_stage stage, bool *takes_part, error
     }
     if (stage == EMITTER_WRITE) {
         *takes_part = true;
-        return place_files(self, err);
+        return self->files ? place_files(self, err) : batching_start(self->outlets.batches, false, err);
     }
     bool gathers = self->surveys && self->summing;
     if (stage == EMITTER_GATHER) {
@@ -207,6 +214,8 @@ status emitter_enter(emitter *self, emitter_stage stage, bool *takes_part, error
     *takes_part = !self->is_exact && ranks_are_several(self->options->peers);
     if (!*takes_part)
         return STATUS_OK;
+    if (!self->files)
+        return batching_start(self->outlets.batches, true, err);
     self->task_bytes = calloc(schedule_task_count(&self->pass->tasks), sizeof *self->task_bytes);
     return self->task_bytes ? STATUS_OK : error_no_memory(err);
 }
@@ -229,7 +238,7 @@ status emitter_begin_task(emitter *self, size_t worker, const merge_task *task, 
     if (self->summing)
         summarizer_begin_task(self->summing, worker, task->index);
     outlet_task place = {.index = task->index};
-    if (self->stage == EMITTER_WRITE)
+    if (self->stage == EMITTER_WRITE && self->files)
         TRY(filing_enter(self->files, task->part, &place.file, err));
     if (place.file)
         place.earlier_bytes = place.file->earlier_bytes + bytes_before(self, task);
@@ -295,8 +304,15 @@ status emitter_end_task(emitter *self, size_t worker, const merge_task *task, er
     }
     uint64_t body_bytes = 0;
     TRY(outlet_end(&self->workers[worker].out, &body_bytes, err));
+    if (!self->files)
+        return STATUS_OK;
     if (self->stage == EMITTER_WRITE)
         return filing_leave(self->files, task->part, err);
     self->task_bytes[task->index] = body_bytes;
     return STATUS_OK;
+}
+
+status emitter_finish(emitter *self, error *err)
+{
+    return self->files ? STATUS_OK : batching_finish(self->outlets.batches, err);
 }

@@ -38,6 +38,8 @@ status emitter_enter(emitter *self, emitter_stage stage, bool *takes_part, error
 status emitter_begin_task(emitter *self, size_t worker, const merge_task *task, error *err);
 status emitter_take(emitter *self, size_t worker, const merge_slice *slice, error *err);
 status emitter_end_task(emitter *self, size_t worker, const merge_task *task, error *err);
+/* After the last stage. */
+status emitter_finish(emitter *self, error *err);
 /* Gives back a worker's buffers, on its own thread. */
 void emitter_dismiss(emitter *self, size_t worker);
 

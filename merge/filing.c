@@ -6,6 +6,7 @@ constexpr size_t OPENING_LOCKS = 64;
 struct filing {
     const departition_options *options;
     const format_writer *spelling;
+    const conversion *converter;
     buffer head, joint, tail, last_tail; /* In their stored form. Only the last file's tail has the footer. */
     bool is_exact;
     uint64_t guessed_bytes; /* Of each file. */
@@ -24,7 +25,9 @@ static status pack_edge(const filing *self, edge which, buffer *stored, error *e
     size_t frame_bytes = options->frames ? sizeof(uint32_t) : 0;
     SCOPED_BUFFER text = {};
     buffer_append(&text, &(uint32_t){}, frame_bytes);
-    if (which == EDGE_HEAD)
+    if (which == EDGE_HEAD && self->converter)
+        conversion_head_line(self->converter, &text);
+    else if (which == EDGE_HEAD)
         format_writer_head(self->spelling, &text);
     else
         format_writer_trailer(self->spelling, which == EDGE_LAST_TAIL, &text);
@@ -47,6 +50,7 @@ status filing_create(const departition_options *options, const departition_outpu
         return error_no_memory(err);
     self->options = options;
     self->spelling = target->spelling;
+    self->converter = target->converter;
     self->count = count;
     waiting_room_init(&self->room);
     for (size_t i = 0; i < OPENING_LOCKS; i++)

@@ -132,6 +132,8 @@ static bool must_wait(const outlet *self)
 
 static status send(outlet *self, span data, bool is_own, bool ends_task, error *err)
 {
+    if (self->options->batches)
+        return batching_take(self->options->batches, self->task, data, ends_task, err);
     if (!self->packing)
         return send_stored(self, data, is_own && !is_placed(self), ends_task, err);
     if (data.bytes)

@@ -7,6 +7,7 @@
 #define MERGE_OUTLET_H
 
 #include "io/packer.h"
+#include "merge/batching.h"
 #include "merge/filing.h"
 
 /* Records up to this size go through the buffer. */
@@ -22,6 +23,7 @@ typedef struct outlet_options {
     size_t write_bytes; /* What is gathered for one write, where nothing has to wait. */
     size_t hold_bytes;  /* What a worker may hold while it waits. */
     uint64_t hold_rows;
+    batching *batches; /* If not null, it takes the records, and there is no file. */
 } outlet_options;
 
 /* All zero to start with. */

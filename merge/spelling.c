@@ -20,6 +20,7 @@ void speller_free(speller *self)
 {
     buffer_free(&self->columns);
     buffer_free(&self->encoded);
+    buffer_free(&self->converted);
     buffer_free(&self->spliced);
 }
 
@@ -48,10 +49,42 @@ static status encode_columns(speller *self, const kept_rows *kept, const uint64_
     return buffer_status(&self->encoded, err);
 }
 
+static bool converts_to_text(const speller *self)
+{
+    return self->target->converted_to && !output_takes_batches(self->target);
+}
+
+static status put_as_text(speller *self, span record, bool adds_columns, error *err)
+{
+    buffer *text = &self->converted;
+    if (adds_columns) {
+        uint8_t *start = buffer_reserve(&self->spliced, record.bytes + self->encoded.bytes);
+        if (!start)
+            return error_no_memory(err);
+        uint8_t *end =
+            format_writer_splice(self->target->spelling, record, buffer_span(&self->encoded), start);
+        record = (span){start, (size_t)(end - start)};
+    }
+    text->bytes = 0;
+    buffer_append(text, &(uint32_t){}, self->options->frames ? sizeof(uint32_t) : 0);
+    conversion_line(self->target->converter, record, text);
+    TRY(buffer_status(text, err));
+    if (self->options->frames)
+        store32(text->data, (uint32_t)(text->bytes - sizeof(uint32_t)));
+    TRY(outlet_put(self->out, buffer_span(text), 1, err));
+    if (text->bytes > OUTLET_RECORD_BYTES) {
+        buffer_free(text);
+        buffer_free(&self->spliced);
+    }
+    return STATUS_OK;
+}
+
 /* Writes a record that is not just copied: behind its length or a separator, with added columns, or both. */
 static status put_altered(speller *self, span record, span separator, bool adds_columns, error *err)
 {
     const departition_options *options = self->options;
+    if (converts_to_text(self))
+        return put_as_text(self, record, adds_columns, err);
     size_t lead_bytes = options->frames ? sizeof(uint32_t) : self->has_records ? separator.bytes : 0;
     size_t most_bytes =
         lead_bytes + record.bytes +
@@ -80,7 +113,7 @@ static status put_alike(speller *self, const row *rows, size_t count, span separ
                         error *err)
 {
     const departition_options *options = self->options;
-    bool splices_batches = !options->frames && !separator.bytes;
+    bool splices_batches = !options->frames && !separator.bytes && !converts_to_text(self);
     size_t added_bytes = self->encoded.bytes + format_writer_extra_bytes(self->target->spelling);
     for (size_t done = 0; done < count;) {
         splice_room room = outlet_room(self->out);
@@ -101,7 +134,7 @@ status speller_put(speller *self, const merge_slice *slice, const kept_rows *kep
 {
     const departition_options *options = self->options;
     span separator = format_writer_separator(self->target->spelling);
-    if (!kept->labels && !options->frames && !separator.bytes)
+    if (!kept->labels && !options->frames && !separator.bytes && !converts_to_text(self))
         return outlet_put_records(self->out, slice->rows + kept->first, kept->count, err);
     const uint64_t *counts = options->count_name ? slice->counts : nullptr;
     for (size_t start = kept->first, last = start + kept->count, end; start < last; start = end) {

@@ -13,7 +13,7 @@ typedef struct speller {
     const grouping *groups;
     outlet *out;
     bool has_records; /* In this task. */
-    buffer columns, encoded, spliced;
+    buffer columns, encoded, spliced, converted;
 } speller;
 
 bool spelling_adds_columns(const grouping *groups, const departition_options *options,

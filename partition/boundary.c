@@ -20,7 +20,7 @@ typedef struct look_back {
 static status cut_both_ways(const look_back *self, uint64_t start, uint64_t end, uint64_t *ends, error *err)
 {
     static const uint8_t QUOTE[1 + SLACK_BYTES] = "\"";
-    cutter positions[2] = {{0}, {0}};
+    cutter positions[2] = {};
     bool is_aligned = start == self->first_record;
     ends[0] = ends[1] = start;
     source_narrow(self->from, start, end);
@@ -93,6 +93,9 @@ status boundary_find(const boundary_search *search, size_t input, uint64_t *offs
                      error *err)
 {
     const format_input *opened = nullptr;
+    *is_whole = false;
+    if (search->reading->kind->is_columnar)
+        return STATUS_OK;
     /* Inputs are first opened in order. */
     for (size_t i = search->first_input; i < input; i++) {
         TRY(feed_open(search->inputs, i, &opened, err));

@@ -114,6 +114,9 @@ void feed_set_stretch(feed *self, size_t index, input_stretch stretch)
 
 status feed_split(feed *self, size_t index, uint64_t offset, error *err)
 {
+    input_stretch stretch = self->inputs[index].stretch;
+    if (offset <= stretch.start || offset >= stretch.end)
+        return STATUS_OK;
     buffer_append(&self->splits, &(track_plan){.input = index, .extent.stretch.start = offset},
                   sizeof(track_plan));
     return buffer_status(&self->splits, err);

@@ -10,7 +10,8 @@
 #include "format/format.h"
 #include "numa/pool.h"
 
-/* The part of an input to read, in its own bytes. Both ends are at record ends, or the input's. */
+/* The part of an input to read, in its own bytes or, if it is columnar, rows. Both ends are at record ends,
+ * or the input's. */
 typedef struct input_stretch {
     uint64_t start, end; /* A start of 0 is the first record; an end of 0 leaves the input out. */
 } input_stretch;
@@ -38,7 +39,8 @@ status feed_open(feed *self, size_t index, const format_input **input, error *er
 /* Closes an input until it is read, unless it could not be opened again. */
 void feed_put_aside(feed *self, size_t index);
 void feed_set_stretch(feed *self, size_t index, input_stretch stretch);
-/* Starts a new track where a record is thought to start. Splits are given in input order. */
+/* Starts a new track where a record is thought to start. Splits are given in input order. One
+ * outside the input's stretch does nothing. */
 status feed_split(feed *self, size_t index, uint64_t offset, error *err);
 
 typedef struct feed_sizes {

@@ -6,15 +6,6 @@ typedef struct check_sink {
     check_sink_options options;
 } check_sink;
 
-static shown show_record(const check_sink_options *options, const row *whole)
-{
-    span record = row_record(whole);
-    while (options->has_line_ends && record.bytes &&
-           (record.data[record.bytes - 1] == '\n' || record.data[record.bytes - 1] == '\r'))
-        record.bytes--;
-    return show_value(record);
-}
-
 static uint64_t line_of(const check_sink_options *options, const held_rows *held, size_t index)
 {
     return options->moves_records ? held->report->records - held->count + index
@@ -37,7 +28,7 @@ static status check_rows(const check_sink_options *options, const held_rows *hel
     if (!order->has_keys) {
         buffer_append(&order->first_key, rows->key, rows->key_bytes);
         order->first_line = line_of(options, held, 0);
-        order->first_record = show_record(options, rows);
+        order->first_record = scanner_show(held->scanning, row_record(rows));
     }
     if (!order->has_keys || order_compare(VECTOR_PORTABLE, buffer_span(&order->last_key), row_key(rows)) <
                                 (options->is_strict ? 0 : 1))
@@ -49,7 +40,7 @@ static status check_rows(const check_sink_options *options, const held_rows *hel
     order->has_keys = true;
     if (misplaced == count)
         return STATUS_OK;
-    shown record = show_record(options, &rows[misplaced]);
+    shown record = scanner_show(held->scanning, row_record(&rows[misplaced]));
     return block_report_disorder(held->report, options->is_strict, &record, line_of(options, held, misplaced),
                                  err);
 }

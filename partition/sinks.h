@@ -8,7 +8,7 @@
 typedef struct run_sink_options {
     run_writer *const *writers;
     const pruning *prune;
-    run_medium medium;   /* Rows for the disk are never binned. */
+    run_medium medium;
     uint64_t spill_rows; /* If not 0, a run this long goes straight to disk. */
 } run_sink_options;
 
@@ -34,8 +34,7 @@ status sink_push_round_robin(block_sink **chain, size_t parts, uint64_t earlier_
 typedef struct check_sink_options {
     bool is_strict;       /* Equal keys are out of order too. */
     size_t ignored_bytes; /* In front of each key. */
-    bool has_line_ends;
-    bool moves_records; /* Keying copies them, so the scanner cannot place them; each is then one line. */
+    bool moves_records;   /* Keying copies them, so the scanner cannot place them; each is then one line. */
 } check_sink_options;
 
 status sink_push_check(block_sink **chain, const check_sink_options *options, error *err);

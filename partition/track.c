@@ -23,6 +23,12 @@ static uint8_t *read_place(const track *self, const feed_reader *reader)
     return reader->room + carry_room_bytes(self->context->block_bytes);
 }
 
+/* Whether places in the input count rows, and not bytes. */
+static bool counts_rows(const track *self)
+{
+    return format_kind_of(self->context->options->records)->is_columnar;
+}
+
 status track_open(track *self, track_context *context, format_input opened, track_extent extent, error *err)
 {
     input_stretch stretch = extent.stretch;
@@ -33,6 +39,11 @@ status track_open(track *self, track_context *context, format_input opened, trac
                     .stored_end = size_min(extent.stored_bytes, stretch.end),
                     .lines_above = stretch.start || !stretch.end ? 0 : opened.lines_above,
                     .cutting = {&context->room, 0}};
+    if (counts_rows(self)) {
+        source_select_records(opened.source, stretch.start, stretch.end);
+        self->offset = self->position.records = stretch.start;
+        return STATUS_OK;
+    }
     uint64_t first_record = source_position(opened.source),
              size = source_size(opened.source) - opened.footer_bytes;
     uint64_t start = size_max(stretch.start, first_record);
@@ -211,6 +222,7 @@ status track_complete(track *self, const feed_reader *reader, uint64_t claim, bl
     cut_probe probe = {};
     if (!next->place.ends_track) {
         TRY(source_fill(reader->claims, err));
+        next->data.bytes = source_filled_bytes(reader->claims);
         probe = format_probe(options->records, next->data);
     }
     TRY(turn_wait(&self->cutting, claim, options->stop, err));
@@ -224,7 +236,8 @@ status track_complete(track *self, const feed_reader *reader, uint64_t claim, bl
     else
         cut(self, next, read_place(self, reader), &probe, err);
     next->place.start_offset = self->offset;
-    next->place.end_offset = self->offset += next->data.bytes;
+    next->place.end_offset = self->offset =
+        counts_rows(self) ? self->position.records : self->offset + next->data.bytes;
     tally_cpu_since(&options->counts->serial_nanoseconds, started);
     TRY(buffer_status(&self->carry, err));
     turn_pass(&self->cutting);

@@ -25,6 +25,7 @@ struct partition_worker {
 
     span *cells;
     size_t cell_count, batch_rows;
+    bool numbers_rows; /* A shuffle goes by each row's number, since its bytes have no place in the input. */
     scanner *scanning;
     key_encoder *encoder;
     sieve *filter;
@@ -68,6 +69,8 @@ status partition_worker_create(const partition_options *options, size_t index, p
                                .reader.node = team_node_of(options->workers, index),
                                .cell_count = format_cell_count(options->records)};
     self->batch_rows = size_clamp(BATCH_CELLS / size_max(self->cell_count, 1), 1, MOST_BATCH_ROWS);
+    self->numbers_rows = options->style.shuffles && format_kind_of(options->records)->is_columnar;
+    self->batch_rows = self->numbers_rows ? 1 : self->batch_rows;
     self->cells = malloc(((self->batch_rows + 1) * self->cell_count + 1) * sizeof *self->cells);
     if (!self->cells)
         return error_no_memory(err);
@@ -196,6 +199,8 @@ static status hold_rows(partition_worker *self, key_batch *batch, bool *lacks_ro
     const row *first = batch->rows;
     uint8_t *room = batch->room;
     batch->serial = self->serial;
+    if (self->numbers_rows)
+        key_encoder_place(self->encoder, first->record, self->serial);
     status keyed = encode(self, batch, err);
     status led = sink_lead(self->options->sinks, self->index, self->encoder, batch, err);
     keyed = led != STATUS_OK ? led : keyed;

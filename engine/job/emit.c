@@ -101,6 +101,7 @@ static departition_output output_at(const emit_options *options, size_t index)
 {
     const planned_output *planned = plan_output(options->wanted, index);
     return (departition_output){.wanted = planned->wanted,
+                                .converted_to = planned->converted_to,
                                 .rank_name = planned->rank_name,
                                 .view = planned->view,
                                 .files = options->files->files + index * options->files->files_per_output};
@@ -112,6 +113,7 @@ static departition_options writing_options(const emit_options *options, const de
     return (departition_options){.outputs = targets,
                                  .output_count = options->files->output_count,
                                  .has_part_files = options->files->files_per_output > 1,
+                                 .batches = options->batches,
                                  .totals = options->wanted->totals,
                                  .count_name = options->wanted->count_name,
                                  .encoding = options->frames ? nullptr : format_encoding(options->records),
@@ -138,9 +140,39 @@ status emit_prepare(const emit_options *options, error *err)
 
 static void free_targets(buffer *targets)
 {
-    for (size_t i = 0; i < BUFFER_COUNT(targets, departition_output); i++)
+    for (size_t i = 0; i < BUFFER_COUNT(targets, departition_output); i++) {
         format_writer_destroy((format_writer *)BUFFER_ITEMS(targets, departition_output)[i].spelling);
+        conversion_destroy((conversion *)BUFFER_ITEMS(targets, departition_output)[i].converter);
+    }
     buffer_free(targets);
+}
+
+static status create_conversion(const emit_options *options, size_t index, conversion **created, error *err)
+{
+    const plan *wanted = options->wanted;
+    const planned_output *planned = plan_output(wanted, index);
+    bool is_in_order =
+        !planned->wanted.summarizes && (wanted->deal == DEAL_NONE || options->files->files_per_output > 1);
+    conversion_options converting = {.records = options->records,
+                                     .kind = planned->converted_to,
+                                     .added_names = BUFFER_ITEMS(&planned->added_names, const char *),
+                                     .origins = BUFFER_ITEMS(&planned->added_origins, column_origin),
+                                     .added_count = BUFFER_COUNT(&planned->added_names, char *),
+                                     .is_summary = planned->wanted.summarizes,
+                                     .keys = is_in_order ? wanted->keys : nullptr};
+    return conversion_create(&converting, created, err);
+}
+
+status emit_announce(const emit_options *options, error *err)
+{
+    if (!options->batches || !plan_output(options->wanted, 0)->converted_to)
+        return STATUS_OK;
+    SCOPED(conversion) *converter = nullptr;
+    struct ArrowSchema schema;
+    TRY(create_conversion(options, 0, &converter, err));
+    TRY(conversion_schema(converter, &schema, err));
+    options->batches->announce(options->batches->context, &schema);
+    return STATUS_OK;
 }
 
 static status add_target(const emit_options *options, size_t index, buffer *targets, error *err)
@@ -156,9 +188,12 @@ static status add_target(const emit_options *options, size_t index, buffer *targ
             ? format_writer_create_summary(options->records, texts, count, &spelling, err)
             : format_writer_create(options->records, options->wanted->reading.kind->written_as, texts, count,
                                    &spelling, err));
+    conversion *converter = nullptr;
+    status result = added.converted_to ? create_conversion(options, index, &converter, err) : STATUS_OK;
     added.spelling = spelling;
+    added.converter = converter;
     buffer_append(targets, &added, sizeof added);
-    return STATUS_OK;
+    return result;
 }
 
 static status write_parts(const emit_options *options, const merge_range *whole, error *err)

@@ -28,6 +28,8 @@ static size_t most_tracks(const plan *wanted, const intake *inputs)
     if (!inputs->decoder_bytes && limits->pins && limits->threads > 1 &&
         (topology_is_overridden() || topology_has_several_nodes()))
         tracks = MOST_NODE_TRACKS;
+    if (wanted->reading.kind->is_columnar)
+        tracks = columnar_most_tracks(inputs->records);
     return reads_in_turn(wanted) ? 1 : size_min(tracks, limits->host.descriptors / DESCRIPTORS_PER_TRACK);
 }
 

@@ -57,6 +57,14 @@ status infer_keys(const inference *self, size_t *held_bytes, error *err)
     if (wanted->keys_are_columns && settings_has(wanted->given, OPTION_REVERSE))
         key_list_reverse(wanted->keys);
 
+    if (wanted->reading.kind->is_columnar) {
+        bool hashes = wanted->deal == DEAL_HASH;
+        TRY(columnar_bind_keys(self->records, wanted->keys, 0, hashes, err));
+        if (wanted->hashed_keys)
+            TRY(columnar_bind_keys(self->records, wanted->hashed_keys, key_list_count(wanted->keys), true,
+                                   err));
+    }
+
     /* The first values are read even if the types are given, for what later values are checked against. */
     buffer *types = self->types;
     bool has_types = types && types->bytes;

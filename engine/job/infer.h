@@ -7,7 +7,7 @@
 
 typedef struct inference {
     plan *wanted;
-    const format *records; /* Settled, by input `first_input`. */
+    format *records; /* Settled, by input `first_input`. */
     feed *inputs;
     size_t first_input;
     buffer *types; /* If not null: the types are taken from here or, if it is empty, put here. */

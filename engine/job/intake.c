@@ -29,6 +29,13 @@ static status probe_inputs(intake *self, const plan *wanted, error *err)
     return STATUS_OK;
 }
 
+static void measure_tables(intake *self, const plan *wanted)
+{
+    self->input_bytes = columnar_record_bytes(self->records);
+    for (size_t i = 0; i < plan_input_count(wanted); i++)
+        self->stored_bytes[i] = columnar_input_rows(self->records, i);
+}
+
 static status settle_format(intake *self, error *err)
 {
     for (; self->first_input < self->feeding.path_count; self->first_input++) {
@@ -50,9 +57,11 @@ status intake_open(intake *self, const plan *wanted, job_state *job, source *giv
         return error_no_memory(err);
     if (given)
         self->input_bytes = self->stored_bytes[0] = source_size(given);
-    else
+    else if (!wanted->reading.kind->is_columnar)
         TRY(probe_inputs(self, wanted, err));
     TRY(format_create(&wanted->reading, &self->records, err));
+    if (wanted->reading.kind->is_columnar)
+        measure_tables(self, wanted);
     self->feeding = (feed_options){.records = self->records,
                                    .paths = plan_paths(wanted),
                                    .stored_bytes = self->stored_bytes,
@@ -111,6 +120,16 @@ status intake_split(intake *self, const plan *wanted, size_t stretches, uint64_t
             if (!is_whole && offset > last)
                 TRY(feed_split(self->inputs, input, last = offset, err));
         }
+    }
+    return STATUS_OK;
+}
+
+status intake_split_tables(intake *self, error *err)
+{
+    for (size_t input = 0, count; input < self->feeding.path_count; input++) {
+        const uint64_t *splits = columnar_splits(self->records, input, &count);
+        for (size_t i = 0; i < count; i++)
+            TRY(feed_split(self->inputs, input, splits[i], err));
     }
     return STATUS_OK;
 }

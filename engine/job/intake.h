@@ -11,8 +11,8 @@ typedef struct intake {
     format *records;
     feed *inputs;
     feed_options feeding;
-    uint64_t *stored_bytes; /* Of each input, or SOURCE_SIZE_UNKNOWN. */
-    uint64_t input_bytes;   /* Of all, the same way. */
+    uint64_t *stored_bytes; /* Of each input, or SOURCE_SIZE_UNKNOWN. Of a columnar one, its rows. */
+    uint64_t input_bytes;   /* Of all, the same way; if they are columnar, as records. */
     size_t decoder_bytes;   /* The most that one input's decoder is known to need; 0 if none is decoded. */
     size_t first_input;     /* That is not empty. */
 } intake;
@@ -26,6 +26,8 @@ void intake_close(intake *self);
 boundary_search intake_boundaries(const intake *self, const plan *wanted, uint64_t most_look_bytes);
 /* Splits large plain files, so that there are about that many stretches of equal size. */
 status intake_split(intake *self, const plan *wanted, size_t stretches, uint64_t most_look_bytes, error *err);
+/* Splits columnar files at their row groups, each of which takes one worker at a time. */
+status intake_split_tables(intake *self, error *err);
 /* Makes a new feed, with no splits. */
 status intake_rewind(intake *self, error *err);
 

@@ -26,14 +26,14 @@ void numasort_destroy(numasort_job *job)
     if (!job)
         return;
     job_relay_destroy(job->relay);
+    job_stream_destroy(job->stream);
     settings_free(&job->state.given);
     buffer_free(&job->state.report);
     buffer_free(&job->state.notices);
-    buffer_free(&job->state.stats);
     free(job);
 }
 
-numasort_status job_conclude(numasort_job *self, status result)
+numasort_status numasort_get_status(const numasort_job *job)
 {
     static const numasort_status PUBLIC[] = {
         [STATUS_OK] = NUMASORT_OK,
@@ -46,8 +46,13 @@ numasort_status job_conclude(numasort_job *self, status result)
         [STATUS_CLOSED_PIPE] = NUMASORT_CLOSED_PIPE,
         [STATUS_STOPPED] = NUMASORT_CANCELLED,
     };
+    return PUBLIC[job->failure.code];
+}
+
+numasort_status job_conclude(numasort_job *self, status result)
+{
     self->failure.code = result;
-    return PUBLIC[result];
+    return numasort_get_status(self);
 }
 
 static status refuse_if_used(numasort_job *self)
@@ -104,11 +109,6 @@ const char *numasort_notices(const numasort_job *job)
 const char *numasort_report(const numasort_job *job)
 {
     return text_of(&job->state.report);
-}
-
-const char *numasort_stats(const numasort_job *job)
-{
-    return job->state.phase == NUMASORT_DONE ? text_of(&job->state.stats) : "";
 }
 
 numasort_progress numasort_get_progress(const numasort_job *job)

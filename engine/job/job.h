@@ -5,6 +5,7 @@
 #include "engine/job/session.h"
 
 typedef struct job_relay job_relay;
+typedef struct job_stream job_stream;
 
 struct numasort_job {
     job_state state;
@@ -13,6 +14,7 @@ struct numasort_job {
     numasort_progress_function *on_progress;
     void *progress_context;
     job_relay *relay;
+    job_stream *stream;
 };
 
 /* Reads the job file, if any. It fails if an earlier call did, or if the job has been started before. */
@@ -22,5 +24,6 @@ status job_run(numasort_job *self, session_ends ends, error *err);
 /* Keeps the outcome as the job's, and gives it its public name. */
 numasort_status job_conclude(numasort_job *self, status result);
 void job_relay_destroy(job_relay *self);
+void job_stream_destroy(job_stream *self);
 
 #endif

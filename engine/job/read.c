@@ -51,7 +51,7 @@ static status build_sinks(reading *self, error *err)
     TRY(push_dealer(self, options->job->counts.records_in - options->job->counts.records_rejected, err));
     check_sink_options checking = {.is_strict = wanted->check == CHECK_WHOLE && wanted->unique != UNIQUE_NONE,
                                    .ignored_bytes = wanted->deal == DEAL_NONE ? 0 : PART_PREFIX_BYTES,
-                                   .has_line_ends = wanted->style.line_ends,
+
                                    .moves_records = wanted->style.tail == TAIL_LINE && !wanted->key_is_line};
     if (wanted->check != CHECK_NONE)
         TRY(sink_push_check(chain, &checking, err));
@@ -166,6 +166,8 @@ static status split_among_nodes(const reading *self, error *err)
     const sizing *sizes = &options->means->sizes;
     size_t nodes = team_node_count(options->means->workers);
     uint64_t bytes = options->inputs->input_bytes;
+    if (options->wanted->reading.kind->is_columnar)
+        return sizes->feeding.most_read_tracks > 1 ? intake_split_tables(options->inputs, err) : STATUS_OK;
     if (nodes == 1 || sizes->feeding.most_read_tracks < nodes || self->refused ||
         ranks_are_several(options->peers) || bytes == SOURCE_SIZE_UNKNOWN ||
         bytes < sizes->least_split_bytes || options->inputs->decoder_bytes)

@@ -43,12 +43,16 @@ static status make_plan(session *self, error *err)
     job_state *job = self->job;
     TRY(ranks_open(&self->peers, &job->transport, err));
     plan_context context = {.function = job->function,
-                            .given_source = self->ends.input ? "the program's records" : nullptr,
+                            .given_source = self->ends.stream  ? "the stream"
+                                            : self->ends.input ? "the program's records"
+                                                               : nullptr,
+                            .stream = self->ends.stream,
                             .host_sharers = size_max(job->transport.host_ranks, 1),
                             .stop = &job->stop,
                             .owns_process = job->limits_process,
                             .is_pushed = self->ends.is_pushed,
-                            .takes_records = self->ends.target || self->ends.array || self->ends.digest,
+                            .takes_records = self->ends.target || self->ends.array || self->ends.digest ||
+                                             self->ends.batches,
                             .is_over_ranks = job->transport.ranks != 0,
                             .is_later_rank = !ranks_is_first(&self->peers)};
     TRY(plan_make(&job->given, &context, &self->wanted, err));
@@ -65,6 +69,9 @@ static status open_outputs(session *self, error *err)
 {
     if (self->ends.array && !self->ends.target)
         TRY(array_result_open_aside(&self->array, &self->ends.target, err));
+    /* Batches go past it, and nothing is written there. */
+    if (self->ends.batches && !self->ends.target)
+        TRY(output_open_consumer((output_consumer){}, &self->ends.target, err));
     outputs_options options = {.wanted = &self->wanted,
                                .peers = &self->peers,
                                .stop = &self->job->stop,
@@ -98,7 +105,10 @@ static status settle(session *self, error *err)
         return STATUS_OK;
     share_options sharing = {wanted, intake_boundaries(inputs, wanted, 0), inputs->stored_bytes,
                              &self->peers};
-    return share_take(&sharing, &self->load.bytes, err);
+    TRY(share_take(&sharing, &self->load.bytes, err));
+    if (wanted->reading.kind->is_columnar)
+        self->load.bytes = inputs->input_bytes / ranks_count(&self->peers);
+    return STATUS_OK;
 }
 
 /* Everything that is decided before a worker starts. */
@@ -195,8 +205,10 @@ static status sort_inputs(session *self, error *err)
                              .runs = self->runs,
                              .files = &self->files,
                              .peers = &self->peers,
+                             .batches = self->ends.batches,
                              .frames = self->ends.frames,
                              .is_first = true};
+    TRY(emit_announce(&emitting, err));
     TRY(read_inputs(self, &emitting, err));
     intake_close_inputs(&self->inputs);
     if (!keeps_runs(self))
@@ -224,13 +236,14 @@ static status show_preview(session *self, error *err)
 
 static status write_stats(session *self, error *err)
 {
-    buffer *text = &self->job->stats;
-    text->bytes = 0;
+    if (!has(self, OPTION_STATS))
+        return STATUS_OK;
     job_state_enter(self->job, NUMASORT_WRITING);
+    SCOPED_BUFFER text = {};
     TRY(stats_describe(
-        &(stats_options){self->job, &self->wanted, &self->means, self->worker_bytes, &self->peers}, text,
+        &(stats_options){self->job, &self->wanted, &self->means, self->worker_bytes, &self->peers}, &text,
         err));
-    return outputs_write_stats(&self->files, buffer_span(text), err);
+    return outputs_write_stats(&self->files, buffer_span(&text), err);
 }
 
 /* Flushing or removing many large files takes long. */

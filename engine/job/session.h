@@ -6,6 +6,7 @@
 #include "engine/job/state.h"
 #include "io/output.h"
 #include "io/source.h"
+#include "merge/output_options.h"
 
 /* Where records come from and go, if not files. */
 typedef struct session_ends {
@@ -14,6 +15,9 @@ typedef struct session_ends {
     bool is_pushed;
     bool frames;    /* The target gets the head, and then each record, behind its length as a u32. */
     uint8_t *array; /* The input is this memory, and the result replaces it. */
+    /* Arrow batches in place of both. These are borrowed. */
+    struct ArrowArrayStream *stream;
+    const batch_consumer *batches;
     /* For verifying: records are summed and not sorted. The types are taken from here, or if empty, put here.
      */
     numasort_digest *digest;

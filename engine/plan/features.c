@@ -29,6 +29,7 @@ typedef enum feature_kind {
     ONE_DOCUMENT,
     UNDIVIDED_FORMAT,
     UNRESUMED_FORMAT,
+    COLUMNAR_FORMAT,
 } feature_kind;
 
 typedef struct feature {
@@ -135,6 +136,10 @@ static const rule RULES[] = {
     {GIVEN(WINDOW),       EXCLUDES, HAS(ONE_DOCUMENT),       nullptr},
     {GIVEN(MERGE),        EXCLUDES, HAS(ONE_DOCUMENT),       nullptr},
 
+    {GIVEN(WINDOW),       EXCLUDES, HAS(COLUMNAR_FORMAT),    nullptr},
+    {GIVEN(REJECT),       EXCLUDES, HAS(COLUMNAR_FORMAT),    nullptr},
+    {HAS(KEY_FUNCTION),   EXCLUDES, HAS(COLUMNAR_FORMAT),    "use --by"},
+
     {GIVEN(CHECK),        EXCLUDES, HAS(RANKS),              USE_ONE_HOST},
     {GIVEN(WINDOW),       EXCLUDES, HAS(RANKS),              USE_ONE_HOST},
     {GIVEN(CHECKPOINT),   EXCLUDES, HAS(RANKS),              USE_ONE_HOST},
@@ -240,6 +245,8 @@ static finding find(const plan *self, const plan_context *context, feature wante
         return (finding){kind && kind->is_one_document, "", title, ", which is one document"};
     case UNDIVIDED_FORMAT:
         return (finding){kind && !kind->can_divide, "", title, " input, which cannot be shared"};
+    case COLUMNAR_FORMAT:
+        return (finding){kind && kind->is_columnar, "", kind ? kind->name : "", " input"};
     case UNRESUMED_FORMAT:
         return (finding){kind && !kind->can_resume, "", title, " input"};
     }

@@ -30,6 +30,7 @@ typedef enum option_id {
     OPTION_FILES0_FROM,
     OPTION_OUTPUT,
     OPTION_NO_SYNC,
+    OPTION_ROW_GROUP,
     OPTION_MERGE,
     OPTION_CHECK,
     OPTION_WINDOW,

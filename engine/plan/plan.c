@@ -250,8 +250,10 @@ void plan_free(plan *self)
     buffer_free(&self->paths);
     buffer_free(&self->listed_names);
     buffer_free(&self->fields);
-    for (size_t i = 0; i < plan_output_count(self); i++)
+    for (size_t i = 0; i < plan_output_count(self); i++) {
         buffer_free(&BUFFER_ITEMS(&self->outputs, planned_output)[i].added_names);
+        buffer_free(&BUFFER_ITEMS(&self->outputs, planned_output)[i].added_origins);
+    }
     buffer_free(&self->outputs);
     buffer_free(&self->added_names);
     for (size_t i = 0; i < BUFFER_COUNT(&self->watched, watched_file); i++)

@@ -4,6 +4,7 @@
 #define ENGINE_PLAN_PLAN_H
 
 #include "engine/plan/options.h"
+#include "format/columnar/columnar.h"
 #include "io/commit.h"
 #include "numa/limits.h"
 #include "partition/partition.h"
@@ -18,6 +19,10 @@ typedef struct planned_output {
     const char *rank_name;
     size_t view;        /* Of the summary, if it summarizes. */
     buffer added_names; /* Of its added columns, or a summary's. Set by plan_settle. */
+    /* If the input is columnar: the kind that it is written as, and a column_origin for each of those names.
+     */
+    format_kind converted_to;
+    buffer added_origins;
 } planned_output;
 
 typedef struct plan_limits {
@@ -40,7 +45,8 @@ typedef struct plan_limits {
 
 typedef struct plan_context {
     key_function function;
-    const char *given_source; /* The name of records that come from the program, or null. */
+    const char *given_source;        /* The name of records that come from the program, or null. */
+    struct ArrowArrayStream *stream; /* Those records, if they are Arrow batches. */
     size_t host_sharers;
     const stop_latch *stop;
     bool is_pushed;     /* The given source is numasort_push. */

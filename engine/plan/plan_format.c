@@ -102,6 +102,10 @@ static status read_format_options(plan *self, error *err)
     reading->temp_directory =
         temp_directories.bytes ? *BUFFER_ITEMS(&temp_directories, const char *) : nullptr;
     reading->record_limit_bytes = size_min(self->limits.memory_bytes / RECORDS_IN_MEMORY, MOST_RECORD_BYTES);
+    TRY(settings_number(given, OPTION_ROW_GROUP, 0, 1, INT32_MAX, &reading->row_group_rows, err));
+    reading->stream = self->context.stream;
+    reading->has_given_source = self->context.given_source != nullptr;
+    reading->threads = self->limits.threads;
     reading->source.encoding = settings_value(given, OPTION_ENCODING);
     reading->source.eager = self->window_rows != 0;
     reading->source.memory_bytes = self->limits.memory_bytes / 4;

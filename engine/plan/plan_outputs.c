@@ -2,6 +2,7 @@
 #include "engine/plan/plan.h"
 
 #include "engine/plan/part_names.h"
+#include "format/names.h"
 
 #include <inttypes.h>
 
@@ -37,6 +38,27 @@ static status read_extraction(const plan *self, size_t section, extraction *want
     return STATUS_OK;
 }
 
+/* A preview shows the records themselves, and a program that pulls them gets csv. */
+static status choose_conversion(plan *self, planned_output *added, error *err)
+{
+    format_options *reading = &self->reading;
+    if (!reading->kind->is_columnar || self->preview_rows || self->check == CHECK_WHOLE)
+        return STATUS_OK;
+    if (self->context.takes_records) {
+        added->converted_to = reading->stream ? reading->kind : format_kind_named("csv");
+        return STATUS_OK;
+    }
+    const char *path = added->path ? added->path : "-";
+    TRY(format_choose_conversion(reading, path, &added->converted_to, err));
+    reading->writes_groups |= added->converted_to->is_columnar;
+    reading->writes_arrow |= added->converted_to == format_kind_named("arrow");
+    if (strcmp(path, "-") != 0 || !isatty(STDOUT_FILENO) || settings_has(self->given, OPTION_EXPLAIN))
+        return STATUS_OK;
+    return error_set(err, STATUS_USAGE,
+                     "the output is %s, which a terminal cannot show; give -o FILE, or use --preview",
+                     reading->kind->title);
+}
+
 static status read_output(plan *self, size_t section, error *err)
 {
     const setting *path = settings_find(self->given, OPTION_OUTPUT, section);
@@ -61,6 +83,7 @@ static status read_output(plan *self, size_t section, error *err)
                          "{partition}, as in -o 'part-{partition}.csv'");
     if (is_numbered)
         TRY(part_names_check(added.path, err));
+    TRY(choose_conversion(self, &added, err));
     buffer_append(&self->outputs, &added, sizeof added);
     return buffer_status(&self->outputs, err);
 }
@@ -83,6 +106,9 @@ status plan_read_outputs(plan *self, error *err)
             return result;
         }
     }
+    if (self->reading.row_group_rows && !self->reading.writes_groups && !self->reading.stream &&
+        !self->preview_rows)
+        return error_set(err, STATUS_USAGE, "--row-group needs an output of Parquet or Arrow");
     return plan_check_summary(self, err);
 }
 
@@ -118,6 +144,24 @@ static status name_summary(const plan *self, const format *records, planned_outp
     return format_check_summary(records, BUFFER_ITEMS(&named->added_names, const char *), count, err);
 }
 
+static void add_origin(buffer *origins, column_origin origin)
+{
+    buffer_append(origins, &origin, sizeof origin);
+}
+
+/* Labels come first, and counts and ranks last. */
+static status list_origins(const plan *self, planned_output *named, error *err)
+{
+    buffer *origins = &named->added_origins;
+    for (size_t level = 0; !named->wanted.summarizes && level < key_list_level_count(self->keys); level++)
+        if (key_list_level(self->keys, level).label)
+            add_origin(origins, key_list_label_origin(self->keys, level));
+    for (size_t i = BUFFER_COUNT(origins, column_origin); i < BUFFER_COUNT(&named->added_names, char *); i++)
+        add_origin(origins, named->wanted.summarizes ? summary_column_origin(self->totals, named->view, i)
+                                                     : (column_origin){ORIGIN_COUNT, 0});
+    return buffer_status(origins, err);
+}
+
 status plan_name_columns(plan *self, format *records, error *err)
 {
     if (plan_has_record_output(self))
@@ -133,6 +177,8 @@ status plan_name_columns(plan *self, format *records, error *err)
         add_name(&self->added_names, is_new_rank(self, i) ? next->rank_name : nullptr);
         TRY(buffer_status(&next->added_names, err));
     }
+    for (size_t i = 0; self->reading.kind->is_columnar && i < plan_output_count(self); i++)
+        TRY(list_origins(self, &BUFFER_ITEMS(&self->outputs, planned_output)[i], err));
     TRY(buffer_status(&self->added_names, err));
     return self->added_names.bytes
                ? format_expect_added(records, BUFFER_ITEMS(&self->added_names, const char *),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 # A folder may include itself and the levels after its own.
-LEVELS = [["bench"], ["engine"], ["partition", "merge"], ["run", "extract", "format"], ["key", "numa", "io"], ["base"]]
+LEVELS = [["bench"], ["engine"], ["partition", "merge"], ["run", "extract", "format"], ["key", "numa", "io"], ["base", "module"]]
 LEVEL_OF = {folder: level for level, folders in enumerate(LEVELS) for folder in folders}
 CLIENTS = ["tools", "examples"]
 # The generator runs no job, and takes only its threads from the library.

@@ -1,0 +1,317 @@
+#include "merge/batching.h"
+
+#include "base/turn.h"
+#include "format/columnar/rows.h"
+#include "merge/group_files.h"
+
+typedef struct row_group row_group;
+
+/* With no rows, it only closes its group. */
+typedef struct piece {
+    struct piece *next;     /* Of its group, or of the spares. */
+    struct piece *next_own; /* Of the worker that cut it. */
+    row_group *group;
+    span records;
+    size_t count;
+    uint64_t end_bytes; /* Of all records up to its last. */
+    batch_piece *columns;
+} piece;
+
+struct row_group {
+    row_group *next;
+    piece *pieces, **last_piece;
+    uint64_t rows, bytes;
+    atomic_size_t unfilled; /* Its pieces, and one more while it is open. */
+    bool is_ready;
+    encoded_group encoded;
+};
+
+struct batching {
+    const departition_options *options;
+    const conversion *converter;
+    const schedule *tasks;
+    const stop_latch *stop;
+    tally *counts;
+    batch_sizes sizes;
+    group_files *files; /* Null for a program's stream. */
+
+    /* These belong to the holder of the turn. */
+    waiting_room room;
+    turn order;
+    row_group *open;
+    uint64_t cut_bytes;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    row_group *queue, **queue_end; /* All that have no place yet, in order. */
+    row_group *spare_groups;
+    piece *spare_pieces;
+    uint64_t written_bytes;
+    bool is_placing;
+};
+
+status batching_create(const departition_options *options, const departition_output *target,
+                       const merge_pass *pass, const run_context *context, const stop_latch *stop,
+                       batching **created, error *err)
+{
+    batching *self = *created = malloc(sizeof *self);
+    if (!self)
+        return error_no_memory(err);
+    *self = (batching){.options = options,
+                       .converter = target->converter,
+                       .tasks = &pass->tasks,
+                       .stop = stop,
+                       .counts = context->counts,
+                       .sizes = conversion_sizes(target->converter),
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .changed = PTHREAD_COND_INITIALIZER,
+                       .queue_end = &self->queue};
+    waiting_room_init(&self->room);
+    return options->batches ? STATUS_OK : group_files_create(options, target, pass, &self->files, err);
+}
+
+static void free_pieces(piece *first)
+{
+    for (piece *next; first; first = next) {
+        next = first->next;
+        batch_piece_destroy(first->columns);
+        free(first);
+    }
+}
+
+static void free_groups(row_group *first)
+{
+    for (row_group *next; first; first = next) {
+        next = first->next;
+        free_pieces(first->pieces);
+        buffer_free(&first->encoded.body);
+        buffer_free(&first->encoded.note);
+        free(first);
+    }
+}
+
+void batching_destroy(batching *self)
+{
+    if (!self)
+        return;
+    free_groups(self->queue);
+    free_groups(self->spare_groups);
+    free_pieces(self->spare_pieces);
+    group_files_destroy(self->files);
+    waiting_room_destroy(&self->room);
+    pthread_mutex_destroy(&self->lock);
+    pthread_cond_destroy(&self->changed);
+    free(self);
+}
+
+status batching_start(batching *self, bool only_counts, error *err)
+{
+    self->order = (turn){&self->room, 0};
+    return self->files ? group_files_start(self->files, only_counts, err) : STATUS_OK;
+}
+
+status batching_finish(batching *self, error *err)
+{
+    return self->files ? group_files_finish(self->files, err) : STATUS_OK;
+}
+
+/* Cutting, in turn. */
+
+typedef struct cutting {
+    size_t file;
+    piece *first, **last;
+} cutting;
+
+/* Expects the lock. */
+static bool open_group(batching *self, size_t file)
+{
+    row_group *group = self->spare_groups ? self->spare_groups : calloc(1, sizeof *group);
+    if (!group)
+        return false;
+    self->spare_groups = group->next;
+    *group = (row_group){.last_piece = &group->pieces,
+                         .unfilled = 1,
+                         .encoded = {.file = file, .body = group->encoded.body, .note = group->encoded.note}};
+    group->encoded.body.bytes = group->encoded.note.bytes = 0;
+    self->open = *self->queue_end = group;
+    self->queue_end = &group->next;
+    return true;
+}
+
+static status add_piece(batching *self, cutting *own, span records, size_t count, error *err)
+{
+    pthread_mutex_lock(&self->lock);
+    piece *added = nullptr;
+    if (self->open || open_group(self, own->file)) {
+        added = count && self->spare_pieces ? self->spare_pieces : calloc(1, sizeof *added);
+        self->spare_pieces = added && added == self->spare_pieces ? added->next : self->spare_pieces;
+    }
+    pthread_mutex_unlock(&self->lock);
+    if (!added)
+        return error_no_memory(err);
+    row_group *group = self->open;
+    self->cut_bytes += records.bytes;
+    *added = (piece){nullptr, nullptr, group, records, count, self->cut_bytes, added->columns};
+    *group->last_piece = *own->last = added;
+    group->last_piece = &added->next;
+    own->last = &added->next_own;
+    group->rows += count;
+    group->bytes += records.bytes;
+    group->unfilled += count != 0;
+    self->open = count ? group : nullptr;
+    return STATUS_OK;
+}
+
+static status close_group(batching *self, cutting *own, error *err)
+{
+    return add_piece(self, own, (span){}, 0, err);
+}
+
+static status cut_records(batching *self, cutting *own, span records, error *err)
+{
+    for (const uint8_t *at = records.data, *end = at + records.bytes; at < end;) {
+        uint64_t rows = self->open ? self->open->rows : 0, bytes = self->open ? self->open->bytes : 0;
+        size_t room_bytes = self->sizes.group_bytes - size_min(bytes, self->sizes.group_bytes);
+        if (rows && row_bytes(at) > room_bytes) {
+            TRY(close_group(self, own, err));
+            continue;
+        }
+        const uint8_t *start = at, *limit = at + size_min(size_min(room_bytes, self->sizes.piece_bytes),
+                                                          (size_t)(end - at));
+        size_t count = 0, most = self->sizes.group_rows - rows;
+        do {
+            __builtin_prefetch(at + KIB);
+            at += row_bytes(at);
+        } while (++count < most && at < limit && at + row_bytes(at) <= limit);
+        TRY(add_piece(self, own, (span){start, (size_t)(at - start)}, count, err));
+        if (count == most || !self->files)
+            TRY(close_group(self, own, err));
+    }
+    return STATUS_OK;
+}
+
+static status cut_in_turn(batching *self, size_t task, span records, bool ends_task, cutting *own, error *err)
+{
+    bool has_parts = self->options->has_part_files;
+    own->file = has_parts ? schedule_part_of(self->tasks, task) : 0;
+    size_t end_task =
+        has_parts ? schedule_first_task(self->tasks, own->file + 1) : schedule_task_count(self->tasks);
+    TRY(turn_wait(&self->order, task, self->stop, err));
+    double started = tally_start(records.bytes);
+    TRY(cut_records(self, own, records, err));
+    if (ends_task && task + 1 == end_task) {
+        piece **closer = own->last;
+        TRY(close_group(self, own, err));
+        (*closer)->group->encoded.ends_file = true;
+    }
+    tally_cpu_since(&self->counts->serial_nanoseconds, started);
+    if (ends_task)
+        turn_pass(&self->order);
+    return STATUS_OK;
+}
+
+/* Filling, encoding and writing, side by side. */
+
+/* The oldest group may always go on, so the wait ends. */
+static status await_room(batching *self, const piece *next, error *err)
+{
+    pthread_mutex_lock(&self->lock);
+    while (next->end_bytes - self->written_bytes > self->sizes.flight_bytes && next->group != self->queue &&
+           !stop_is_set(self->stop))
+        system_wait(&self->changed, &self->lock);
+    pthread_mutex_unlock(&self->lock);
+    return stop_is_set(self->stop) ? error_stopped(err) : STATUS_OK;
+}
+
+/* Expects the lock. */
+static void spare_pieces(batching *self, row_group *group)
+{
+    for (piece *done = group->pieces, *next; done; done = next) {
+        next = done->next;
+        if (done->columns) {
+            done->next = self->spare_pieces;
+            self->spare_pieces = done;
+        } else {
+            free(done);
+        }
+    }
+    group->pieces = nullptr;
+}
+
+static status encode_group(const batching *self, row_group *group, error *err)
+{
+    SCOPED_BUFFER columns = {};
+    for (const piece *next = group->pieces; next->count; next = next->next)
+        buffer_append(&columns, &next->columns, sizeof(void *));
+    TRY(buffer_status(&columns, err));
+    return conversion_encode(self->converter, BUFFER_ITEMS(&columns, batch_piece *),
+                             BUFFER_COUNT(&columns, void *), &group->encoded.body, &group->encoded.note, err);
+}
+
+static status place_group(const batching *self, row_group *group, error *err)
+{
+    if (self->files)
+        return group_files_place(self->files, &group->encoded, err);
+    if (!group->rows)
+        return STATUS_OK;
+    struct ArrowArray batch;
+    TRY(batch_piece_give(group->pieces->columns, &batch, err));
+    return self->options->batches->take(self->options->batches->context, &batch, err);
+}
+
+/* Expects the lock, and lets go of it for what takes time. Another thread may be placing, and will then come
+ * to this one's group. */
+static status write_ready(batching *self, error *err)
+{
+    status result = STATUS_OK;
+    while (result == STATUS_OK && !self->is_placing && self->queue && self->queue->is_ready) {
+        row_group *group = self->queue;
+        self->is_placing = true;
+        pthread_mutex_unlock(&self->lock);
+        result = place_group(self, group, err);
+        pthread_mutex_lock(&self->lock);
+        TRY(result);
+        self->is_placing = false;
+        self->queue = group->next;
+        self->queue_end = self->queue ? self->queue_end : &self->queue;
+        pthread_mutex_unlock(&self->lock);
+        result = self->files ? group_files_write(self->files, &group->encoded, err) : STATUS_OK;
+        pthread_mutex_lock(&self->lock);
+        self->written_bytes += group->bytes;
+        spare_pieces(self, group);
+        group->next = self->spare_groups;
+        self->spare_groups = group;
+        pthread_cond_broadcast(&self->changed);
+    }
+    return result;
+}
+
+static status complete_group(batching *self, row_group *group, error *err)
+{
+    if (self->files && group->rows)
+        TRY(encode_group(self, group, err));
+    pthread_mutex_lock(&self->lock);
+    if (self->files)
+        spare_pieces(self, group);
+    group->is_ready = true;
+    status result = write_ready(self, err);
+    pthread_mutex_unlock(&self->lock);
+    return result;
+}
+
+status batching_take(batching *self, size_t task, span records, bool ends_task, error *err)
+{
+    cutting own = {.last = &own.first};
+    TRY(cut_in_turn(self, task, records, ends_task, &own, err));
+    for (piece *next = own.first, *later; next; next = later) {
+        later = next->next_own;
+        row_group *group = next->group;
+        if (next->count) {
+            TRY(await_room(self, next, err));
+            TRY(conversion_fill(self->converter, next->records, next->count, &next->columns, err));
+        }
+        if (!--group->unfilled)
+            TRY(complete_group(self, group, err));
+    }
+    return STATUS_OK;
+}
