@@ -134,8 +134,7 @@ ALWAYS_INLINE uint32_t *list_ends(const strip *part, uint32_t *last, const uint3
         do {
 #pragma GCC unroll 2
             for (int k = 0; k < 2; k++, lines &= lines - 1)
-                *to++ = entry + __builtin_stdc_trailing_zeros(lines) +
-                        (count_bits(marks & (lines ^ (lines - 1))) << 16);
+                *to++ = entry + trailing_zeros(lines) + (count_bits(marks & (lines ^ (lines - 1))) << 16);
         } while (lines);
         entry += 64 + (count_bits(marks) << 16);
     }

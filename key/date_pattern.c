@@ -134,11 +134,15 @@ static bool match_directive(pattern_match *self, const char *directive)
 static bool match_pattern(pattern_match *self, const char *pattern)
 {
     for (const char *at = pattern; *at; at++) {
-        if (ascii_is_space((uint8_t)*at))
+        if (ascii_is_space((uint8_t)*at)) {
             reader_skip_spaces(&self->in);
-        else if (*at == '%' ? !match_directive(self, at = letter_of(at))
-                            : !reader_take(&self->in, (uint8_t)*at))
+        } else if (*at == '%') {
+            at = letter_of(at);
+            if (!match_directive(self, at))
+                return false;
+        } else if (!reader_take(&self->in, (uint8_t)*at)) {
             return false;
+        }
     }
     return true;
 }

@@ -21,13 +21,12 @@ constexpr size_t MOST_LONGER_NAMES = 10;
 
 typedef struct key_field {
     field_kind kind;
+    bool is_operand;  /* It stands in --aggregate. */
     const char *name; /* As written, less its quotes. Set for every kind, for messages. */
     /* A name such as 4-5 also sets both numbers: in lines it spans those fields. */
     size_t number, last_number;
     size_t offset, length;
     gnu_position start, end;
-
-    bool is_operand; /* It stands in --aggregate. */
 
     /* See key/naming.h. */
     const char *by, *written; /* The whole option, and this key's place in it. */

@@ -27,7 +27,7 @@ typedef struct layout {
 size_t binning_most_bins(size_t kernel_rows)
 {
     /* The bins of three items take three quarters of a row's word, and the pieces have the rest. */
-    return size_min(__builtin_stdc_bit_floor(kernel_rows * 2 / sizeof(piece)), MOST_BINS);
+    return size_min(bit_floor(kernel_rows * 2 / sizeof(piece)), MOST_BINS);
 }
 
 static piece *clear_pieces(const binning *self)

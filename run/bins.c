@@ -34,7 +34,7 @@ size_t bins_count_for(const bins *self, bin_load block)
            ((double)(wanted * sizes->slice_bytes) < cached_bytes ||
             wanted * sizes->most_piece_bytes < PIECE_HEADROOM * block.entry_bytes))
         wanted *= 2;
-    size_t count = size_min(wanted, __builtin_stdc_bit_floor(block.rows / sizes->least_piece_rows));
+    size_t count = size_min(wanted, bit_floor(block.rows / sizes->least_piece_rows));
     return count >= size_max(wanted / LEAST_BINS_DIVISOR, 2) ? count : 0;
 }
 
@@ -56,7 +56,7 @@ static size_t count_repeats(const row *starts, size_t count, size_t bytes)
 /* The edge that a node of the heap holds. Lower keys go right. */
 static size_t edge_of_node(size_t node, size_t count)
 {
-    size_t level_start = __builtin_stdc_bit_floor(node);
+    size_t level_start = bit_floor(node);
     return count - (2 * (node - level_start) + 1) * count / (2 * level_start);
 }
 

@@ -132,8 +132,8 @@ ALWAYS_INLINE unsigned sort_by_word(vector_path path, const radix *self, radix_s
     uint64_t *items = self->kernel.items;
     make_words(self, leaf, 0, leaf.count, items);
     word_range range = widen((word_range){UINT64_MAX, 0}, items, leaf.count);
-    unsigned index_bits = (unsigned)__builtin_stdc_bit_width(leaf.count);
-    unsigned bits = (unsigned)__builtin_stdc_bit_width(range.most - range.least) + index_bits;
+    unsigned index_bits = bit_length(leaf.count);
+    unsigned bits = bit_length(range.most - range.least) + index_bits;
     unsigned dropped = bits > 63 ? bits - 63 : 0;
     for (size_t i = 0; i < leaf.count; i++)
         items[i] = (items[i] - range.least) >> dropped << index_bits | i;

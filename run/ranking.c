@@ -34,7 +34,7 @@ void ranking_complete(ranking *self)
             edge++;
         most_edges = size_max(most_edges, edge - self->cells[cell]);
     }
-    self->first_step = __builtin_stdc_bit_floor(most_edges);
+    self->first_step = bit_floor(most_edges);
 }
 
 ALWAYS_INLINE void find(vector_path path, const ranking *shared, const uint64_t *words, size_t count,

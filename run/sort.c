@@ -42,11 +42,6 @@ ALWAYS_INLINE void extremes_add(extremes *self, uint64_t value)
     self->most = value > self->most ? value : self->most;
 }
 
-ALWAYS_INLINE unsigned bit_length(uint64_t value)
-{
-    return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
-}
-
 static void refine_bucket(uint64_t *items, uint64_t *other, size_t count, unsigned index_bits,
                           uint32_t *counts);
 

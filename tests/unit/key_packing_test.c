@@ -31,7 +31,7 @@ static void check_plain(const char *by, key_style style)
     key_packing packing = open_rig(&rig, by, PLAIN, style);
     assert_true(packing.is_possible);
     uint64_t items[RIG_ROWS];
-    bool is_packed[RIG_ROWS];
+    bool is_packed[RIG_ROWS] = {};
     for (size_t i = 0; i < rig.count; i++) {
         span cell = rig.cells[i][0];
         bool has_twin = memchr(cell.data, '.', cell.bytes) && cell.data[cell.bytes - 1] == '0';
