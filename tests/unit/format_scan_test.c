@@ -112,7 +112,8 @@ static void make_table(table *self, uint64_t seed, size_t bytes)
     self->is_padded = seed % 7 == 4 || seed % 7 == 3;
     self->columns = 1 + rig_random(&seed, rig_random(&seed, 4) ? 12 : MOST_COLUMNS);
     for (size_t i = 0; i < KEY_COUNT; i++)
-        self->keys[i] = (key_field){FIELD_NUMBER, "n",
+        self->keys[i] = (key_field){.kind = FIELD_NUMBER,
+                                    .name = "n",
                                     .number = i ? 1 + rig_random(&seed, self->columns) : self->columns};
     size_t damage = (size_t)1 << rig_random(&seed, 14), quoting = 1 + rig_random(&seed, 10);
     size_t choices = 5 + rig_random(&seed, 4);
