@@ -1,6 +1,11 @@
 #include "extract/catalog.h"
 
 constexpr size_t LEAST_BUCKETS = 32;
+/* Each new index is a mapping, which holds up all workers. So a small one grows fourfold, from a fair size.
+ */
+constexpr size_t FIRST_INDEX_BYTES = 256 * KIB;
+constexpr size_t SMALL_INDEX_BYTES = 512 * KIB;
+constexpr size_t EAGER_INDEX_DIVISOR = 8;
 constexpr size_t MOST_FILLED_SLOTS = 6;
 constexpr size_t MOST_CHUNKS = (size_t)1 << (32 - CATALOG_OFFSET_BITS);
 /* With its slack, a chunk is a power of two. */
@@ -91,10 +96,18 @@ static bool may_take(const catalog *self, size_t bytes)
     return self->held_bytes + bytes <= self->room.most_bytes && bytes <= pool_free_bytes(self->room.memory);
 }
 
+static size_t next_bucket_count(const catalog *self)
+{
+    size_t bytes = self->index.bytes;
+    size_t eager_bytes = bytes < SMALL_INDEX_BYTES ? size_max(4 * bytes, FIRST_INDEX_BYTES) : 0;
+    eager_bytes = size_min(eager_bytes, self->room.most_bytes / EAGER_INDEX_DIVISOR);
+    return size_max(size_max(eager_bytes, 2 * bytes) / sizeof(catalog_bucket), LEAST_BUCKETS);
+}
+
 /* A hash's top bits choose its bucket, so both indexes are passed through in order. */
 static status grow_index(catalog *self, bool *has_room, error *err)
 {
-    size_t count = size_max(2 * self->bucket_count, LEAST_BUCKETS), bytes = count * sizeof(catalog_bucket);
+    size_t count = next_bucket_count(self), bytes = count * sizeof(catalog_bucket);
     *has_room = may_take(self, bytes);
     if (!*has_room)
         return STATUS_OK;

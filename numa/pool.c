@@ -52,16 +52,18 @@ status pool_create(const pool_options *options, pool **created, error *err)
     return STATUS_OK;
 }
 
-static void *map_aligned(size_t bytes, size_t alignment)
+static void *map_aligned(size_t bytes, size_t alignment, size_t page_bytes)
 {
+    size_t spare_bytes = alignment - page_bytes;
     uint8_t *mapped =
-        mmap(nullptr, bytes + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, bytes + spare_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED) // NOLINT(performance-no-int-to-ptr)
         return nullptr;
     size_t before = -(uintptr_t)mapped & (alignment - 1);
     if (before)
         munmap(mapped, before);
-    munmap(mapped + before + bytes, alignment - before);
+    if (before < spare_bytes)
+        munmap(mapped + before + bytes, spare_bytes - before);
     return mapped + before;
 }
 
@@ -80,7 +82,7 @@ status pool_fit_workspace(pool *self, size_t node, size_t bytes, workspace *held
     size_t huge_bytes = self->options.huge_pages ? whole / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES : 0;
     size_t alignment = huge_bytes ? HUGE_PAGE_BYTES : self->page_bytes;
     uint8_t *data = pages->allocate ? pages->allocate(pages->context, whole, alignment, (unsigned)node)
-                                    : map_aligned(whole, alignment);
+                                    : map_aligned(whole, alignment, self->page_bytes);
     if (!data)
         return error_no_memory(err);
     if (huge_bytes)
