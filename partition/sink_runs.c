@@ -56,7 +56,7 @@ static status write_run(block_sink *base, held_rows *held, error *err)
     binning own = run_writer_binning(options->writers[held->worker], held->seat, held->kernel, held->counts);
     run *made = nullptr;
     /* A run may hold a key only once if duplicates are to go, and only sorting finds them. */
-    if (options->prune->unique == UNIQUE_NONE || held->are_distinct)
+    if ((options->prune->unique == UNIQUE_NONE || held->are_distinct) && options->medium != MEDIUM_DISK)
         TRY(held->count ? binning_take_rows(&own, held->count, &made, err)
                         : binning_take_items(&own, held->item_count, &made, err));
     if (made)

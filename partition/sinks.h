@@ -8,7 +8,7 @@
 typedef struct run_sink_options {
     run_writer *const *writers;
     const pruning *prune;
-    run_medium medium;
+    run_medium medium;   /* Rows for the disk are never binned. */
     uint64_t spill_rows; /* If not 0, a run this long goes straight to disk. */
 } run_sink_options;
 

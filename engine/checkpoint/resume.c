@@ -109,15 +109,16 @@ static bool is_first(const checkpoint *self, const keying *keyed)
 }
 
 /* A try that dropped header lines has left them out of the counts in its own batches. */
-static input_mark mark_of(const checkpoint *self, const keying *keyed, const manifest_batch *batch)
+static void mark_end(const checkpoint *self, const keying *keyed, const manifest_batch *batch,
+                     input_mark *end)
 {
-    return (input_mark){.input = batch->input,
-                        .offset = batch->offset,
-                        .lines = batch->lines,
-                        .blocks = batch->blocks,
-                        .records = batch->records - (is_first(self, keyed) ? self->dropped_records : 0),
-                        .rejected_records = batch->rejected_records,
-                        .finding_count = self->means.finding_count};
+    end->input = batch->input;
+    end->offset = batch->offset;
+    end->lines = batch->lines;
+    end->blocks = batch->blocks;
+    end->records = batch->records - (is_first(self, keyed) ? self->dropped_records : 0);
+    end->rejected_records = batch->rejected_records;
+    end->finding_count = self->means.finding_count;
 }
 
 /* `salvaged` is null if the batch served as it was. */
@@ -125,10 +126,9 @@ static void move_past(checkpoint *self, const manifest_batch *batch, const resor
 {
     size_t count = self->means.finding_count, fields = self->wanted->reading.field_count;
     uint64_t *findings = self->reached->findings, dropped = salvaged ? salvaged->dropped_rows : 0;
-    input_mark end = mark_of(self, &self->stored, batch);
-    end.records -= dropped;
+    mark_end(self, &self->stored, batch, self->reached);
+    self->reached->records -= dropped;
     self->dropped_records += dropped;
-    memcpy(self->reached, &end, offsetof(input_mark, findings));
     self->lacks_findings = BUFFER_COUNT(&batch->findings, uint64_t) != count - fields;
     for (size_t i = 0; i < fields; i++)
         findings[i] = i < batch->seen.bytes && batch->seen.data[i] == '1';
@@ -165,7 +165,8 @@ static status salvage(checkpoint *self, const keying *keyed, const manifest_batc
     TRY(read_back(self, &context, batch, &stored, found, err));
     if (!*found)
         return STATUS_OK;
-    input_mark end = mark_of(self, keyed, batch);
+    input_mark end = {};
+    mark_end(self, keyed, batch, &end);
     salvage_options options = {
         self->wanted,  &self->means, checkpoint_key_style(self, self->wanted->style), *keyed, self->present,
         self->reached, &end,         is_first(self, keyed) && !keyed->is_headed};

@@ -154,6 +154,18 @@ class KeyedAgain(ResumeTest):
         self.assert_resumed(result, self.numasort(*job).output)
         self.assertEqual(result.errors, b"")
 
+    def test_the_new_runs_go_to_scratch(self):
+        """The memory for runs is lent to the keying."""
+        self.block_bytes = 16384
+        given, want = numbered_table(20000)
+        job = [self.write("in.csv", given), "--by=k list(@list)"]
+        self.write("list", given)
+        self.fail_at_the_end(*job)
+        self.write("list", want)
+        result = self.attempt(*job)
+        self.assert_resumed(result, want)
+        self.assertGreater(result.stats["bytes_spilled"], len(given))
+
     def test_null_keys_keep_their_order(self):
         lines = [f"{'' if serial % 3 else serial},{serial}\n" for serial in range(600)]
         job = [self.write("in.csv", "k,serial\n" + "".join(lines)), "--by=k list(@list)", "-u"]
