@@ -7,7 +7,7 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-foreach(name sort_file push_pull sort_array key_function progress)
+foreach(name sort_file push_pull filter sort_array key_function progress)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE numasort::numasort)
 endforeach()

@@ -58,19 +58,34 @@ NUMASORT_API const char *numasort_message(const numasort_job *job);
 NUMASORT_API const char *numasort_notices(const numasort_job *job);
 /* The text of "explain" or "preview"; or "". */
 NUMASORT_API const char *numasort_report(const numasort_job *job);
+/* The JSON that "stats" writes, whether or not that is set, once the job has ended well; else "". It is also
+ * "" after "explain" or "preview", and where there was nothing to sort, as for -c or -m with "gnu". */
+NUMASORT_API const char *numasort_stats(const numasort_job *job);
 
 /* ---- Starting a job ---- */
 
 /* Sorts the inputs, or standard input, to "output", or standard output. */
 NUMASORT_API numasort_status numasort_run(numasort_job *job);
 
-/* Hands over one or more whole records in the job's format, a table's header first, in place of input files.
- * A missing line end is added. The bytes are copied, and sorted in the background as they come, so a bad
- * record is reported by a later push or by numasort_pull. */
+/* Hands over the next bytes of the input, in place of input files. They are not compressed. A chunk may end
+ * anywhere, also within a record. The bytes are copied, and sorted in the background as they come, so a bad
+ * record is reported by a later push or by a pull. */
+NUMASORT_API numasort_status numasort_push_chunk(numasort_job *job, const void *chunk, size_t bytes);
+/* The same for one or more whole records, a table's header first. A missing line end is added, so a call
+ * always ends a record. */
 NUMASORT_API numasort_status numasort_push(numasort_job *job, const void *records, size_t bytes);
-/* Ends the pushing, if any, and gives the next record of the result in place of an output file: first a
- * table's header, then each record with its line end. It is valid until the next call. At the end `*record`
- * is null. */
+
+typedef struct numasort_record {
+    const void *data;
+    size_t bytes;
+} numasort_record;
+
+/* Ends the pushing, if any, and gives the next records of the result in place of an output file: first a
+ * table's header, then each record with its line end. They are valid until the next pull. `*count` is from 1
+ * to `capacity`, and 0 only at the end or after a failure. */
+NUMASORT_API numasort_status numasort_pull_batch(numasort_job *job, numasort_record *records, size_t capacity,
+                                                 size_t *count);
+/* The same for one record. At the end `*record` is null. */
 NUMASORT_API numasort_status numasort_pull(numasort_job *job, const void **record, size_t *bytes);
 
 /* Sorts an array in place, stably, by keys such as "@8:f64le desc" or by a key function. "unique", "top" and

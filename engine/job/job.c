@@ -30,6 +30,7 @@ void numasort_destroy(numasort_job *job)
     settings_free(&job->state.given);
     buffer_free(&job->state.report);
     buffer_free(&job->state.notices);
+    buffer_free(&job->state.stats);
     free(job);
 }
 
@@ -109,6 +110,11 @@ const char *numasort_notices(const numasort_job *job)
 const char *numasort_report(const numasort_job *job)
 {
     return text_of(&job->state.report);
+}
+
+const char *numasort_stats(const numasort_job *job)
+{
+    return job->state.phase == NUMASORT_DONE ? text_of(&job->state.stats) : "";
 }
 
 numasort_progress numasort_get_progress(const numasort_job *job)

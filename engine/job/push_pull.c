@@ -152,26 +152,31 @@ static status flush_pushed(job_relay *self, error *err)
     return self->pushed.failed ? error_no_memory(err) : hand_over(self, batch, err);
 }
 
-static status push(numasort_job *job, span records, error *err)
+static status push(numasort_job *job, span chunk, bool ends_record, error *err)
 {
     TRY(job->relay ? job->failure.code : start_relay(job, true, err));
     job_relay *self = job->relay;
     if (self->is_pulling)
         return error_set(err, STATUS_USAGE, "records cannot be pushed after the first pull");
-    if (records.bytes >= PUSHED_BYTES) {
+    if (chunk.bytes >= PUSHED_BYTES) {
         TRY(flush_pushed(self, err));
-        TRY(hand_over(self, records, err));
+        TRY(hand_over(self, chunk, err));
     } else {
-        buffer_append(&self->pushed, records.data, records.bytes);
+        buffer_append(&self->pushed, chunk.data, chunk.bytes);
     }
-    if (self->line_end >= 0 && (!records.bytes || records.data[records.bytes - 1] != self->line_end))
+    if (ends_record && self->line_end >= 0 && (!chunk.bytes || chunk.data[chunk.bytes - 1] != self->line_end))
         buffer_append_byte(&self->pushed, (uint8_t)self->line_end);
     return self->pushed.bytes >= PUSHED_BYTES ? flush_pushed(self, err) : STATUS_OK;
 }
 
+numasort_status numasort_push_chunk(numasort_job *job, const void *chunk, size_t bytes)
+{
+    return job_conclude(job, push(job, (span){chunk, bytes}, false, &job->failure));
+}
+
 numasort_status numasort_push(numasort_job *job, const void *records, size_t bytes)
 {
-    return job_conclude(job, push(job, (span){records, bytes}, &job->failure));
+    return job_conclude(job, push(job, (span){records, bytes}, true, &job->failure));
 }
 
 /* Gives back the output that has been pulled, and waits for more. */
@@ -196,23 +201,53 @@ static status refill(numasort_job *job, error *err)
     return self->holds_output ? STATUS_OK : await_end(self, err);
 }
 
-numasort_status numasort_pull(numasort_job *job, const void **record, size_t *bytes)
+ALWAYS_INLINE size_t take_frames(span *frames, numasort_record *records, size_t capacity)
 {
-    /* An empty frame is the head of an input that has none. */
-    for (*bytes = 0; !*bytes;) {
-        if (!job->relay || !job->relay->pulled.bytes) {
-            status result = refill(job, &job->failure);
-            *record = nullptr;
-            if (result != STATUS_OK || !job->relay->pulled.bytes)
-                return job_conclude(job, result);
-        }
-        span *rest = &job->relay->pulled;
-        __builtin_prefetch(rest->data + KIB);
-        *bytes = load32(rest->data);
-        *record = rest->data + sizeof(uint32_t);
-        *rest = (span){rest->data + sizeof(uint32_t) + *bytes, rest->bytes - sizeof(uint32_t) - *bytes};
+    const uint8_t *at = frames->data, *end = at + frames->bytes;
+    size_t count = 0;
+    while (count < capacity && at < end) {
+        __builtin_prefetch(at + KIB);
+        size_t bytes = load32(at);
+        records[count] = (numasort_record){at + sizeof(uint32_t), bytes};
+        at += sizeof(uint32_t) + bytes;
+        /* An empty frame is the head of an input that has none. */
+        count += bytes != 0;
+    }
+    *frames = (span){at, (size_t)(end - at)};
+    return count;
+}
+
+/* A batch never reaches past one loan, since the next would end it. */
+ALWAYS_INLINE numasort_status pull(numasort_job *job, numasort_record *records, size_t capacity,
+                                   size_t *count)
+{
+    for (*count = 0; !*count; *count = take_frames(&job->relay->pulled, records, capacity)) {
+        if (job->relay && job->relay->pulled.bytes)
+            continue;
+        status result = refill(job, &job->failure);
+        if (result != STATUS_OK || !job->relay->pulled.bytes)
+            return job_conclude(job, result);
     }
     return NUMASORT_OK;
+}
+
+numasort_status numasort_pull_batch(numasort_job *job, numasort_record *records, size_t capacity,
+                                    size_t *count)
+{
+    *count = 0;
+    return capacity
+               ? pull(job, records, capacity, count)
+               : job_conclude(job, error_set(&job->failure, STATUS_USAGE, "a batch needs room for a record"));
+}
+
+numasort_status numasort_pull(numasort_job *job, const void **record, size_t *bytes)
+{
+    numasort_record next = {};
+    size_t count = 0;
+    numasort_status result = pull(job, &next, 1, &count);
+    *record = count ? next.data : nullptr;
+    *bytes = next.bytes;
+    return result;
 }
 
 void job_relay_destroy(job_relay *self)

@@ -236,14 +236,13 @@ static status show_preview(session *self, error *err)
 
 static status write_stats(session *self, error *err)
 {
-    if (!has(self, OPTION_STATS))
-        return STATUS_OK;
+    buffer *text = &self->job->stats;
+    text->bytes = 0;
     job_state_enter(self->job, NUMASORT_WRITING);
-    SCOPED_BUFFER text = {};
     TRY(stats_describe(
-        &(stats_options){self->job, &self->wanted, &self->means, self->worker_bytes, &self->peers}, &text,
+        &(stats_options){self->job, &self->wanted, &self->means, self->worker_bytes, &self->peers}, text,
         err));
-    return outputs_write_stats(&self->files, buffer_span(&text), err);
+    return outputs_write_stats(&self->files, buffer_span(text), err);
 }
 
 /* Flushing or removing many large files takes long. */

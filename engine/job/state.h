@@ -25,7 +25,7 @@ typedef struct job_state {
     atomic_int phase;
     atomic_uint_fast64_t input_bytes; /* 0 while unknown. */
     job_clock clock;
-    buffer report, notices;
+    buffer report, notices, stats;
 } job_state;
 
 void job_state_start_clock(job_state *self);

@@ -75,6 +75,55 @@ static void many_records_pass_through(void **)
     }
 }
 
+static void chunks_may_end_anywhere(void **)
+{
+    const char text[] = "n,text\r\n10,\"two\nlines\"\r\n9,b\r\n-1,c";
+    for (size_t step = 1; step < sizeof text; step++) {
+        numasort_job *job = JOB("by", "n", "threads", "1");
+        for (size_t at = 0, left = strlen(text); left; at += step, left -= left < step ? left : step) {
+            assert_int_equal(numasort_push_chunk(job, text + at, left < step ? left : step), NUMASORT_OK);
+            assert_int_equal(numasort_push_chunk(job, nullptr, 0), NUMASORT_OK);
+        }
+        expect_pulled(job, "n,text\r\n|-1,c\r\n|9,b\r\n|10,\"two\nlines\"\r\n|");
+    }
+
+    numasort_job *job = JOB("format", "lines");
+    numasort_push_chunk(job, "c\nb", 3);
+    push_text(job, "b");
+    push_text(job, "a");
+    expect_pulled(job, "a\n|bb\n|c\n|");
+}
+
+static void chunks_come_back_in_batches(void **)
+{
+    constexpr size_t MOST_RECORDS = 4099;
+    static numasort_record batch[MOST_RECORDS];
+    for (int round = 0; round < 2; round++) {
+        item *items = items_create(MANY);
+        numasort_job *job =
+            JOB("record-size", "16", "by", "@0:u64le", "threads", "3", "spill", round ? "always" : "auto");
+        for (size_t at = 0, step = 1, left = MANY * sizeof *items; left; at += step, left -= step) {
+            step = 3 * step < left ? 3 * step : left;
+            assert_int_equal(numasort_push_chunk(job, (char *)items + at, step), NUMASORT_OK);
+        }
+        size_t capacity = round ? 7 : MOST_RECORDS, count, total = 0, largest = 0;
+        while (numasort_pull_batch(job, batch, capacity, &count) == NUMASORT_OK && count) {
+            assert_string_equal(total ? "" : numasort_stats(job), "");
+            assert_true(total + count <= MANY);
+            for (size_t i = 0; i < count; i++)
+                memcpy(&items[total++], batch[i].data, batch[i].bytes);
+            largest = count > largest ? count : largest;
+        }
+        assert_true(total == MANY && largest == capacity && items_are_sorted(items, MANY));
+        assert_non_null(strstr(numasort_stats(job), "\"records_out\": 300000,"));
+        assert_int_equal(!strstr(numasort_stats(job), "\"runs_spilled\": 0,"), round);
+        numasort_destroy(job);
+        free(items);
+    }
+    numasort_job *job = JOB("format", "lines");
+    expect_failure(job, numasort_pull_batch(job, batch, 0, &(size_t){}), NUMASORT_BAD_OPTION, "room");
+}
+
 static int by_length_then_text(void *, const void *record, size_t bytes, numasort_key *key)
 {
     numasort_key_add_integer(key, -(int64_t)bytes, true);
@@ -140,6 +189,8 @@ int main(void)
         cmocka_unit_test(unique_shortens_an_array),
         cmocka_unit_test(pushed_records_come_back_one_by_one),
         cmocka_unit_test(many_records_pass_through),
+        cmocka_unit_test(chunks_may_end_anywhere),
+        cmocka_unit_test(chunks_come_back_in_batches),
         cmocka_unit_test(a_function_gives_the_keys),
         cmocka_unit_test(verify_tells_order_and_contents),
     };

@@ -57,6 +57,11 @@ class Examples(InFolder):
     def test_push_pull(self):
         self.assertEqual(run(self.built / "push_pull"), "team,player,score\nblue,di,40\nblue,bo,12\nred,cy,31\nred,ed,17\n")
 
+    def test_filter(self):
+        lines = [f"{number}\n" for number in range(30000)]
+        self.assertEqual(run(self.built / "filter", "n desc", stdin="n\n" + "".join(lines)), "n\n" + "".join(reversed(lines)))
+        self.assertIn("line 3", run(self.built / "filter", "n num", stdin="n\n1\nx\n", status=2))
+
     def test_sort_array(self):
         self.assertEqual(run(self.built / "sort_array"), READINGS)
         self.assertEqual(run(self.built / "sort_array_static"), READINGS)
