@@ -28,6 +28,9 @@ set_property(TEST cli_mpi cli_parts APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=det
 
 add_test(NAME layout COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/layout/test_layout.py)
 
+# One that has pytest, NumPy and pyarrow, as scripts/test installs it.
+find_program(NUMASORT_TEST_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/build-test/python/bin NO_CACHE)
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   get_filename_component(folder ${suite} DIRECTORY)

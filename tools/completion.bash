@@ -18,6 +18,7 @@ _numasort() {
     --departition) choices='merge concat none' ;;
     --partition) choices='range hash round-robin' ;;
     --numa) choices='auto off' ;;
+    --sort) choices='general-numeric human-numeric month numeric random version' ;;
     --order) choices='uniform skewed sorted reversed few' ;;
     --unique) [[ ${COMP_WORDS[*]:COMP_CWORD-1:2} == *=* ]] && choices='first last record' ;;
     esac

@@ -8,9 +8,10 @@ ROOT = Path(__file__).resolve().parents[2]
 # A folder may include itself and the levels after its own.
 LEVELS = [["bench"], ["engine"], ["partition", "merge"], ["run", "extract", "format"], ["key", "numa", "io"], ["base", "module"]]
 LEVEL_OF = {folder: level for level, folders in enumerate(LEVELS) for folder in folders}
-CLIENTS = ["tools", "examples"]
-# The generator runs no job, and takes only its threads from the library.
-BORROWED = ["tools/gen/stream.c includes base/turn.h", "tools/gen/stream.c includes numa/crew.h"]
+CLIENTS = ["tools", "examples", "python"]
+# The generator runs no job, and takes only its threads from the library. Arrow's structures are public in any case.
+BORROWED = ["tools/gen/stream.c includes base/turn.h", "tools/gen/stream.c includes numa/crew.h",
+            "python/extension/job.h includes module/arrow_abi.h"]
 
 
 def includes(folder):
