@@ -23,8 +23,6 @@ foreach(source ${program_tests})
   set_tests_properties(${name} PROPERTIES COST 100
     ENVIRONMENT "NUMASORT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};NUMASORT_SANITIZED=${is_sanitized}")
 endforeach()
-# Open MPI frees little at its end. Its own threads race too, so the thread preset builds without it.
-set_property(TEST cli_mpi cli_parts APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
 
 add_test(NAME layout COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/layout/test_layout.py)
 

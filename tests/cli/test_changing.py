@@ -5,11 +5,15 @@ import os
 
 from support import PATIENCE_SECONDS, ProgramTest, Result
 
+# A file of a few kilobytes is read whole when it is sampled.
+FILLER = "9\n" * 5000
+TOP = "k\n" + FILLER
+
 
 class Changing(ProgramTest):
-    def sort_around(self, script, first=b"k\n3\n1\n", second=b"k\n4\n2\n"):
+    def sort_around(self, script, first=TOP + "3\n1\n", second=TOP + "4\n2\n"):
         self.new_folder()
-        for name, data in (("first", first), ("second", second), ("out", b"old")):
+        for name, data in (("first", first), ("second", second), ("top", TOP), ("out", "old")):
             os.utime(self.folder / self.write(name, data), (1, 1))
         os.mkfifo(self.folder / "fifo")
         process = self.start("first", "second", "fifo", "--by=k", "-o", "out")
@@ -21,17 +25,24 @@ class Changing(ProgramTest):
         for name in ("first", "second"):
             for rows in (r"7\n8\n", r"7\n8\n9\n", ""):
                 with self.subTest(name, rows=rows):
-                    self.assert_refused(self.sort_around(f"printf 'k\\n{rows}' >{name}"), name, "changed")
+                    self.assert_refused(self.sort_around(f"(cat top; printf '{rows}') >{name}"), name, "changed")
                     self.assert_same(self.read("out"), "old")
 
     def test_rewritten_compressed_input_stops_the_job(self):
         result = self.sort_around(r"printf 'k\n7\n8\n9\n' | gzip >second", second=gzip.compress(b"k\n4\n2\n"))
         self.assert_refused(result, "second", "changed")
 
+    def test_tiny_input_is_never_mixed_from_two_versions(self):
+        result = self.sort_around(r"printf 'k\n7\n8\n' >first", first="k\n3\n1\n")
+        # A file that has only just been written is watched like a large one.
+        if result.status:
+            self.assert_refused(result, "first", "changed")
+        self.assert_same(self.read("out"), "old" if result.status else "k\n0\n1\n2\n3\n4\n" + FILLER)
+
     def test_growing_log_is_sorted_as_first_seen(self):
-        self.assert_done(self.sort_around("echo 9 >>first; echo 9 >>second"))
-        self.assert_same(self.read("out"), "k\n0\n1\n2\n3\n4\n")
+        self.assert_done(self.sort_around("echo 8 >>first; echo 8 >>second"))
+        self.assert_same(self.read("out"), "k\n0\n1\n2\n3\n4\n" + 2 * FILLER)
 
     def test_half_written_line_is_left_out(self):
-        self.assert_done(self.sort_around(r"echo 5 >>first; printf '\n9\n' >>second", b"k\n3\n1", b"k\n4\n2"))
-        self.assert_same(self.read("out"), "k\n0\n2\n3\n4\n")
+        self.assert_done(self.sort_around(r"echo 5 >>first; printf '\n8\n' >>second", TOP + "3\n1", TOP + "4\n2"))
+        self.assert_same(self.read("out"), "k\n0\n2\n3\n4\n" + 2 * FILLER)

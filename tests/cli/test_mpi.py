@@ -15,7 +15,8 @@ from support import PATIENCE_SECONDS, PIPES, PROGRAM, SANITIZED, ProgramTest, dr
 
 MPI_PROGRAM = PROGRAM + "-mpi"
 LOOPBACK = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_oob_tcp_if_include": "lo",
-            "OMPI_MCA_if": "posix_ipv4", "OMPI_MCA_ess_singleton_isolated": "1"}
+            "OMPI_MCA_if": "posix_ipv4", "OMPI_MCA_ess_singleton_isolated": "1",
+            "ASAN_OPTIONS": "detect_leaks=0"}  # Open MPI frees little at its end.
 PARTS = ["--departition", "none", "--partitions"]
 GROUPED = "day group year as year, city group, amount desc"
 TABLE_JOBS = [
