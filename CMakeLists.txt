@@ -83,6 +83,7 @@ set_source_files_properties(format/columnar/loader.c PROPERTIES
 
 enable_testing()
 include(cmake/library.cmake)
+add_subdirectory(module)
 add_subdirectory(tools)
 add_subdirectory(man)
 add_subdirectory(bench)

@@ -190,8 +190,9 @@ static status match_key(const format *self, const key_field *field, key_match *m
         return error_set(
             err, STATUS_USAGE,
             "the name %s is ambiguous: %zu columns share it; give the column's number (the first is "
-            "%zu) with --header",
-            show_value(key_field_name(field, match->choice)).text, match->sharers, match->column + 1);
+            "%zu)%s",
+            show_value(key_field_name(field, match->choice)).text, match->sharers, match->column + 1,
+            self->options.kind->is_columnar ? "" : " with --header");
     /* Blank rows have no header, and any key of theirs is null. */
     if (is_found || (self->any_width && self->keeps_blank_rows))
         return STATUS_OK;

@@ -110,20 +110,6 @@ static const sqlite3_io_methods FILE_METHODS = {
     .xDeviceCharacteristics = promise_nothing,
 };
 
-static status open_nameless(sqlite_temp *self, int *fd, error *err)
-{
-    if (!self->place.bytes)
-        TRY(scratch_places_choose_one(self->directory, &self->place, err));
-    SCOPED_BUFFER path = {};
-    buffer_printf(&path, "%s/numasort-sqlite-XXXXXX", buffer_text(&self->place));
-    TRY(buffer_status(&path, err));
-    *fd = mkostemp((char *)path.data, O_CLOEXEC);
-    if (*fd < 0)
-        return error_system(err, errno, "cannot make a temp file in %s", buffer_text(&self->place));
-    unlink(buffer_text(&path));
-    return STATUS_OK;
-}
-
 static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int flags, int *opened_flags)
 {
     sqlite_temp *self = (sqlite_temp *)vfs;
@@ -131,7 +117,8 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int
         return self->usual->xOpen(self->usual, name, file, flags, opened_flags);
     sqlite_temp_file *made = (sqlite_temp_file *)file;
     *made = (sqlite_temp_file){.owner = self};
-    if (open_nameless(self, &made->fd, &self->failure) != STATUS_OK)
+    if (scratch_places_open_nameless(self->directory, "sqlite", &self->place, &made->fd, &self->failure) !=
+        STATUS_OK)
         return SQLITE_CANTOPEN;
     made->base.pMethods = &FILE_METHODS;
     if (opened_flags)

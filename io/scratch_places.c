@@ -181,7 +181,7 @@ uint64_t scratch_places_free_bytes(const scratch_places *self)
     return bytes;
 }
 
-status scratch_places_choose_one(const char *directory, buffer *place, error *err)
+static status choose_one(const char *directory, buffer *place, error *err)
 {
     scratch_options options = {.directories = &directory,
                                .directory_count = directory != nullptr,
@@ -194,4 +194,19 @@ status scratch_places_choose_one(const char *directory, buffer *place, error *er
         return error_system(err, code, "cannot make %s", scratch_places_path(&places, 0, 0));
     buffer_append_text(place, scratch_places_path(&places, 0, 0));
     return buffer_status(place, err);
+}
+
+status scratch_places_open_nameless(const char *directory, const char *purpose, buffer *place, int *fd,
+                                    error *err)
+{
+    if (!place->bytes)
+        TRY(choose_one(directory, place, err));
+    SCOPED_BUFFER path = {};
+    buffer_printf(&path, "%s/numasort-%s-XXXXXX", buffer_text(place), purpose);
+    TRY(buffer_status(&path, err));
+    *fd = mkostemp((char *)path.data, O_CLOEXEC);
+    if (*fd < 0)
+        return error_system(err, errno, "cannot make a temp file in %s", buffer_text(place));
+    unlink(buffer_text(&path));
+    return STATUS_OK;
 }

@@ -30,9 +30,10 @@ void scratch_places_clear(scratch_places *self);
 const char *scratch_places_path(const scratch_places *self, size_t choice, size_t worker);
 /* Makes a -T directory and its ancestors. Returns an errno, or 0. */
 int scratch_places_make(const scratch_places *self, size_t choice, size_t worker);
-/* Appends the place for temp files that are no runs: `directory`, which is made, or if it is null the
- * default. */
-status scratch_places_choose_one(const char *directory, buffer *place, error *err);
+/* A temp file that is no run, in `directory` or if that is null in the default one. The first call leaves
+ * that place in `place`. */
+status scratch_places_open_nameless(const char *directory, const char *purpose, buffer *place, int *fd,
+                                    error *err);
 void scratch_places_describe(const scratch_places *self, buffer *text);
 uint64_t scratch_places_free_bytes(const scratch_places *self);
 

@@ -1,9 +1,19 @@
 #include "key/stored.h"
 
 #include "key/group.h"
+#include "key/listed.h"
 #include "key/summary_plan.h"
 
 const uint8_t KEY_EMPTY_TEXT[SLACK_BYTES];
+
+static status adopt_categories(const key_list *list, key_spec *spec, span categories, error *err)
+{
+    spec->type = TYPE_LIST;
+    spec->declared = true;
+    buffer_append_text(&spec->written, "list(its dictionary)");
+    buffer_append(&spec->items, categories.data, categories.bytes);
+    return spec->written.failed || spec->items.failed ? error_no_memory(err) : listed_index(list, spec, err);
+}
 
 status key_list_adopt_type(key_list *self, size_t index, stored_type stored, bool *is_ordered, error *err)
 {
@@ -12,6 +22,8 @@ status key_list_adopt_type(key_list *self, size_t index, stored_type stored, boo
     key_spec *spec = key_list_spec(self, index);
     key_type own = TYPES[stored.spelling];
     *is_ordered = false;
+    if (spec->type == TYPE_OPEN && stored.categories.bytes && !rule_hides_value(&spec->rule))
+        return adopt_categories(self, spec, stored.categories, err);
     if (spec->type != TYPE_OPEN && spec->type != own)
         return STATUS_OK;
     spec->type = own;

@@ -15,6 +15,7 @@ typedef struct stored_type {
     /* If not 0: the format can also give cells of this size that order by their bytes. Such a cell starts
      * with STORED_LEAD. */
     size_t ordered_bytes;
+    span categories; /* If its values have an order of their own: each one, and a NUL. */
 } stored_type;
 
 constexpr uint8_t STORED_LEAD = 0x80;

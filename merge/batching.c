@@ -8,7 +8,7 @@ typedef struct row_group row_group;
 
 /* With no rows, it only closes its group. */
 typedef struct piece {
-    struct piece *next;     /* Of its group, or of the spares. */
+    struct piece *next;     /* Of its group. */
     struct piece *next_own; /* Of the worker that cut it. */
     row_group *group;
     span records;
@@ -44,8 +44,9 @@ struct batching {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     row_group *queue, **queue_end; /* All that have no place yet, in order. */
-    row_group *spare_groups;
-    piece *spare_pieces;
+    /* Memory is taken from these only once there is room, and so there is no more of it than can be in use.
+     */
+    buffer spare_columns, spare_bodies;
     uint64_t written_bytes;
     bool is_placing;
 };
@@ -70,33 +71,48 @@ status batching_create(const departition_options *options, const departition_out
     return options->batches ? STATUS_OK : group_files_create(options, target, pass, &self->files, err);
 }
 
-static void free_pieces(piece *first)
+static void free_group(row_group *self)
 {
-    for (piece *next; first; first = next) {
+    for (piece *first = self->pieces, *next; first; first = next) {
         next = first->next;
         batch_piece_destroy(first->columns);
         free(first);
     }
+    buffer_free(&self->encoded.body);
+    buffer_free(&self->encoded.note);
+    free(self);
 }
 
-static void free_groups(row_group *first)
+/* Both expect the lock. They move something of that size, and leave it alone if there is no other or no room.
+ */
+
+static void take_spare(buffer *spares, void *taken, size_t bytes)
 {
-    for (row_group *next; first; first = next) {
-        next = first->next;
-        free_pieces(first->pieces);
-        buffer_free(&first->encoded.body);
-        buffer_free(&first->encoded.note);
-        free(first);
-    }
+    if (spares->bytes)
+        memcpy(taken, spares->data + (spares->bytes -= bytes), bytes);
+}
+
+static void keep_spare(buffer *spares, void *kept, size_t bytes)
+{
+    buffer_append(spares, kept, bytes);
+    if (!spares->failed)
+        memset(kept, 0, bytes);
 }
 
 void batching_destroy(batching *self)
 {
     if (!self)
         return;
-    free_groups(self->queue);
-    free_groups(self->spare_groups);
-    free_pieces(self->spare_pieces);
+    for (row_group *first = self->queue, *next; first; first = next) {
+        next = first->next;
+        free_group(first);
+    }
+    for (size_t i = 0; i < BUFFER_COUNT(&self->spare_columns, void *); i++)
+        batch_piece_destroy(BUFFER_ITEMS(&self->spare_columns, batch_piece *)[i]);
+    for (size_t i = 0; i < BUFFER_COUNT(&self->spare_bodies, buffer); i++)
+        buffer_free(&BUFFER_ITEMS(&self->spare_bodies, buffer)[i]);
+    buffer_free(&self->spare_columns);
+    buffer_free(&self->spare_bodies);
     group_files_destroy(self->files);
     waiting_room_destroy(&self->room);
     pthread_mutex_destroy(&self->lock);
@@ -122,36 +138,29 @@ typedef struct cutting {
     piece *first, **last;
 } cutting;
 
-/* Expects the lock. */
-static bool open_group(batching *self, size_t file)
+static status open_group(batching *self, size_t file, error *err)
 {
-    row_group *group = self->spare_groups ? self->spare_groups : calloc(1, sizeof *group);
+    row_group *group = self->open = malloc(sizeof *group);
     if (!group)
-        return false;
-    self->spare_groups = group->next;
-    *group = (row_group){.last_piece = &group->pieces,
-                         .unfilled = 1,
-                         .encoded = {.file = file, .body = group->encoded.body, .note = group->encoded.note}};
-    group->encoded.body.bytes = group->encoded.note.bytes = 0;
-    self->open = *self->queue_end = group;
+        return error_no_memory(err);
+    *group = (row_group){.last_piece = &group->pieces, .unfilled = 1, .encoded.file = file};
+    pthread_mutex_lock(&self->lock);
+    *self->queue_end = group;
     self->queue_end = &group->next;
-    return true;
+    pthread_mutex_unlock(&self->lock);
+    return STATUS_OK;
 }
 
 static status add_piece(batching *self, cutting *own, span records, size_t count, error *err)
 {
-    pthread_mutex_lock(&self->lock);
-    piece *added = nullptr;
-    if (self->open || open_group(self, own->file)) {
-        added = count && self->spare_pieces ? self->spare_pieces : calloc(1, sizeof *added);
-        self->spare_pieces = added && added == self->spare_pieces ? added->next : self->spare_pieces;
-    }
-    pthread_mutex_unlock(&self->lock);
+    if (!self->open)
+        TRY(open_group(self, own->file, err));
+    piece *added = malloc(sizeof *added);
     if (!added)
         return error_no_memory(err);
     row_group *group = self->open;
     self->cut_bytes += records.bytes;
-    *added = (piece){nullptr, nullptr, group, records, count, self->cut_bytes, added->columns};
+    *added = (piece){nullptr, nullptr, group, records, count, self->cut_bytes, nullptr};
     *group->last_piece = *own->last = added;
     group->last_piece = &added->next;
     own->last = &added->next_own;
@@ -213,33 +222,30 @@ static status cut_in_turn(batching *self, size_t task, span records, bool ends_t
 /* Filling, encoding and writing, side by side. */
 
 /* The oldest group may always go on, so the wait ends. */
-static status await_room(batching *self, const piece *next, error *err)
+static status await_room(batching *self, piece *next, error *err)
 {
     pthread_mutex_lock(&self->lock);
     while (next->end_bytes - self->written_bytes > self->sizes.flight_bytes && next->group != self->queue &&
            !stop_is_set(self->stop))
         system_wait(&self->changed, &self->lock);
+    take_spare(&self->spare_columns, &next->columns, sizeof(void *));
     pthread_mutex_unlock(&self->lock);
     return stop_is_set(self->stop) ? error_stopped(err) : STATUS_OK;
 }
 
 /* Expects the lock. */
-static void spare_pieces(batching *self, row_group *group)
+static void spare_columns(batching *self, row_group *group)
 {
-    for (piece *done = group->pieces, *next; done; done = next) {
-        next = done->next;
-        if (done->columns) {
-            done->next = self->spare_pieces;
-            self->spare_pieces = done;
-        } else {
-            free(done);
-        }
-    }
-    group->pieces = nullptr;
+    for (piece *done = group->pieces; done && done->columns; done = done->next)
+        keep_spare(&self->spare_columns, &done->columns, sizeof(void *));
 }
 
-static status encode_group(const batching *self, row_group *group, error *err)
+static status encode_group(batching *self, row_group *group, error *err)
 {
+    pthread_mutex_lock(&self->lock);
+    take_spare(&self->spare_bodies, &group->encoded.body, sizeof(buffer));
+    pthread_mutex_unlock(&self->lock);
+    group->encoded.body.bytes = 0;
     SCOPED_BUFFER columns = {};
     for (const piece *next = group->pieces; next->count; next = next->next)
         buffer_append(&columns, &next->columns, sizeof(void *));
@@ -278,9 +284,10 @@ static status write_ready(batching *self, error *err)
         result = self->files ? group_files_write(self->files, &group->encoded, err) : STATUS_OK;
         pthread_mutex_lock(&self->lock);
         self->written_bytes += group->bytes;
-        spare_pieces(self, group);
-        group->next = self->spare_groups;
-        self->spare_groups = group;
+        spare_columns(self, group);
+        if (group->encoded.body.data)
+            keep_spare(&self->spare_bodies, &group->encoded.body, sizeof(buffer));
+        free_group(group);
         pthread_cond_broadcast(&self->changed);
     }
     return result;
@@ -292,7 +299,7 @@ static status complete_group(batching *self, row_group *group, error *err)
         TRY(encode_group(self, group, err));
     pthread_mutex_lock(&self->lock);
     if (self->files)
-        spare_pieces(self, group);
+        spare_columns(self, group);
     group->is_ready = true;
     status result = write_ready(self, err);
     pthread_mutex_unlock(&self->lock);

@@ -41,10 +41,11 @@ typedef struct module_facts {
 
 typedef struct module_reading {
     size_t group;
+    uint64_t rows;         /* How many of its first rows are wanted: at least one. */
     uint64_t memory_bytes; /* A group that needs more is read a column at a time, by way of a temp file. */
     uint64_t most_bytes;   /* One that needs more even so is refused. */
     void *context;
-    int (*open_temp)(void *context); /* Lends a descriptor, or returns -1. */
+    int (*open_temp)(void *context); /* Gives a new descriptor, or -1. */
 } module_reading;
 
 typedef struct module_sink {
@@ -87,7 +88,7 @@ typedef struct module_calls {
 
     module_reader *(*start_reading)(const module_file *file, const module_reading *reading,
                                     module_fault *fault);
-    /* At the group's end the batch has no `release`. */
+    /* Some of the wanted rows must be left. */
     bool (*read)(module_reader *reader, struct ArrowArray *batch, module_fault *fault);
     void (*end_reading)(module_reader *reader);
 

@@ -34,3 +34,25 @@ install_packages() {
     "${as_root[@]}" apt-get update -qq || true
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
 }
+
+LEAST_ARROW=23
+
+# Fails if the distribution has no Arrow C++ that is new enough.
+install_distribution_arrow() {
+    local version
+    version=$(apt-cache show --no-all-versions libparquet-dev 2>/dev/null | sed -n 's/^Version: \([0-9]*\).*/\1/p')
+    ((${version:-0} >= LEAST_ARROW)) && install_packages libparquet-dev
+}
+
+# For Parquet and Arrow files: the distribution's Arrow, or else conda-forge's in build-arrow/. Without either the
+# build goes on, and says what it lacks.
+install_arrow() {
+    local client
+    if [[ -e build-arrow/include/parquet ]] || install_distribution_arrow; then
+        return
+    elif client=$(command -v micromamba || command -v mamba || command -v conda); then
+        echo "installing Arrow C++ into build-arrow/"
+        "$client" create --quiet --yes --prefix "$PWD/build-arrow" --override-channels --channel conda-forge \
+            "libparquet>=$LEAST_ARROW" >/dev/null || echo "that failed, so the build goes on without Arrow" >&2
+    fi
+}

@@ -51,7 +51,12 @@ static void explain_outputs(const plan *wanted, buffer *text)
         buffer_append_text(text, "output:   none; the order is checked\n");
     for (size_t i = 0; wanted->check != CHECK_WHOLE && i < plan_output_count(wanted); i++) {
         const planned_output *next = plan_output(wanted, i);
-        buffer_printf(text, "output:   %s", next->path ? next->path : "standard output");
+        buffer_printf(text, "output:   %s",
+                      next->path                      ? next->path
+                      : wanted->context.takes_records ? "the program"
+                                                      : "standard output");
+        if (next->converted_to)
+            buffer_printf(text, ", as %s", next->converted_to->name);
         if (wanted->departition != DEPARTITION_MERGE)
             buffer_printf(text, ", %zu parts by %s", wanted->parts, DEALINGS[wanted->deal]);
         if (wanted->unique != UNIQUE_NONE)

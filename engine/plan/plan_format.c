@@ -9,6 +9,7 @@
 
 constexpr size_t MOST_RECORD_BYTES = GIB;
 constexpr size_t RECORDS_IN_MEMORY = 8;
+constexpr size_t LEAST_ARROW_MEMORY_BYTES = 64 * MIB;
 
 /* The value of `text` if it is nothing but `least` to `most` digits of the base; else -1. */
 static long read_code(const char *text, int base, size_t least, size_t most)
@@ -124,7 +125,13 @@ status plan_read_format(plan *self, bool has_gnu_keys, error *err)
             "GNU sort's key options, such as -k and -n, cannot be mixed with --by; give the type there, "
             "as in --by 'amount num'");
     TRY(read_format_options(self, err));
-    return format_choose(request, &self->reading, err);
+    TRY(format_choose(request, &self->reading, err));
+    if (!self->reading.kind->is_columnar || self->reading.stream ||
+        self->limits.memory_bytes >= LEAST_ARROW_MEMORY_BYTES)
+        return STATUS_OK;
+    self->limits.memory_bytes = LEAST_ARROW_MEMORY_BYTES;
+    self->limits.memory_from = "the least that Arrow needs";
+    return read_format_options(self, err);
 }
 
 status plan_match_names(plan *self, const format *records, error *err)

@@ -3,11 +3,9 @@
 
 #include "base/system.h"
 #include "io/scratch_places.h"
-#include "io/temp_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 
 static status check_unchanged(const table_input *input, const struct stat *now, error *err)
 {
@@ -51,7 +49,7 @@ status table_files_open(const format *owner, size_t index, error *err)
     if (self->latest && self->latest->input == &self->inputs[index])
         return STATUS_OK;
     open_table_release(self->latest);
-    if (!index && self->first) {
+    if (self->first && self->first->input == &self->inputs[index]) {
         self->latest = self->first;
         self->first->holders++;
         return STATUS_OK;
@@ -70,23 +68,17 @@ typedef struct file_supply {
     size_t next_group;
     uint64_t row, group_end; /* Where the reader stands, and where its group ends. */
     module_reader *reader;
-    temp_file temp;
     error *failure; /* During a call. */
 } file_supply;
 
-static status open_temp(file_supply *self, error *err)
+static int open_temp(void *context)
 {
-    SCOPED_BUFFER directory = {};
-    TRY(scratch_places_choose_one(self->owner->options.temp_directory, &directory, err));
-    int code = temp_file_open(&self->temp, buffer_text(&directory));
-    return code ? error_system(err, code, "cannot make a temp file in %s", buffer_text(&directory))
-                : STATUS_OK;
-}
-
-static int lend_temp(void *context)
-{
-    file_supply *self = context;
-    return self->temp.fd >= 0 || open_temp(self, self->failure) == STATUS_OK ? self->temp.fd : -1;
+    const file_supply *self = context;
+    SCOPED_BUFFER place = {};
+    int fd = -1;
+    status result = scratch_places_open_nameless(self->owner->options.temp_directory, "columns", &place, &fd,
+                                                 self->failure);
+    return result == STATUS_OK ? fd : -1;
 }
 
 static void end_group(file_supply *self)
@@ -94,7 +86,6 @@ static void end_group(file_supply *self)
     if (self->reader)
         self->table->calls->end_reading(self->reader);
     self->reader = nullptr;
-    temp_file_close(&self->temp);
 }
 
 /* A change is the likelier cause of any damage. */
@@ -118,8 +109,12 @@ static status start_group(file_supply *self, error *err)
         if (self->group_end <= size_max(self->start, self->row))
             continue;
         module_fault fault;
-        module_reading reading = {self->next_group - 1, files->reader_bytes, files->most_reader_bytes, self,
-                                  lend_temp};
+        module_reading reading = {self->next_group - 1,
+                                  size_min(self->end, self->group_end) - self->row,
+                                  files->reader_bytes,
+                                  files->most_reader_bytes,
+                                  self,
+                                  open_temp};
         self->reader = table->calls->start_reading(table->file, &reading, &fault);
         return self->reader ? STATUS_OK : conclude(self, &fault, err);
     }
@@ -181,8 +176,7 @@ status table_files_supply(const format *owner, size_t index, batch_supply *suppl
     file_supply *self = malloc(sizeof *self);
     if (!self)
         return error_no_memory(err);
-    *self = (file_supply){
-        .owner = owner, .table = owner->columnar->files->latest, .end = UINT64_MAX, .temp.fd = -1};
+    *self = (file_supply){.owner = owner, .table = owner->columnar->files->latest, .end = UINT64_MAX};
     self->table->holders++;
     *supply = (batch_supply){self, read_batch, select_rows, destroy_supply};
     return STATUS_OK;

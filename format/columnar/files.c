@@ -14,6 +14,8 @@ constexpr size_t WORK_BYTES_PER_THREAD = 128 * MIB;
 /* Of Arrow's code and tables, what is first touched after the limit has been divided. */
 constexpr size_t LIBRARY_GROWTH_BYTES = 8 * MIB;
 
+constexpr uint64_t SAMPLED_ROWS = 1024;
+
 constexpr uint64_t GROUP_ROWS = 131072;
 constexpr size_t MOST_GROUP_BYTES = 128 * MIB;
 /* A group is held as columns, with their spare room, and then encoded. */
@@ -68,12 +70,14 @@ static status survey_input(format *owner, size_t index, survey *found, error *er
     if (index ? !self->calls->is_like(table->file, self->first->file, &fault)
               : !self->calls->get_schema(table->file, &schema, &fault))
         return module_word_fault(&fault, table->input->path, err);
-    if (!index) {
+    if (!index)
+        TRY(columnar_set_schema(owner, &schema, err));
+    TRY(count_rows(table, err));
+    if (!index || (!found->rows && table->input->rows)) {
+        open_table_release(self->first);
         self->first = table;
         table->holders++;
-        TRY(columnar_set_schema(owner, &schema, err));
     }
-    TRY(count_rows(table, err));
     found->rows += table->input->rows;
     found->plain_bytes += table->facts.plain_bytes;
     found->largest.leaves = table->facts.leaves;
@@ -93,6 +97,8 @@ static bool has_dictionary(const column_type *type)
 static status sample_batches(format *owner, batch_supply supply, bool takes_all, survey *found, error *err)
 {
     row_layout *layout = &owner->columnar->layout;
+    if (!takes_all)
+        supply.select(supply.context, 0, SAMPLED_ROWS);
     do {
         [[gnu::cleanup(array_release)]] arrow_array batch = {};
         TRY(supply.next(supply.context, &batch, err));
@@ -191,7 +197,7 @@ status table_files_survey(format *owner, error *err)
         self->inputs[i].path = options->paths[i];
         TRY(check_regular(owner, options->paths[i], err));
     }
-    TRY(module_load(options->paths[0], &self->calls, err));
+    TRY(module_load(options->paths[0], options->source.owns_process, &self->calls, err));
     survey found = {};
     for (size_t i = 0; i < self->count; i++)
         TRY(stop_is_set(options->source.stop) ? error_stopped(err) : survey_input(owner, i, &found, err));

@@ -25,7 +25,7 @@ typedef struct open_table {
 
 typedef struct table_files {
     const module_calls *calls;
-    open_table *first;  /* It stays open, for the others and the outputs to be held to. */
+    open_table *first;  /* That has rows. It stays open, for the others and the outputs to be held to. */
     open_table *latest; /* The stretches of one input are opened in a row, and share this. */
     uint64_t reader_bytes, most_reader_bytes, kept_bytes;
     size_t count;

@@ -3,6 +3,7 @@
 #include "base/show.h"
 #include "format/columnar/spell.h"
 #include "format/columnar/state.h"
+#include "format/columnar/vocabulary.h"
 #include "format/table.h"
 
 /* Its name has no `data` yet, since the text may still move. */
@@ -11,7 +12,7 @@ static status add_path(format *self, size_t parent, size_t step, const column_ty
     buffer *paths = &self->columnar->paths;
     column_path above = parent == SIZE_MAX ? (column_path){} : BUFFER_ITEMS(paths, column_path)[parent];
     column_path path = {buffer_reserve(paths, sizeof path) ? calloc(above.depth + 1, sizeof step) : nullptr,
-                        above.depth + 1, column_type_of_values(type)};
+                        above.depth + 1, type, column_type_of_values(type)};
     if (!path.steps)
         return error_no_memory(err);
     for (size_t i = 0; i < above.depth; i++)
@@ -79,6 +80,25 @@ status columnar_set_schema(format *self, arrow_schema *schema, error *err)
     return STATUS_OK;
 }
 
+/* The values of a dictionary that is marked as ordered, as cells spell them, each with a NUL behind it. */
+static void list_categories(const column_path *path, buffer *list)
+{
+    const vocabulary *seed = path->held->seed;
+    if (!seed || !(path->held->schema->flags & ARROW_FLAG_DICTIONARY_ORDERED))
+        return;
+    const uint8_t *at = seed->items.data;
+    for (size_t i = 0; i < seed->values.length; i++) {
+        span value = item_take(&at);
+        if (!type_is_bytes(path->type))
+            spell_plainly(path->type, value, list);
+        else if (!memchr(value.data, 0, value.bytes))
+            buffer_append(list, value.data, value.bytes);
+        else
+            continue;
+        buffer_append_byte(list, 0);
+    }
+}
+
 status columnar_bind_keys(format *self, key_list *keys, size_t first_cell, bool are_hashed, error *err)
 {
     for (size_t i = 0; i < key_list_count(keys); i++) {
@@ -89,7 +109,12 @@ status columnar_bind_keys(format *self, key_list *keys, size_t first_cell, bool 
         stored_type stored = {is_date     ? STORED_DATE
                               : is_number ? STORED_NUMBER
                                           : STORED_TEXT,
-                              are_hashed || type_is_bytes(type) ? 0 : 1 + type->width};
+                              are_hashed || type_is_bytes(type) ? 0 : 1 + type->width,
+                              {}};
+        SCOPED_BUFFER categories = {};
+        list_categories(cell->path, &categories);
+        TRY(buffer_status(&categories, err));
+        stored.categories = buffer_span(&categories);
         TRY(key_list_adopt_type(keys, i, stored, &cell->is_ordered, err));
     }
     return STATUS_OK;

@@ -55,7 +55,7 @@ ALWAYS_INLINE span row_take(const row_column *column, const uint8_t *record, con
 typedef struct column_path {
     size_t *steps;
     size_t depth;
-    const column_type *type; /* Of the values at its end. */
+    const column_type *held, *type; /* Of the column or field at its end, and of the values in that. */
 } column_path;
 
 ALWAYS_INLINE span row_follow(const row_layout *layout, const column_path *path, const uint8_t *record)

@@ -1,5 +1,5 @@
 /* The values that the dictionaries of one column start with, so that categories keep their order, also those
- * that no row has. Private to the builder's files. */
+ * that no row has.  */
 #ifndef FORMAT_COLUMNAR_VOCABULARY_H
 #define FORMAT_COLUMNAR_VOCABULARY_H
 

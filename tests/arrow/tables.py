@@ -88,8 +88,8 @@ NESTED = {
     "user": (USER, structs(id=maybe(between(-3, 3)), home=maybe(structs(city=maybe(texts), tags=maybe(lists(texts)))))),
     "point": (POINT, structs(x=integers(32), label=texts)),
     "list": (pa.list_(pa.field("element", pa.int64())), lists(maybe(integers(64)))),
-    "matrix": (pa.large_list(pa.field("element", pa.list_(pa.field("element", pa.bool_())))),
-               lists(maybe(lists(maybe(lambda rng: rng.random() < 0.5))))),
+    "matrix": (pa.large_list(pa.field("element", pa.list_(pa.field("element", pa.int8())))),
+               lists(maybe(lists(maybe(integers(8)))))),
     "map": (pa.map_(pa.string(), POINT), lists(lambda rng: (texts(rng), maybe(structs(x=integers(32), label=texts))(rng)))),
 }
 # Parquet has no place for these, or none for their nulls.
@@ -137,11 +137,13 @@ class Key:
         return f'"{self.path}"' + " desc" * self.descending + " nulls first" * self.nulls_first
 
     def value(self, row):
-        """NaN counts as a null, and text orders by its bytes."""
+        """NaN counts as a null, text orders by its bytes, and categories as they are listed."""
         for step in self.path.split("."):
             row = row and row[step]
         if isinstance(row, float) and math.isnan(row):
             return None
+        if self.path == "category" and row is not None:
+            return CATEGORIES.index(row)
         return row.encode() if isinstance(row, str) else row
 
     def compare(self, one, other):

@@ -7,8 +7,9 @@ from pathlib import Path
 from unittest import mock
 
 import pyarrow as pa
-from support import PROGRAM, ProgramTest, draw_settings, seeded
 from tables import TYPES, assert_equal, draw_sample
+
+from support import PROGRAM, ProgramTest, draw_settings, seeded
 
 OK, DISORDER, BAD_OPTION, BAD_INPUT, CANCELLED = 0, 1, 2, 3, 7
 library = ctypes.CDLL(str(Path(PROGRAM).parents[1] / "lib/libnumasort.so"))

@@ -18,7 +18,7 @@ def includes(folder):
     for path in sorted((ROOT / folder).rglob("*")):
         if path.suffix in (".c", ".cc", ".h"):
             for mark, name in re.findall(r'^\s*#\s*include\s*(["<])(.+?)[">]', path.read_text(), re.M):
-                if (ROOT / name).exists() or (mark == '"' and name != "numasort.h"):
+                if (ROOT / name).is_file() or (mark == '"' and name != "numasort.h"):
                     yield f"{path.relative_to(ROOT)} includes {name}", name.split("/")[0]
 
 

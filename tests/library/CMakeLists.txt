@@ -1,6 +1,6 @@
 # These see the library as a program would: through its header, and linked to what is installed.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-set(names order control array)
+set(names order control array stream)
 # Sanitizers need address space and threads of their own, and ThreadSanitizer allows none after fork.
 if(NOT NUMASORT_SANITIZE)
   list(APPEND names host)

@@ -8,8 +8,8 @@ int main(int argc, char **argv)
         return gnu_main(argc, argv);
     front program = {
         .usage = "Usage: numasort [OPTION]... [FILE]...\n"
-                 "Sorts CSV, TSV, lines, JSON, XML, SQLite rows or fixed records, in parallel\n"
-                 "and within one memory limit. Records come out byte for byte as they went in, and\n"
+                 "Sorts CSV, TSV, lines, JSON, XML, Parquet, Arrow, SQLite rows or fixed records,\n"
+                 "in parallel and within one memory limit. Records come out as they went in, and\n"
                  "ties keep their order. With no FILE, or with -, it reads standard input.\n",
         .examples = "  numasort orders.csv --by 'zip text, city, amount desc' -o sorted.csv\n"
                     "  numasort orders.csv --by 'region group, amount desc' --top 3\n"

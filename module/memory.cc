@@ -1,0 +1,147 @@
+/* Arrow allocates and frees buffers of a few sizes for every batch and page. The programs give freed pages
+ * back at once, and fresh ones cost more than decoding into them, so some blocks are kept here for reuse. */
+#include "module/common.h"
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <mutex>
+
+namespace
+{
+
+constexpr size_t ALIGNMENT = 64;
+constexpr size_t LEAST_KEPT_BYTES = 4 * KIB;
+constexpr size_t CLASSES_PER_DOUBLING = 4;
+
+struct size_class {
+    size_t index, bytes;
+};
+
+size_class class_of(int64_t wanted_bytes)
+{
+    size_t last = static_cast<size_t>(wanted_bytes) + POOL_SLACK_BYTES - 1;
+    size_t shift =
+        std::max(static_cast<size_t>(std::bit_width(last / (2 * CLASSES_PER_DOUBLING))), size_t{6});
+    size_t steps = (last >> shift) + 1;
+    return {shift * CLASSES_PER_DOUBLING + steps, steps << shift};
+}
+
+class keeping_pool final : public arrow::MemoryPool
+{
+  public:
+    arrow::Status Allocate(int64_t bytes, int64_t, uint8_t **out) override
+    {
+        if (bytes < 0)
+            return arrow::Status::Invalid("a size is negative");
+        size_class size = class_of(bytes);
+        void *data = size.bytes >= LEAST_KEPT_BYTES ? reuse(size) : nullptr;
+        data = data ? data : aligned_alloc(ALIGNMENT, size.bytes);
+        if (!data)
+            return arrow::Status::OutOfMemory("out of memory");
+        *out = static_cast<uint8_t *>(data);
+        return arrow::Status::OK();
+    }
+
+    arrow::Status Reallocate(int64_t old_bytes, int64_t bytes, int64_t alignment, uint8_t **data) override
+    {
+        if (class_of(old_bytes).bytes == class_of(bytes).bytes)
+            return arrow::Status::OK();
+        uint8_t *old = *data;
+        ARROW_RETURN_NOT_OK(Allocate(bytes, alignment, data));
+        memcpy(*data, old, static_cast<size_t>(std::min(old_bytes, bytes)));
+        Free(old, old_bytes, alignment);
+        return arrow::Status::OK();
+    }
+
+    void Free(uint8_t *data, int64_t bytes, int64_t) override
+    {
+        size_class size = class_of(bytes);
+        if (size.bytes < LEAST_KEPT_BYTES) {
+            free(data);
+            return;
+        }
+        std::unique_lock held(lock_);
+        kept_[size.index] = new (data) block{kept_[size.index], size.bytes};
+        kept_bytes_ += size.bytes;
+        trim(held);
+    }
+
+    void keep(size_t bytes)
+    {
+        std::unique_lock held(lock_);
+        most_bytes_ = bytes;
+        trim(held);
+    }
+
+    /* Nothing reads Arrow's statistics, and counting would make all threads write to one cache line. */
+    int64_t bytes_allocated() const override
+    {
+        return -1;
+    }
+    int64_t total_bytes_allocated() const override
+    {
+        return -1;
+    }
+    int64_t num_allocations() const override
+    {
+        return -1;
+    }
+    std::string backend_name() const override
+    {
+        return "numasort";
+    }
+
+  private:
+    struct block {
+        block *next;
+        size_t bytes;
+    };
+
+    block *pop(size_t index)
+    {
+        block *found = kept_[index];
+        if (found) {
+            kept_[index] = found->next;
+            kept_bytes_ -= found->bytes;
+        }
+        return found;
+    }
+
+    void *reuse(size_class size)
+    {
+        std::scoped_lock held(lock_);
+        return pop(size.index);
+    }
+
+    /* The classes give way in turn, so that sizes which are no longer used do not stay. */
+    void trim(std::unique_lock<std::mutex> &held)
+    {
+        while (kept_bytes_ > most_bytes_) {
+            block *found = pop(next_trimmed_++ % kept_.size());
+            if (!found)
+                continue;
+            held.unlock();
+            free(found);
+            held.lock();
+        }
+    }
+
+    std::mutex lock_;
+    std::array<block *, 66 * CLASSES_PER_DOUBLING> kept_ = {};
+    size_t kept_bytes_ = 0, most_bytes_ = 0, next_trimmed_ = 0;
+};
+
+keeping_pool the_pool;
+
+} // namespace
+
+arrow::MemoryPool *pool()
+{
+    return &the_pool;
+}
+
+void pool_keep(size_t bytes)
+{
+    the_pool.keep(bytes);
+}
