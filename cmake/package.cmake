@@ -4,8 +4,9 @@ install(FILES ${manual_pages} CHANGELOG.md TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The numasort maintainers" CACHE STRING "The package's Maintainer field")
-set(CPACK_PACKAGE_DESCRIPTION "Sorts CSV, TSV, lines, JSON, XML, SQLite rows and fixed records in
-parallel, within one memory limit. Holds the programs, the C library and its header.")
+set(CPACK_PACKAGE_DESCRIPTION "Sorts and summarises CSV, TSV, lines, JSON, XML, SQLite rows and fixed
+records in parallel, within one memory limit. Holds the programs, the C library
+and its header.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION utils)

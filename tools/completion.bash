@@ -11,7 +11,7 @@ _numasort() {
     fi
 
     case $previous in
-    --format) choices='csv tsv lines json jsonl xml sqlite parquet arrow' ;;
+    --format) choices='csv tsv lines json jsonl xml sqlite parquet arrow bed sam gff gtf vcf pairs' ;;
     --aggregate) choices='count distinct sum mean min max first last median quantile' ;;
     --spill) choices='auto always never' ;;
     --compress-temp) choices='auto none lz4 zstd' ;;
