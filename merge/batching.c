@@ -4,6 +4,9 @@
 #include "format/columnar/rows.h"
 #include "merge/group_files.h"
 
+/* Before its turn a worker notes where every so many records start, so that in turn it hardly reads any. */
+constexpr size_t STRIDE_ROWS = 64;
+
 typedef struct row_group row_group;
 
 /* With no rows, it only closes its group. */
@@ -21,8 +24,8 @@ struct row_group {
     row_group *next;
     piece *pieces, **last_piece;
     uint64_t rows, bytes;
-    atomic_size_t unfilled; /* Its pieces, and one more while it is open. */
-    bool is_ready;
+    atomic_size_t unfilled;  /* Its pieces, and one more while it is open. */
+    bool is_taken, is_ready; /* To be encoded; to be placed. */
     encoded_group encoded;
 };
 
@@ -136,7 +139,36 @@ status batching_finish(batching *self, error *err)
 typedef struct cutting {
     size_t file;
     piece *first, **last;
+    buffer strides; /* The end of each. */
+    size_t row;     /* The next to be cut. */
 } cutting;
+
+static status note_strides(cutting *own, span records, error *err)
+{
+    size_t rows = 0;
+    for (const uint8_t *at = records.data; at < records.data + records.bytes;) {
+        __builtin_prefetch(at + KIB);
+        at += row_bytes(at);
+        if (++rows % STRIDE_ROWS == 0)
+            buffer_append(&own->strides, &at, sizeof at);
+    }
+    return buffer_status(&own->strides, err);
+}
+
+/* Passes one record, and then those that end by `limit`, up to `most` in all. Returns how many. */
+static size_t pass_records(cutting *own, const uint8_t **at, const uint8_t *limit, size_t most)
+{
+    const uint8_t *const *ends = BUFFER_ITEMS(&own->strides, const uint8_t *);
+    size_t first = own->row;
+    do {
+        size_t stride = own->row / STRIDE_ROWS;
+        bool leaps = own->row % STRIDE_ROWS == 0 && stride < BUFFER_COUNT(&own->strides, void *) &&
+                     ends[stride] <= limit && own->row - first + STRIDE_ROWS <= most;
+        *at = leaps ? ends[stride] : *at + row_bytes(*at);
+        own->row += leaps ? STRIDE_ROWS : 1;
+    } while (own->row - first < most && *at < limit && *at + row_bytes(*at) <= limit);
+    return own->row - first;
+}
 
 static status open_group(batching *self, size_t file, error *err)
 {
@@ -187,11 +219,7 @@ static status cut_records(batching *self, cutting *own, span records, error *err
         }
         const uint8_t *start = at, *limit = at + size_min(size_min(room_bytes, self->sizes.piece_bytes),
                                                           (size_t)(end - at));
-        size_t count = 0, most = self->sizes.group_rows - rows;
-        do {
-            __builtin_prefetch(at + KIB);
-            at += row_bytes(at);
-        } while (++count < most && at < limit && at + row_bytes(at) <= limit);
+        size_t most = self->sizes.group_rows - rows, count = pass_records(own, &at, limit, most);
         TRY(add_piece(self, own, (span){start, (size_t)(at - start)}, count, err));
         if (count == most || !self->files)
             TRY(close_group(self, own, err));
@@ -205,6 +233,7 @@ static status cut_in_turn(batching *self, size_t task, span records, bool ends_t
     own->file = has_parts ? schedule_part_of(self->tasks, task) : 0;
     size_t end_task =
         has_parts ? schedule_first_task(self->tasks, own->file + 1) : schedule_task_count(self->tasks);
+    TRY(note_strides(own, records, err));
     TRY(turn_wait(&self->order, task, self->stop, err));
     double started = tally_start(records.bytes);
     TRY(cut_records(self, own, records, err));
@@ -221,18 +250,6 @@ static status cut_in_turn(batching *self, size_t task, span records, bool ends_t
 
 /* Filling, encoding and writing, side by side. */
 
-/* The oldest group may always go on, so the wait ends. */
-static status await_room(batching *self, piece *next, error *err)
-{
-    pthread_mutex_lock(&self->lock);
-    while (next->end_bytes - self->written_bytes > self->sizes.flight_bytes && next->group != self->queue &&
-           !stop_is_set(self->stop))
-        system_wait(&self->changed, &self->lock);
-    take_spare(&self->spare_columns, &next->columns, sizeof(void *));
-    pthread_mutex_unlock(&self->lock);
-    return stop_is_set(self->stop) ? error_stopped(err) : STATUS_OK;
-}
-
 /* Expects the lock. */
 static void spare_columns(batching *self, row_group *group)
 {
@@ -240,11 +257,8 @@ static void spare_columns(batching *self, row_group *group)
         keep_spare(&self->spare_columns, &done->columns, sizeof(void *));
 }
 
-static status encode_group(batching *self, row_group *group, error *err)
+static status encode_group(const batching *self, row_group *group, error *err)
 {
-    pthread_mutex_lock(&self->lock);
-    take_spare(&self->spare_bodies, &group->encoded.body, sizeof(buffer));
-    pthread_mutex_unlock(&self->lock);
     group->encoded.body.bytes = 0;
     SCOPED_BUFFER columns = {};
     for (const piece *next = group->pieces; next->count; next = next->next)
@@ -293,32 +307,74 @@ static status write_ready(batching *self, error *err)
     return result;
 }
 
-static status complete_group(batching *self, row_group *group, error *err)
+/* Expects the lock, and lets go of it for what takes time. */
+static status complete_groups(batching *self, error *err)
 {
-    if (self->files && group->rows)
-        TRY(encode_group(self, group, err));
+    for (;;) {
+        row_group *group = self->queue;
+        while (group && (group->is_taken || group->unfilled))
+            group = group->next;
+        if (!group)
+            return STATUS_OK;
+        group->is_taken = true;
+        if (self->files && group->rows) {
+            take_spare(&self->spare_bodies, &group->encoded.body, sizeof(buffer));
+            pthread_mutex_unlock(&self->lock);
+            status result = encode_group(self, group, err);
+            pthread_mutex_lock(&self->lock);
+            TRY(result);
+            spare_columns(self, group);
+        }
+        group->is_ready = true;
+        TRY(write_ready(self, err));
+    }
+}
+
+/* Expects the lock. The oldest group may always go on, so the wait ends. */
+static status await_room(batching *self, const piece *next, error *err)
+{
+    for (bool has_helped = false;
+         next->end_bytes - self->written_bytes > self->sizes.flight_bytes && next->group != self->queue;
+         has_helped = !has_helped) {
+        if (stop_is_set(self->stop))
+            return error_stopped(err);
+        if (has_helped)
+            system_wait(&self->changed, &self->lock);
+        else
+            TRY(complete_groups(self, err));
+    }
+    return STATUS_OK;
+}
+
+static status fill_piece(batching *self, piece *own, error *err)
+{
     pthread_mutex_lock(&self->lock);
-    if (self->files)
-        spare_columns(self, group);
-    group->is_ready = true;
-    status result = write_ready(self, err);
+    status result = await_room(self, own, err);
+    take_spare(&self->spare_columns, &own->columns, sizeof(void *));
     pthread_mutex_unlock(&self->lock);
-    return result;
+    TRY(result);
+    return conversion_fill(self->converter, own->records, own->count, &own->columns, err);
 }
 
 status batching_take(batching *self, size_t task, span records, bool ends_task, error *err)
 {
     cutting own = {.last = &own.first};
-    TRY(cut_in_turn(self, task, records, ends_task, &own, err));
+    status result = cut_in_turn(self, task, records, ends_task, &own, err);
+    buffer_free(&own.strides);
+    TRY(result);
     for (piece *next = own.first, *later; next; next = later) {
         later = next->next_own;
         row_group *group = next->group;
-        if (next->count) {
-            TRY(await_room(self, next, err));
-            TRY(conversion_fill(self->converter, next->records, next->count, &next->columns, err));
-        }
+        if (next->count)
+            TRY(fill_piece(self, next, err));
         if (!--group->unfilled)
-            TRY(complete_group(self, group, err));
+            pthread_cond_broadcast(&self->changed);
     }
-    return STATUS_OK;
+    /* Until its task ends a worker holds the turn, and all others would wait while it encodes. */
+    if (!ends_task && self->files)
+        return STATUS_OK;
+    pthread_mutex_lock(&self->lock);
+    result = complete_groups(self, err);
+    pthread_mutex_unlock(&self->lock);
+    return result;
 }

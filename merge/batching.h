@@ -1,7 +1,7 @@
 /* An output that takes batches: a Parquet or Arrow file, or a program's stream. Private to this folder.
  *
  * Row groups have a set size, so they straddle tasks. A worker takes its task's turn only to cut its records
- * into the pieces of groups. It then turns them into columns, and whoever completes a group encodes it.
+ * into the pieces of groups. It then turns them into columns, and encodes any group that is complete.
  * Encoded groups get their places in order, and are written side by side. */
 #ifndef MERGE_BATCHING_H
 #define MERGE_BATCHING_H
