@@ -12,9 +12,9 @@
 /* Its number changes with anything in this file. */
 #define MODULE_SYMBOL "numasort_arrow_module_1"
 
-typedef enum module_container { MODULE_PARQUET, MODULE_ARROW } module_container;
+typedef enum module_container : uint8_t { MODULE_PARQUET, MODULE_ARROW } module_container;
 
-typedef enum module_failure {
+typedef enum module_failure : uint8_t {
     MODULE_BAD_DATA,
     MODULE_PAST_LIMIT,
     MODULE_SYSTEM,

@@ -3,6 +3,7 @@
 #include "module/common.h"
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <mutex>
@@ -11,7 +12,7 @@ namespace
 {
 
 constexpr size_t ALIGNMENT = 64;
-constexpr size_t LEAST_KEPT_BYTES = 4 * KIB;
+constexpr size_t SHELVES = 64;
 constexpr size_t CLASSES_PER_DOUBLING = 4;
 
 struct size_class {
@@ -27,6 +28,67 @@ size_class class_of(int64_t wanted_bytes)
     return {shift * CLASSES_PER_DOUBLING + steps, steps << shift};
 }
 
+std::atomic<size_t> kept_bytes, most_kept_bytes;
+
+/* Threads have different ones, or they would queue for the lock. */
+class alignas(ALIGNMENT) shelf
+{
+  public:
+    void *take(size_class size)
+    {
+        std::scoped_lock held(lock_);
+        return pop(size.index);
+    }
+
+    void put(void *data, size_class size)
+    {
+        std::scoped_lock held(lock_);
+        lists_[size.index] = new (data) block{lists_[size.index], size.bytes};
+        blocks_++;
+        kept_bytes += size.bytes;
+    }
+
+    /* The classes give way in turn, so that sizes which are no longer used do not stay. */
+    void trim()
+    {
+        if (kept_bytes <= most_kept_bytes)
+            return;
+        std::scoped_lock held(lock_);
+        while (blocks_ && kept_bytes > most_kept_bytes)
+            free(pop(next_trimmed_++ % lists_.size()));
+    }
+
+  private:
+    struct block {
+        block *next;
+        size_t bytes;
+    };
+
+    block *pop(size_t index)
+    {
+        block *found = lists_[index];
+        if (found) {
+            lists_[index] = found->next;
+            blocks_--;
+            kept_bytes -= found->bytes;
+        }
+        return found;
+    }
+
+    std::mutex lock_;
+    std::array<block *, 66 * CLASSES_PER_DOUBLING> lists_ = {};
+    size_t blocks_ = 0, next_trimmed_ = 0;
+};
+
+std::array<shelf, SHELVES> shelves;
+
+shelf &own_shelf()
+{
+    static std::atomic<size_t> threads;
+    thread_local size_t own = threads++ % SHELVES;
+    return shelves[own];
+}
+
 class keeping_pool final : public arrow::MemoryPool
 {
   public:
@@ -35,7 +97,7 @@ class keeping_pool final : public arrow::MemoryPool
         if (bytes < 0)
             return arrow::Status::Invalid("a size is negative");
         size_class size = class_of(bytes);
-        void *data = size.bytes >= LEAST_KEPT_BYTES ? reuse(size) : nullptr;
+        void *data = own_shelf().take(size);
         data = data ? data : aligned_alloc(ALIGNMENT, size.bytes);
         if (!data)
             return arrow::Status::OutOfMemory("out of memory");
@@ -56,25 +118,11 @@ class keeping_pool final : public arrow::MemoryPool
 
     void Free(uint8_t *data, int64_t bytes, int64_t) override
     {
-        size_class size = class_of(bytes);
-        if (size.bytes < LEAST_KEPT_BYTES) {
-            free(data);
-            return;
-        }
-        std::unique_lock held(lock_);
-        kept_[size.index] = new (data) block{kept_[size.index], size.bytes};
-        kept_bytes_ += size.bytes;
-        trim(held);
+        own_shelf().put(data, class_of(bytes));
+        own_shelf().trim();
     }
 
-    void keep(size_t bytes)
-    {
-        std::unique_lock held(lock_);
-        most_bytes_ = bytes;
-        trim(held);
-    }
-
-    /* Nothing reads Arrow's statistics, and counting would make all threads write to one cache line. */
+    /* Nothing reads Arrow's statistics. */
     int64_t bytes_allocated() const override
     {
         return -1;
@@ -91,45 +139,6 @@ class keeping_pool final : public arrow::MemoryPool
     {
         return "numasort";
     }
-
-  private:
-    struct block {
-        block *next;
-        size_t bytes;
-    };
-
-    block *pop(size_t index)
-    {
-        block *found = kept_[index];
-        if (found) {
-            kept_[index] = found->next;
-            kept_bytes_ -= found->bytes;
-        }
-        return found;
-    }
-
-    void *reuse(size_class size)
-    {
-        std::scoped_lock held(lock_);
-        return pop(size.index);
-    }
-
-    /* The classes give way in turn, so that sizes which are no longer used do not stay. */
-    void trim(std::unique_lock<std::mutex> &held)
-    {
-        while (kept_bytes_ > most_bytes_) {
-            block *found = pop(next_trimmed_++ % kept_.size());
-            if (!found)
-                continue;
-            held.unlock();
-            free(found);
-            held.lock();
-        }
-    }
-
-    std::mutex lock_;
-    std::array<block *, 66 * CLASSES_PER_DOUBLING> kept_ = {};
-    size_t kept_bytes_ = 0, most_bytes_ = 0, next_trimmed_ = 0;
 };
 
 keeping_pool the_pool;
@@ -143,5 +152,7 @@ arrow::MemoryPool *pool()
 
 void pool_keep(size_t bytes)
 {
-    the_pool.keep(bytes);
+    most_kept_bytes = bytes;
+    for (shelf &next : shelves)
+        next.trim();
 }

@@ -230,6 +230,7 @@ std::string_view footer_within(std::string_view file_end)
 page_header read_page_header(arrow::io::RandomAccessFile &file, int64_t offset)
 {
     constexpr int64_t ENOUGH_BYTES = 64;
+    static constexpr char STOP = 0;
     auto bytes = read_bytes(file, offset, std::min(ENOUGH_BYTES, take(file.GetSize()) - offset));
     std::string_view text(*bytes);
     thrift in(text);
@@ -249,7 +250,7 @@ page_header read_page_header(arrow::io::RandomAccessFile &file, int64_t offset)
         /* A data page's statistics may be of any size, so the walk is ended before them. */
         bool is_done = id > PAGE_STORED_BYTES + 1;
         if (is_done)
-            in = thrift({"", 1});
+            in = thrift({&STOP, 1});
         return is_done || id == PAGE_PLAIN_BYTES || id == PAGE_STORED_BYTES;
     });
     return found;

@@ -96,8 +96,9 @@ static void append_bit(builder *self, bool bit)
 /* `data` has room for the payload, and slack. */
 ALWAYS_INLINE void put_view(uint8_t *view, span payload, buffer *data)
 {
-    if (payload.bytes <= VIEW_INLINE_BYTES) {
-        *(words2 *)(view + sizeof(uint32_t)) = payload.bytes ? lanes_first_bytes(payload) : (words2){};
+    if (!payload.data || payload.bytes <= VIEW_INLINE_BYTES) {
+        *(words2 *)(view + sizeof(uint32_t)) =
+            payload.data && payload.bytes ? lanes_first_bytes(payload) : (words2){};
     } else {
         store32(view + 4, load32(payload.data));
         store64(view + 8, data->bytes << 32);

@@ -25,20 +25,29 @@ void open_table_release(open_table *self)
     free(self);
 }
 
-static status open_input(const format *owner, open_table *self, error *err)
+static status examine_input(table_input *input, int fd, error *err)
 {
-    table_input *input = self->input;
     struct stat facts;
-    SCOPED_FD fd = system_open(input->path, O_RDONLY | O_NONBLOCK, 0, owner->options.source.stop);
-    if (fd < 0 || fstat(fd, &facts) != 0)
+    if (fstat(fd, &facts) != 0)
         return error_system(err, errno, "cannot open %s", input->path);
     if (!input->first_seen.st_mode)
         input->first_seen = facts;
-    TRY(check_unchanged(input, &facts, err));
+    return check_unchanged(input, &facts, err);
+}
+
+static status open_input(const format *owner, open_table *self, error *err)
+{
+    table_input *input = self->input;
+    int fd = system_open(input->path, O_RDONLY | O_NONBLOCK, 0, owner->options.source.stop);
+    if (fd < 0)
+        return error_system(err, errno, "cannot open %s", input->path);
+    status result = examine_input(input, fd, err);
+    if (result != STATUS_OK) {
+        close(fd);
+        return result;
+    }
     module_fault fault;
-    int given = fd;
-    fd = -1;
-    self->file = self->calls->open(given, module_container_of(owner->options.kind),
+    self->file = self->calls->open(fd, module_container_of(owner->options.kind),
                                    owner->options.source.memory_bytes, &self->facts, &fault);
     return self->file ? STATUS_OK : module_word_fault(&fault, input->path, err);
 }

@@ -172,7 +172,8 @@ static status size_writers(format *owner, const survey *found, size_t *work_byte
     }
     table->sizes = (batch_sizes){rows ? rows : GROUP_ROWS, group_bytes, piece_bytes, flight_bytes};
 
-    uint64_t groups = size_max(found->rows / table->sizes.group_rows, table->record_bytes / group_bytes) + 1;
+    uint64_t groups =
+        size_max(found->rows / table->sizes.group_rows, table->record_bytes / size_max(group_bytes, 1)) + 1;
     uint64_t note_bytes = groups * found->largest.leaves * NOTE_BYTES_PER_CHUNK +
                           table->record_bytes / PAGES_BYTES_PER_NOTE_BYTE;
     *work_bytes += note_bytes;

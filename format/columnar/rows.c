@@ -212,9 +212,9 @@ static void put_slots(const row_column *column, const arrow_array *array, size_t
 status rows_encode(const row_layout *layout, batch_rows rows, buffer *scratch, uint8_t **to, error *err)
 {
     size_t tile_rows = size_clamp(TILE_PAYLOADS / (layout->item_count + 1), LEAST_TILE_ROWS, MOST_TILE_ROWS);
-    payload few[TILE_PAYLOADS];
+    payload few[TILE_PAYLOADS] = {};
     bool are_many = tile_rows * layout->item_count > TILE_PAYLOADS;
-    SCOPED_HEAP payload *many = are_many ? malloc(tile_rows * layout->item_count * sizeof *many) : nullptr;
+    SCOPED_HEAP payload *many = are_many ? calloc(tile_rows * layout->item_count, sizeof *many) : nullptr;
     payload *found = are_many ? many : few;
     if (!found)
         return error_no_memory(err);

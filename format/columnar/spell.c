@@ -228,7 +228,8 @@ static uint64_t unspell_ticks(const column_type *type, text_reader in)
 {
     uint64_t ticks = 0;
     if (type->meaning != MEANING_TIME) {
-        int64_t year = reader_take(&in, '-') ? -take_part(&in) : take_part(&in), month = take_part(&in);
+        int64_t year = reader_take(&in, '-') ? -take_part(&in) : take_part(&in),
+                month = (int64_t)size_clamp((size_t)take_part(&in), 1, 12);
         int64_t days = calendar_days((int)floor_rest(year, ERA_YEARS), (int)month, (int)take_part(&in));
         ticks = (uint64_t)(days + floor_divide(year, ERA_YEARS) * ERA_DAYS) * (uint64_t)day_ticks(type);
     }
