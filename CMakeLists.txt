@@ -27,7 +27,7 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>" $<$<BOOL:${NUMASORT_STRICT}>:-Werror>)
 if(NUMASORT_SANITIZE)
-  add_compile_options(-fsanitize=${NUMASORT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -UNDEBUG)
+  add_compile_options(-fsanitize=${NUMASORT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -UNDEBUG -O1)
   add_link_options(-fsanitize=${NUMASORT_SANITIZE})
 endif()
 

@@ -4,14 +4,15 @@ import importlib
 import re
 
 from casebook import CASES, Refusal
-from support import ProgramTest
+from support import SANITIZED, ProgramTest
 
 MODES = (("", {}), ("--threads 1", {}), ("--threads 7 --run-rows 2", {"NUMASORT_BLOCK_BYTES": "16"}))
 
 
 class Cases(ProgramTest):
     def check(self, case):
-        for options, env in MODES:
+        # A sanitized program is slow to start, so it gets the mode that reaches the most code.
+        for options, env in MODES[-1:] if SANITIZED else MODES:
             self.new_folder()
             for name, data in case.files.items():
                 self.write(name, data)

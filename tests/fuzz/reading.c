@@ -105,7 +105,7 @@ static status read_input(reading *self, span text)
     status result = read_body(input.source, &body, &self->err);
     source_destroy(input.source);
     if (result == STATUS_OK && format_is_settled(self->format)) {
-        const added_column label = {"label", span_of_text("a,\"b"), false};
+        const added_column label = {.name = "label", .value = span_of_text("a,\"b")};
         if (format_expect_added(self->format, &label.name, 1, &self->err) != STATUS_OK)
             buffer_append_text(&self->story, self->err.message);
         REQUIRE(format_writer_create(self->format, format_kind_of(self->format)->written_as, &label.name, 1,
