@@ -33,6 +33,7 @@ struct batching {
     const departition_options *options;
     const conversion *converter;
     const schedule *tasks;
+    team *workers;
     const stop_latch *stop;
     tally *counts;
     batch_sizes sizes;
@@ -55,8 +56,7 @@ struct batching {
 };
 
 status batching_create(const departition_options *options, const departition_output *target,
-                       const merge_pass *pass, const run_context *context, const stop_latch *stop,
-                       batching **created, error *err)
+                       const merge_pass *pass, const merger_options *settings, batching **created, error *err)
 {
     batching *self = *created = malloc(sizeof *self);
     if (!self)
@@ -64,8 +64,9 @@ status batching_create(const departition_options *options, const departition_out
     *self = (batching){.options = options,
                        .converter = target->converter,
                        .tasks = &pass->tasks,
-                       .stop = stop,
-                       .counts = context->counts,
+                       .workers = settings->workers,
+                       .stop = settings->stop,
+                       .counts = settings->context->counts,
                        .sizes = conversion_sizes(target->converter),
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .changed = PTHREAD_COND_INITIALIZER,
@@ -102,6 +103,37 @@ static void keep_spare(buffer *spares, void *kept, size_t bytes)
         memset(kept, 0, bytes);
 }
 
+static void free_spares(batching *self)
+{
+    for (bool has_more = true; has_more;) {
+        batch_piece *columns = nullptr;
+        buffer body = {};
+        pthread_mutex_lock(&self->lock);
+        take_spare(&self->spare_columns, &columns, sizeof(void *));
+        take_spare(&self->spare_bodies, &body, sizeof body);
+        pthread_mutex_unlock(&self->lock);
+        has_more = columns || body.data;
+        batch_piece_destroy(columns);
+        buffer_free(&body);
+    }
+}
+
+static status free_share(void *context, size_t, error *)
+{
+    batching *self = context;
+    free_spares(self);
+    conversion_keep_memory(self->converter, false);
+    return STATUS_OK;
+}
+
+/* It comes in many small blocks, which would keep one thread long. */
+static status free_unused_memory(batching *self, error *err)
+{
+    status result = team_run(self->workers, team_size(self->workers), free_share, self, err);
+    conversion_keep_memory(self->converter, true);
+    return result;
+}
+
 void batching_destroy(batching *self)
 {
     if (!self)
@@ -110,10 +142,7 @@ void batching_destroy(batching *self)
         next = first->next;
         free_group(first);
     }
-    for (size_t i = 0; i < BUFFER_COUNT(&self->spare_columns, void *); i++)
-        batch_piece_destroy(BUFFER_ITEMS(&self->spare_columns, batch_piece *)[i]);
-    for (size_t i = 0; i < BUFFER_COUNT(&self->spare_bodies, buffer); i++)
-        buffer_free(&BUFFER_ITEMS(&self->spare_bodies, buffer)[i]);
+    free_spares(self);
     buffer_free(&self->spare_columns);
     buffer_free(&self->spare_bodies);
     group_files_destroy(self->files);
@@ -126,11 +155,14 @@ void batching_destroy(batching *self)
 status batching_start(batching *self, bool only_counts, error *err)
 {
     self->order = (turn){&self->room, 0};
+    /* What the readers left is of other sizes than the writers need. */
+    TRY(free_unused_memory(self, err));
     return self->files ? group_files_start(self->files, only_counts, err) : STATUS_OK;
 }
 
 status batching_finish(batching *self, error *err)
 {
+    TRY(free_unused_memory(self, err));
     return self->files ? group_files_finish(self->files, err) : STATUS_OK;
 }
 

@@ -12,8 +12,8 @@ typedef struct batching batching;
 
 /* It must be destroyed even if this fails. */
 status batching_create(const departition_options *options, const departition_output *target,
-                       const merge_pass *pass, const run_context *context, const stop_latch *stop,
-                       batching **created, error *err);
+                       const merge_pass *pass, const merger_options *settings, batching **created,
+                       error *err);
 void batching_destroy(batching *self);
 
 /* Before each pass over the tasks. Ranks make one that only counts, to learn their places in the files. */

@@ -82,9 +82,9 @@ status emitter_create(merger *merging, const merge_pass *pass, const departition
             .index = (size_t)(worker - self->workers),
             .spelling = {.options = options, .target = target, .groups = groups, .out = &worker->out}};
     batching *batches = nullptr;
-    status opened = output_takes_batches(target) ? batching_create(options, target, pass, settings->context,
-                                                                   settings->stop, &batches, err)
-                                                 : filing_create(options, target, &self->files, err);
+    status opened = output_takes_batches(target)
+                        ? batching_create(options, target, pass, settings, &batches, err)
+                        : filing_create(options, target, &self->files, err);
     self->outlets.batches = batches;
     TRY(opened);
     self->outlets = (outlet_options){.context = settings->context,

@@ -153,6 +153,8 @@ arrow::MemoryPool *pool()
 void pool_keep(size_t bytes)
 {
     most_kept_bytes = bytes;
-    for (shelf &next : shelves)
-        next.trim();
+    /* Threads that call this together start at different shelves. */
+    auto first = static_cast<size_t>(&own_shelf() - shelves.data());
+    for (size_t i = 0; i < SHELVES; i++)
+        shelves[(first + i) % SHELVES].trim();
 }

@@ -18,9 +18,10 @@ namespace
 {
 
 constexpr uint64_t BATCH_BYTES = 512 * KIB, BATCH_BYTES_PER_LEAF = 4 * KIB;
-constexpr int64_t FIRST_BATCH_ROWS = 64, MOST_BATCH_ROWS = 32768, BATCH_GROWTH = 8;
+constexpr int64_t MOST_BATCH_ROWS = 32768, BATCH_GROWTH = 8;
 /* A column's reader, its metadata, and its buffer for page headers. */
 constexpr uint64_t LEAF_BYTES = 32 * KIB;
+constexpr uint64_t DECODED_VALUE_BYTES = 8;
 constexpr uint64_t PARSED_LEAF_BYTES = 4 * KIB;
 constexpr int64_t SMALL_CHUNK_BYTES = 64 * KIB, USUAL_PAGE_BYTES = MIB;
 
@@ -87,6 +88,16 @@ uint64_t group_reader_bytes(const std::vector<uint64_t> &columns, int leaves)
     return std::ranges::fold_left(columns, 3 * batch_bytes(leaves), std::plus());
 }
 
+/* Repeated values take almost nothing in the file, so their number counts too. */
+uint64_t least_decoded_bytes(const parquet::FileMetaData &metadata, const footer::group &group)
+{
+    uint64_t bytes = 0;
+    auto columns = metadata.RowGroup(0);
+    for (int leaf = 0; leaf < columns->num_columns(); leaf++)
+        bytes += static_cast<uint64_t>(columns->ColumnChunk(leaf)->num_values()) * DECODED_VALUE_BYTES;
+    return std::max(bytes, static_cast<uint64_t>(group.plain_bytes));
+}
+
 /* Arrow would wrap or round the others, and say nothing. */
 void check_int96(parquet::Int96Reader &reader, arrow::TimeUnit::type unit)
 {
@@ -144,11 +155,10 @@ class group_reader final : public module_reader
 {
   public:
     group_reader(std::shared_ptr<arrow::Schema> schema, std::shared_ptr<parquet::arrow::FileReader> file,
-                 const footer::group &group)
-        : schema_(std::move(schema)), file_(std::move(file)), left_rows_(group.rows),
+                 int64_t rows, uint64_t decoded_bytes)
+        : schema_(std::move(schema)), file_(std::move(file)), left_rows_(rows),
           batch_bytes_(batch_bytes(file_->manifest().descr->num_columns())),
-          batch_rows_(
-              std::min(rows_within(static_cast<uint64_t>(group.plain_bytes), group.rows), FIRST_BATCH_ROWS))
+          most_rows_(rows_within(decoded_bytes, rows))
     {
         for (int i = 0; i < schema_->num_fields(); i++)
             columns_.push_back(open_column(file_, i));
@@ -167,7 +177,7 @@ class group_reader final : public module_reader
             bytes += held_bytes(*arrays.back()->data());
         }
         left_rows_ -= rows;
-        batch_rows_ = std::min(rows_within(bytes, rows), BATCH_GROWTH * rows);
+        batch_rows_ = std::min({rows_within(bytes, rows), BATCH_GROWTH * rows, most_rows_});
         return arrow::RecordBatch::Make(schema_, rows, std::move(arrays));
     }
 
@@ -183,7 +193,7 @@ class group_reader final : public module_reader
     std::vector<column_reader> columns_;
     int64_t left_rows_;
     uint64_t batch_bytes_;
-    int64_t batch_rows_;
+    int64_t most_rows_, batch_rows_ = 1;
 };
 
 } // namespace
@@ -249,9 +259,10 @@ std::unique_ptr<module_reader> parquet_file::read(const module_reading &reading)
             check_int96(
                 static_cast<parquet::Int96Reader &>(*reader->parquet_reader()->RowGroup(0)->Column(leaf)),
                 as_arrow.coerce_int96_timestamp_unit());
+    uint64_t decoded_bytes = least_decoded_bytes(*metadata, group);
     if (group_reader_bytes(needs, metadata->num_columns()) <= reading.memory_bytes)
-        return std::make_unique<group_reader>(schema, reader, group);
-    return read_by_columns(schema, group.rows, static_cast<uint64_t>(group.plain_bytes), reading,
+        return std::make_unique<group_reader>(schema, reader, group.rows, decoded_bytes);
+    return read_by_columns(schema, group.rows, decoded_bytes, reading,
                            [&](int column) { return open_column(reader, column); });
 }
 

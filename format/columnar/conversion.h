@@ -42,6 +42,9 @@ typedef struct batch_sizes {
 batch_sizes conversion_sizes(const conversion *self);
 status conversion_schema(const conversion *self, struct ArrowSchema *schema, error *err);
 
+/* Whether Arrow's freed blocks are kept for reuse. Threads that turn this off share the freeing. */
+void conversion_keep_memory(const conversion *self, bool keeps);
+
 typedef struct builder batch_piece;
 
 /* Makes the piece if it is null, and else uses its memory again. The records have SLACK_BYTES behind them. */

@@ -128,12 +128,16 @@ status conversion_start_file(conversion *self, error *err)
                               .blank = &blank,
                               .keys = BUFFER_ITEMS(&keys, module_key),
                               .key_count = BUFFER_COUNT(&keys, module_key)};
-    /* What the readers left is of other sizes than the writers need. */
-    files->calls->keep_memory(0);
-    files->calls->keep_memory(files->kept_bytes);
     module_fault fault;
     self->writer = files->calls->start_writing(&writing, &fault);
     return self->writer ? STATUS_OK : word_fault(self, &fault, err);
+}
+
+void conversion_keep_memory(const conversion *self, bool keeps)
+{
+    const table_files *files = self->options.records->columnar->files;
+    if (files)
+        files->calls->keep_memory(keeps ? files->kept_bytes : 0);
 }
 
 static bool append_to_buffer(void *context, const void *data, size_t bytes)

@@ -15,6 +15,7 @@ constexpr size_t WORK_BYTES_PER_THREAD = 128 * MIB;
 constexpr size_t LIBRARY_GROWTH_BYTES = 8 * MIB;
 
 constexpr uint64_t SAMPLED_ROWS = 1024;
+constexpr uint64_t SAMPLED_BYTES = 64 * KIB;
 
 constexpr uint64_t GROUP_ROWS = 131072;
 constexpr size_t MOST_GROUP_BYTES = 128 * MIB;
@@ -111,11 +112,11 @@ static status sample_batches(format *owner, batch_supply supply, bool takes_all,
         if (found->seed_bytes > owner->options.source.memory_bytes)
             return error_set(err, STATUS_BAD_INPUT, "the dictionaries take more than %s; raise -S",
                              show_size(owner->options.source.memory_bytes).text);
-    } while (takes_all);
+    } while (takes_all || found->sampled_bytes < SAMPLED_BYTES);
     return STATUS_OK;
 }
 
-/* The first batch shows the size of a record, and starts the dictionaries. An Arrow file has one dictionary
+/* The first rows show the size of a record, and start the dictionaries. An Arrow file has one dictionary
  * for all its batches, so to write one, every dictionary must be known first. */
 static status sample_inputs(format *owner, survey *found, error *err)
 {
