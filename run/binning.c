@@ -127,7 +127,7 @@ static bool is_large(const bins *all, const piece *own)
     return own->rows > all->piece_rows || own->bytes > all->piece_bytes;
 }
 
-/* `sorted` has the rows of the large pieces. Afterwards `taken.data` is null if the pool was full. */
+/* `sorted` has the rows of any large pieces. Afterwards `taken.data` is null if the pool was full. */
 static status layout_pieces(layout *self, piece *pieces, piece_kind kind, const row *sorted, error *err)
 {
     const bins *all = self->owner->context->binning;
@@ -141,7 +141,7 @@ static status layout_pieces(layout *self, piece *pieces, piece_kind kind, const 
         piece *own = &pieces[bin];
         if (!own->rows)
             continue;
-        if (is_large(all, own)) {
+        if (sorted && is_large(all, own)) {
             TRY(layout_write_sorted(self, bin, sorted, own->rows, err));
             sorted += own->rows;
         } else {

@@ -5,8 +5,8 @@ import os
 
 from support import PATIENCE_SECONDS, ProgramTest, Result
 
-# A file of a few kilobytes is read whole when it is sampled.
-FILLER = "9\n" * 5000
+# A tiny file is read whole when it is sampled, and many rows would end the sampling before the FIFO.
+FILLER = "9" * 9000 + "\n"
 TOP = "k\n" + FILLER
 
 
