@@ -205,7 +205,8 @@ class Memory(TableTest):
         self.check("in.parquet", pa.table({"k": numbers[:10_000]} | {f"c{i}": numbers[i:i + 10_000] for i in range(999)}))
 
     def test_long_values_that_take_nothing_in_the_file(self):
-        zeros = pa.LargeListArray.from_arrays(range(0, 10_000_001, 100_000), pa.repeat(0, 10_000_000))
+        kind = pa.large_list(pa.field("element", pa.int64()))
+        zeros = pa.LargeListArray.from_arrays(range(0, 10_000_001, 100_000), pa.repeat(0, 10_000_000), kind)
         self.check("in.parquet", pa.table({"k": self.numbers(100), "zeros": zeros}))
 
     def test_a_row_group_that_cannot_fit_is_refused(self):
