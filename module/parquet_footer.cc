@@ -188,6 +188,28 @@ footer::group take_group(thrift &in)
     return found;
 }
 
+page_header parse_page_header(std::string_view text)
+{
+    thrift in(text);
+    page_header found;
+    auto take_count = [&](int64_t id) {
+        if (id == DICTIONARY_VALUES)
+            found.dictionary_values = in.integer();
+        return id == DICTIONARY_VALUES;
+    };
+    in.fields([&](int64_t id) {
+        if (id == PAGE_PLAIN_BYTES || id == PAGE_STORED_BYTES)
+            (id == PAGE_PLAIN_BYTES ? found.plain_bytes : found.stored_bytes) = in.integer();
+        else if (id == PAGE_DICTIONARY)
+            in.fields(take_count);
+        else
+            return false;
+        return true;
+    });
+    found.header_bytes = in.place() - text.data();
+    return found;
+}
+
 } // namespace
 
 footer::footer(std::string_view bytes)
@@ -227,33 +249,20 @@ std::string_view footer_within(std::string_view file_end)
     return file_end.substr(end - bytes, bytes);
 }
 
+/* Nothing tells a header's size, and its statistics may be long. */
 page_header read_page_header(arrow::io::RandomAccessFile &file, int64_t offset)
 {
-    constexpr int64_t ENOUGH_BYTES = 64;
-    static constexpr char STOP = 0;
-    auto bytes = read_bytes(file, offset, std::min(ENOUGH_BYTES, take(file.GetSize()) - offset));
-    std::string_view text(*bytes);
-    thrift in(text);
-    page_header found;
-    auto take_count = [&](int64_t id) {
-        if (id == DICTIONARY_VALUES)
-            found.dictionary_values = in.integer();
-        return id == DICTIONARY_VALUES;
-    };
-    in.fields([&](int64_t id) {
-        if (id == PAGE_PLAIN_BYTES || id == PAGE_STORED_BYTES) {
-            (id == PAGE_PLAIN_BYTES ? found.plain_bytes : found.stored_bytes) = in.integer();
-        } else if (id == PAGE_DICTIONARY) {
-            in.fields(take_count);
-            found.header_bytes = in.place() + 1 - text.data();
+    constexpr int64_t USUAL_BYTES = KIB, MOST_BYTES = 16 * MIB;
+    const int64_t most_bytes = std::min(MOST_BYTES, take(file.GetSize()) - offset);
+    for (int64_t bytes = USUAL_BYTES;; bytes *= 4) {
+        try {
+            return parse_page_header(
+                std::string_view(*read_bytes(file, offset, std::min(bytes, most_bytes))));
+        } catch (const failure &) {
+            if (bytes >= most_bytes)
+                throw;
         }
-        /* A data page's statistics may be of any size, so the walk is ended before them. */
-        bool is_done = id > PAGE_STORED_BYTES + 1;
-        if (is_done)
-            in = thrift({&STOP, 1});
-        return is_done || id == PAGE_PLAIN_BYTES || id == PAGE_STORED_BYTES;
-    });
-    return found;
+    }
 }
 
 void write_note(std::string_view rest, uint64_t body_bytes, module_sink note)

@@ -1,4 +1,5 @@
 /* Reading a row group in batches that stay in cache, with a page of each column in memory. */
+#include "module/parquet_cuts.h"
 #include "module/parquet_file.h"
 #include "module/parquet_text.h"
 
@@ -23,7 +24,7 @@ constexpr int64_t MOST_BATCH_ROWS = 32768, BATCH_GROWTH = 8;
 constexpr uint64_t LEAF_BYTES = 32 * KIB;
 constexpr uint64_t DECODED_VALUE_BYTES = 8;
 constexpr uint64_t PARSED_LEAF_BYTES = 4 * KIB;
-constexpr int64_t SMALL_CHUNK_BYTES = 64 * KIB, USUAL_PAGE_BYTES = MIB;
+constexpr int64_t SMALL_CHUNK_BYTES = 64 * KIB, USUAL_PAGE_BYTES = MIB, LARGE_CHUNK_BYTES = 8 * MIB;
 
 parquet::ReaderProperties reader_properties()
 {
@@ -48,21 +49,34 @@ open_reader(const parquet_file &from, const std::shared_ptr<parquet::FileMetaDat
         pool(), parquet::ParquetFileReader::Open(from.file, reader_properties(), metadata), from.as_arrow));
 }
 
-/* Later pages are taken to be like the first. */
+/* In a chunk that is too small to matter, the first stands for all. */
+int64_t largest_page_bytes(arrow::io::RandomAccessFile &file, const parquet::ColumnChunkMetaData &chunk,
+                           int64_t offset)
+{
+    int64_t end = first_page_offset(chunk) + chunk.total_compressed_size(), bytes = 0;
+    do {
+        page_header page = read_page_header(file, offset);
+        bytes = std::max(bytes, page.plain_bytes + page.stored_bytes);
+        offset += std::max<int64_t>(page.header_bytes + page.stored_bytes, 1);
+    } while (offset < end && chunk.total_uncompressed_size() > LARGE_CHUNK_BYTES);
+    return bytes;
+}
+
 uint64_t chunk_reader_bytes(arrow::io::RandomAccessFile &file, const parquet::ColumnChunkMetaData &chunk)
 {
     int64_t all_bytes = chunk.total_uncompressed_size(), bytes = 0;
     if (all_bytes <= SMALL_CHUNK_BYTES)
         return LEAF_BYTES + 3 * static_cast<uint64_t>(std::max<int64_t>(all_bytes, 0));
-    page_header page = read_page_header(file, first_page_offset(chunk));
+    int64_t offset = first_page_offset(chunk);
+    page_header page = read_page_header(file, offset);
     if (page.dictionary_values >= 0) {
         bytes = 2 * page.plain_bytes + page.stored_bytes +
                 (chunk.type() == parquet::Type::BYTE_ARRAY ? 20 * page.dictionary_values : 0);
         if (direct_encoding(chunk) != parquet::Encoding::UNKNOWN)
             bytes += 2 * std::min(USUAL_PAGE_BYTES, all_bytes);
-        page = read_page_header(file, first_page_offset(chunk) + page.header_bytes + page.stored_bytes);
+        offset += page.header_bytes + page.stored_bytes;
     }
-    bytes += (page.plain_bytes + page.stored_bytes) / 4 * 5;
+    bytes += largest_page_bytes(file, chunk, offset) / 4 * 5;
     return LEAF_BYTES + static_cast<uint64_t>(std::max<int64_t>(bytes, 0));
 }
 
@@ -155,10 +169,11 @@ class group_reader final : public module_reader
 {
   public:
     group_reader(std::shared_ptr<arrow::Schema> schema, std::shared_ptr<parquet::arrow::FileReader> file,
-                 int64_t rows, uint64_t decoded_bytes)
-        : schema_(std::move(schema)), file_(std::move(file)), left_rows_(rows),
+                 int64_t rows, uint64_t decoded_bytes, uint64_t memory_bytes)
+        : schema_(std::move(schema)), file_(std::move(file)), rows_(rows),
           batch_bytes_(batch_bytes(file_->manifest().descr->num_columns())),
-          most_rows_(rows_within(decoded_bytes, rows))
+          most_rows_(rows_within(decoded_bytes, rows)),
+          cuts_(find_cuts(*file_->parquet_reader()->RowGroup(0), most_rows_, memory_bytes / 2))
     {
         for (int i = 0; i < schema_->num_fields(); i++)
             columns_.push_back(open_column(file_, i));
@@ -167,7 +182,9 @@ class group_reader final : public module_reader
     /* Only decoding shows how large rows are, so each batch tells the size of the next. */
     batch_pointer next() override
     {
-        int64_t rows = std::min(batch_rows_, left_rows_);
+        auto cut = cuts_.upper_bound(done_rows_);
+        int64_t rows =
+            std::min(batch_rows_, (cut == cuts_.end() ? rows_ : std::min(*cut, rows_)) - done_rows_);
         if (!rows)
             return nullptr;
         std::vector<array_pointer> arrays;
@@ -176,8 +193,8 @@ class group_reader final : public module_reader
             arrays.push_back(column(rows));
             bytes += held_bytes(*arrays.back()->data());
         }
-        left_rows_ -= rows;
-        batch_rows_ = std::min({rows_within(bytes, rows), BATCH_GROWTH * rows, most_rows_});
+        done_rows_ += rows;
+        batch_rows_ = std::min({rows_within(bytes, rows), BATCH_GROWTH * batch_rows_, most_rows_});
         return arrow::RecordBatch::Make(schema_, rows, std::move(arrays));
     }
 
@@ -191,9 +208,10 @@ class group_reader final : public module_reader
     std::shared_ptr<arrow::Schema> schema_;
     std::shared_ptr<parquet::arrow::FileReader> file_;
     std::vector<column_reader> columns_;
-    int64_t left_rows_;
+    int64_t rows_, done_rows_ = 0;
     uint64_t batch_bytes_;
     int64_t most_rows_, batch_rows_ = 1;
+    std::set<int64_t> cuts_;
 };
 
 } // namespace
@@ -261,7 +279,8 @@ std::unique_ptr<module_reader> parquet_file::read(const module_reading &reading)
                 as_arrow.coerce_int96_timestamp_unit());
     uint64_t decoded_bytes = least_decoded_bytes(*metadata, group);
     if (group_reader_bytes(needs, metadata->num_columns()) <= reading.memory_bytes)
-        return std::make_unique<group_reader>(schema, reader, group.rows, decoded_bytes);
+        return std::make_unique<group_reader>(schema, reader, group.rows, decoded_bytes,
+                                              reading.memory_bytes);
     return read_by_columns(schema, group.rows, decoded_bytes, reading,
                            [&](int column) { return open_column(reader, column); });
 }

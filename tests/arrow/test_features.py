@@ -209,6 +209,18 @@ class Memory(TableTest):
         zeros = pa.LargeListArray.from_arrays(range(0, 10_000_001, 100_000), pa.repeat(0, 10_000_000), kind)
         self.check("in.parquet", pa.table({"k": self.numbers(100), "zeros": zeros}))
 
+    def test_long_rows_behind_short_ones(self):
+        keys = self.numbers(100_100)
+        kind = pa.large_list(pa.field("element", pa.int64()))
+        ends = [0] * 100_000 + list(range(0, 10_000_001, 100_000))
+        for values in (pa.LargeListArray.from_arrays(ends, pa.repeat(0, 10_000_000), kind), ["a"] * 100_000 + ["b" * 900_000] * 100):
+            self.check("in.parquet", pa.table({"k": keys, "v": values}))
+
+    def test_a_later_page_that_cannot_fit_is_refused(self):
+        values = ["a"] * 2_000_000 + ["b" * 900_000] * 50
+        pq.write_table(pa.table({"v": values}), self.folder / "in.parquet", use_dictionary=False, row_group_size=len(values))
+        self.assert_refused(self.numasort("in.parquet", "-S", "96M"), "a page", "raise -S")
+
     def test_a_row_group_that_cannot_fit_is_refused(self):
         pq.write_table(pa.table({"k": pa.repeat("x" * 1000, 100_000)}), self.folder / "in.parquet")
         self.assert_refused(self.numasort("in.parquet", "-S", "96M", "--row-group", 100_000), "--row-group", "raise -S")
