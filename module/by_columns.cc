@@ -47,7 +47,8 @@ struct slice_reader final : module_reader {
 
 std::unique_ptr<module_reader> read_by_columns(const std::shared_ptr<arrow::Schema> &schema, int64_t rows,
                                                uint64_t plain_bytes, const module_reading &reading,
-                                               const std::function<column_reader(int)> &open_column)
+                                               const std::function<column_reader(int)> &open_column,
+                                               const cut_finder &find)
 {
     int fd = reading.open_temp(reading.context);
     if (fd < 0)
@@ -56,6 +57,7 @@ std::unique_ptr<module_reader> read_by_columns(const std::shared_ptr<arrow::Sche
                          LEAST_VALUE_BYTES * static_cast<uint64_t>(schema->num_fields() + 1);
     auto slice_rows = std::clamp<int64_t>(
         static_cast<int64_t>(reading.memory_bytes / BATCH_DIVISOR / row_bytes), 1, MOST_SLICE_ROWS);
+    const row_cuts cuts = find ? find(slice_rows) : row_cuts();
     auto wanted_rows = static_cast<int64_t>(reading.rows);
     auto writing = arrow::ipc::IpcWriteOptions::Defaults();
     writing.memory_pool = pool();
@@ -67,8 +69,9 @@ std::unique_ptr<module_reader> read_by_columns(const std::shared_ptr<arrow::Sche
         auto alone = arrow::schema({schema->field(i)});
         auto writer = take(arrow::ipc::MakeStreamWriter(out, alone, writing));
         column_reader column = open_column(i);
-        for (int64_t done = 0; done < wanted_rows; done += slice_rows) {
-            array_pointer slice = column(std::min(slice_rows, wanted_rows - done));
+        for (int64_t done = 0; done < wanted_rows;) {
+            array_pointer slice = column(std::min(slice_rows, next_cut(cuts, done, wanted_rows) - done));
+            done += slice->length();
             check(writer->WriteRecordBatch(*arrow::RecordBatch::Make(alone, slice->length(), {slice})));
         }
         check(writer->Close());

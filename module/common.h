@@ -11,6 +11,7 @@
 #include <arrow/type.h>
 
 #include <functional>
+#include <set>
 #include <span>
 #include <stdexcept>
 
@@ -115,10 +116,21 @@ std::unique_ptr<module_writer> write_ipc(const module_writing &writing, const ba
 /* Gives a column's next rows, exactly as many as are asked for. */
 using column_reader = std::function<array_pointer(int64_t rows)>;
 
+/* The numbers of rows that must start a batch, if batches otherwise have that many. */
+using row_cuts = std::set<int64_t>;
+using cut_finder = std::function<row_cuts(int64_t batch_rows)>;
+
+inline int64_t next_cut(const row_cuts &cuts, int64_t row, int64_t end)
+{
+    auto cut = cuts.upper_bound(row);
+    return cut == cuts.end() ? end : std::min(*cut, end);
+}
+
 /* Reads a group whose columns cannot all be open at once. Each is opened in turn and copied, in slices, to a
  * temp file, from which the slices are then read side by side. */
 std::unique_ptr<module_reader> read_by_columns(const std::shared_ptr<arrow::Schema> &schema, int64_t rows,
                                                uint64_t plain_bytes, const module_reading &reading,
-                                               const std::function<column_reader(int)> &open_column);
+                                               const std::function<column_reader(int)> &open_column,
+                                               const cut_finder &find = {});
 
 #endif

@@ -45,19 +45,21 @@ uint64_t worst_batch_bytes(parquet::RowGroupReader &group, int leaf, int64_t bat
            values * (value_width(column) + longest_in_dictionary(group, leaf));
 }
 
-void add_cuts(parquet::ColumnReader &reader, uint64_t cut_bytes, std::set<int64_t> &cuts)
+/* The cuts that are there serve this column too, or many columns would leave only tiny batches. */
+void add_cuts(parquet::ColumnReader &reader, uint64_t cut_bytes, row_cuts &cuts)
 {
     const parquet::ColumnDescriptor &column = *reader.descr();
     const bool is_text = column.physical_type() == parquet::Type::BYTE_ARRAY;
     std::vector<int16_t> defined(SCANNED_VALUES), repeated(SCANNED_VALUES);
     std::vector<parquet::ByteArray> values(SCANNED_VALUES); /* No other kind of value is larger. */
     uint64_t bytes = 0;
+    auto next = cuts.begin();
     for (int64_t row = 0, count = 0, levels = 1; levels > 0;) {
         levels = parquet::ScanAllValues(SCANNED_VALUES, defined.data(), repeated.data(),
                                         reinterpret_cast<uint8_t *>(values.data()), &count, &reader);
         for (size_t level = 0, value = 0; std::cmp_less(level, levels); level++) {
-            if (!repeated[level] && bytes >= cut_bytes) {
-                cuts.insert(row);
+            if (!repeated[level] && (bytes >= cut_bytes || (next != cuts.end() && *next == row))) {
+                next = std::next(cuts.insert(row).first);
                 bytes = 0;
             }
             row += !repeated[level];
@@ -69,7 +71,7 @@ void add_cuts(parquet::ColumnReader &reader, uint64_t cut_bytes, std::set<int64_
 
 } // namespace
 
-std::set<int64_t> find_cuts(parquet::RowGroupReader &group, int64_t batch_rows, uint64_t safe_bytes)
+row_cuts find_cuts(parquet::RowGroupReader &group, int64_t batch_rows, uint64_t safe_bytes)
 {
     std::vector<int> uneven;
     uint64_t worst_bytes = 0;
@@ -79,7 +81,7 @@ std::set<int64_t> find_cuts(parquet::RowGroupReader &group, int64_t batch_rows, 
         if (bytes)
             uneven.push_back(leaf);
     }
-    std::set<int64_t> cuts;
+    row_cuts cuts;
     if (worst_bytes > safe_bytes)
         for (int leaf : uneven)
             add_cuts(*group.Column(leaf), std::max(CUT_BYTES / uneven.size(), LEAST_CUT_BYTES), cuts);

@@ -6,10 +6,8 @@
 
 #include <parquet/file_reader.h>
 
-#include <set>
-
 /* The numbers of rows that start a batch. Finding them reads text and lists once more, so there are none if
  * no batch of `batch_rows` could take more than `safe_bytes`. */
-std::set<int64_t> find_cuts(parquet::RowGroupReader &group, int64_t batch_rows, uint64_t safe_bytes);
+row_cuts find_cuts(parquet::RowGroupReader &group, int64_t batch_rows, uint64_t safe_bytes);
 
 #endif

@@ -182,9 +182,7 @@ class group_reader final : public module_reader
     /* Only decoding shows how large rows are, so each batch tells the size of the next. */
     batch_pointer next() override
     {
-        auto cut = cuts_.upper_bound(done_rows_);
-        int64_t rows =
-            std::min(batch_rows_, (cut == cuts_.end() ? rows_ : std::min(*cut, rows_)) - done_rows_);
+        int64_t rows = std::min(batch_rows_, next_cut(cuts_, done_rows_, rows_) - done_rows_);
         if (!rows)
             return nullptr;
         std::vector<array_pointer> arrays;
@@ -211,7 +209,7 @@ class group_reader final : public module_reader
     int64_t rows_, done_rows_ = 0;
     uint64_t batch_bytes_;
     int64_t most_rows_, batch_rows_ = 1;
-    std::set<int64_t> cuts_;
+    row_cuts cuts_;
 };
 
 } // namespace
@@ -281,8 +279,11 @@ std::unique_ptr<module_reader> parquet_file::read(const module_reading &reading)
     if (group_reader_bytes(needs, metadata->num_columns()) <= reading.memory_bytes)
         return std::make_unique<group_reader>(schema, reader, group.rows, decoded_bytes,
                                               reading.memory_bytes);
-    return read_by_columns(schema, group.rows, decoded_bytes, reading,
-                           [&](int column) { return open_column(reader, column); });
+    return read_by_columns(
+        schema, group.rows, decoded_bytes, reading, [&](int column) { return open_column(reader, column); },
+        [&](int64_t rows) {
+            return find_cuts(*reader->parquet_reader()->RowGroup(0), rows, reading.memory_bytes / 2);
+        });
 }
 
 std::unique_ptr<module_file> open_parquet(const file_pointer &file, uint64_t most_bytes)

@@ -216,6 +216,11 @@ class Memory(TableTest):
         for values in (pa.LargeListArray.from_arrays(ends, pa.repeat(0, 10_000_000), kind), ["a"] * 100_000 + ["b" * 900_000] * 100):
             self.check("in.parquet", pa.table({"k": keys, "v": values}))
 
+    def test_long_rows_among_many_columns(self):
+        numbers = self.numbers(8_000)
+        uneven = ["a"] * 7_000 + ["b" * 100_000] * 1_000
+        self.check("in.parquet", pa.table({"k": numbers, "v": uneven} | {f"c{i}": numbers for i in range(200)}))
+
     def test_a_later_page_that_cannot_fit_is_refused(self):
         values = ["a"] * 2_000_000 + ["b" * 900_000] * 50
         pq.write_table(pa.table({"v": values}), self.folder / "in.parquet", use_dictionary=False, row_group_size=len(values))
