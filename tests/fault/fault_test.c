@@ -2,6 +2,8 @@
  * argument picks tests by a pattern, as in "csv*". */
 #include "tests/fault/trial.h"
 
+#include "io/watch.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -107,7 +109,10 @@ static void flipped_bit_in_a_run_is_caught(void **)
 
 static void shrinking_input_is_an_error(void **)
 {
-    trial_prepare(&(subject){"", TABLE, "by=k", "shrinks"});
+    /* A smaller file is copied when it is opened, unless it has only just been written. */
+    char head[WATCH_EDGES_BYTES + 1];
+    snprintf(head, sizeof head, "k,%0*d\n", (int)WATCH_EDGES_BYTES - 3, 0);
+    trial_prepare(&(subject){"", head, "#,\"a\n#\"\n", "", "by=k;header", "shrinks"});
     for (int spills = 0; spills <= 1; spills++)
         assert_true(
             sweep(spills, (fault){.kind = FAULT_SHRINK, .place = "shrinks"}, NUMASORT_BAD_INPUT, "shrank"));
@@ -115,7 +120,8 @@ static void shrinking_input_is_an_error(void **)
 
 static void full_directory_overflows(void **)
 {
-    trial_prepare(SUBJECTS);
+    /* Either worker may do all the writing. With it named twice, both start in the full one. */
+    trial_prepare(&(subject){"", TABLE, "by=k;temporary-directory=temp/a", .only_sorts = true});
     fault planned = {.kind = FAULT_FULL, .lasts = true, .place = "/temp/a/"};
     assert_true(run_counted(true, planned).injected);
     assert_int_equal(sweep(true, planned, NUMASORT_OK, ""), 0);
