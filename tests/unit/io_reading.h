@@ -6,6 +6,7 @@
 
 #include "io/packer.h"
 #include "io/source.h"
+#include "io/watch.h"
 
 static const source_options defaults = {};
 static const struct {
@@ -20,6 +21,14 @@ static inline void run_program(const char *program, const char *arguments)
     snprintf(command, sizeof command, "%s %s", program, arguments);
     // NOLINTNEXTLINE(bugprone-command-processor): the tests' own commands use redirection.
     assert_int_equal(system(command), 0);
+}
+
+/* It ends with `tail`. A smaller file is copied when it is opened, unless it has only just been written. */
+static inline void write_watched_file(const char *path, span tail)
+{
+    SCOPED_BUFFER contents = make_bytes(WATCH_EDGES_BYTES, 26);
+    buffer_append(&contents, tail.data, tail.bytes);
+    write_file(path, buffer_span(&contents));
 }
 
 static inline source *open_source(const char *path, source_options options)

@@ -37,7 +37,7 @@ static void odd_files_are_told_apart(void **)
     assert_ok(source_probe("empty", &bytes, &err));
     assert_int_equal(bytes, 0);
 
-    write_file("in", BYTES("abcdef"));
+    write_watched_file("in", BYTES("abcdef"));
     input = open_source("in", defaults);
     write_file("in", BYTES("abc"));
     span ahead;

@@ -110,7 +110,7 @@ static void a_half_written_line_is_told(void **)
 {
     const span additions[] = {BYTES(""), BYTES("\nnext\n"), BYTES("lf\n")};
     for (size_t i = 0; i < COUNT_OF(additions); i++) {
-        write_file("in", BYTES("whole\nha"));
+        write_watched_file("in", BYTES("whole\nha"));
         SCOPED(source) *input = open_source("in", defaults);
         append(additions[i]);
         SCOPED_BUFFER all = {};
