@@ -6,6 +6,7 @@ NUMASORT_TEST_SEED    runs that one round and keeps its folder
 NUMASORT_SANITIZED    1 skips what depends on the size of the process
 """
 
+import fcntl
 import functools
 import json
 import os
@@ -27,6 +28,7 @@ REPLAY = os.environ.get("NUMASORT_TEST_SEED")
 SANITIZED = os.environ.get("NUMASORT_SANITIZED") == "1"
 PATIENCE_SECONDS = 120 if SANITIZED else 40
 MOST_FAILED_ROUNDS = 3
+LARGEST_PIPE_BYTES = 1 << 20
 PIPES = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
 
 
@@ -172,13 +174,22 @@ class ProgramTest(unittest.TestCase):
         result.command = f"{script}    [{options} {env or ''}]"
         return result
 
-    def start(self, *args, env=None):
+    def start(self, *args, env=None, launcher=()):
         """Starts the program on three pipes, with a umask that hides nothing."""
-        process = subprocess.Popen([PROGRAM, *map(str, args)], cwd=self.folder, env=self.environment(env), bufsize=0,
+        process = subprocess.Popen([*launcher, PROGRAM, *map(str, args)], cwd=self.folder, env=self.environment(env), bufsize=0,
                                    preexec_fn=restore_signals, umask=0, **PIPES)
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         return process
+
+    def holding_before_commit(self):
+        """An option under which a job never puts its outputs in place: it must first write to a pipe that is full."""
+        path = self.root / "full"
+        os.mkfifo(path)
+        pipe = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+        self.addCleanup(os.close, pipe)
+        os.write(pipe, bytes(fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, LARGEST_PIPE_BYTES)))
+        return f"--stats={path}"
 
     def wait_until(self, condition, what):
         deadline = time.monotonic() + PATIENCE_SECONDS

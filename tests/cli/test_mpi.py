@@ -1,6 +1,5 @@
 """numasort-mpi under mpirun, on loopback: its files must be those that numasort writes."""
 
-import contextlib
 import gzip
 import json
 import os
@@ -48,12 +47,6 @@ def draw_table(rng, count, bad_share=0):
             f"{rng.randint(2019, 2022)}-{rng.randint(1, 12):02}-{rng.randint(1, 28):02},"
             f"{rng.choice([rng.randint(-9, 40), rng.randint(0, 4), ''])},{rng.choice(notes)}\n" for _ in range(count)]
     return "id,city,day,amount,note\n" + "".join(rows)
-
-
-def is_writing(pid):
-    with contextlib.suppress(OSError):
-        return any("/.numasort-" in os.readlink(link) for link in Path(f"/proc/{pid}/fd").iterdir())
-    return False
 
 
 @unittest.skipUnless(os.path.exists(MPI_PROGRAM) and shutil.which("mpirun"), "needs numasort-mpi and mpirun")
@@ -238,14 +231,14 @@ class Jobs(RanksTest):
 
     def test_a_rank_killed_while_writing_leaves_no_file(self):
         self.write("in.csv", numbered_table(300000)[0])
-        command = self.launch_command(3, ["in.csv", "--by", "k", "-o", "out.csv.gz"])
+        command = self.launch_command(3, ["in.csv", "--by", "k", "-o", "out.csv.gz", self.holding_before_commit()])
         variables = self.environment(self.launch_variables({"NUMASORT_BLOCK_BYTES": "4096"}))
         for victim in 0, 2:
-            with self.subTest(victim=victim), subprocess.Popen(command, cwd=self.folder, env=variables, **PIPES) as launcher:
-                self.addCleanup(launcher.terminate)
-                children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children")
-                self.wait_until(lambda: sum(map(is_writing, children.read_text().split())) >= 2, "the ranks to write")
-                os.kill(int(children.read_text().split()[victim]), signal.SIGKILL)
-                launcher.communicate(timeout=PATIENCE_SECONDS)
-                self.assertNotEqual(launcher.returncode, 0)
-                self.assertEqual(self.names(), ["in.csv"])
+            launcher = self.enterContext(subprocess.Popen(command, cwd=self.folder, env=variables, **PIPES))
+            self.addCleanup(launcher.terminate)
+            self.wait_until(lambda: any(path.stat().st_size > 100_000 for path in self.folder.glob(".numasort-*")), "the ranks to write")
+            ranks = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
+            os.kill(int(ranks[victim]), signal.SIGKILL)
+            launcher.communicate(timeout=PATIENCE_SECONDS)
+            self.assertNotEqual(launcher.returncode, 0, victim)
+            self.assertEqual(self.names(), ["in.csv"], victim)

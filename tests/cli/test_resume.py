@@ -3,12 +3,11 @@
 import json
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import test_limits
-from support import PATIENCE_SECONDS, PROGRAM, numbered_table, seeded
-from test_tracks import HEAD, draw_records, joined, ordered, places, places_of
+from support import PATIENCE_SECONDS, numbered_table, seeded
+from test_tracks import FEW_DESCRIPTORS, HEAD, draw_records, joined, ordered, places, places_of
 
 STORED = Path(__file__).resolve().parents[1] / "data/checkpoints"
 HASHED = ["--partition=hash", "--partitions=3", "--departition=concat"]
@@ -62,12 +61,10 @@ class Neighbours(ResumeTest):
         """With few descriptors, finished parts wait under hidden names."""
         self.write("in", "".join(f"{number:05}\n" for number in range(20000)))
         job = ["in", "--partitions=1000", "-o", "p{partition}", "--checkpoint=saved", "--no-sync"]
-        script = 'ulimit -n 32; exec "$@"'
-        with subprocess.Popen(["bash", "-c", script, "bash", PROGRAM, *job], cwd=self.folder,
-                                          env=self.environment()) as process:
-            self.wait_until(lambda: sum(name.startswith(".numasort-") for name in self.names()) > 9 or process.poll() is not None, "a part")
-            process.kill()
-        self.assertEqual(process.returncode, -signal.SIGKILL)
+        process = self.start(*job, self.holding_before_commit(), launcher=FEW_DESCRIPTORS)
+        self.wait_until(lambda: sum(name.startswith(".numasort-") for name in self.names()) > 9 or process.poll() is not None, "a part")
+        process.kill()
+        self.assertEqual(process.wait(), -signal.SIGKILL, process.stderr.read())
         self.assertTrue(any(name.startswith(".numasort-") for name in self.names()))
         self.assert_done(self.numasort(*job))
         self.assertEqual(self.names(), sorted(["in", *(f"p{part}" for part in range(1000))]))
