@@ -63,7 +63,8 @@ class Kills(CheckpointTest):
         output = rng.choice([inputs[0], self.write("out", "old")])
         old, want = self.read(output), self.read("want")
 
-        while self.read(output) != want or (self.folder / "saved/manifest").exists():
+        # A try that has no batch to take up removes the manifest, and may be killed before it writes another.
+        while self.read(output) != want or any(self.folder.glob("saved/*")):
             process = self.start(*job, "--reject=bad", "-o", output, "--checkpoint=saved", f"--threads={rng.randint(1, 4)}",
                                  f"-S{rng.choice([32, 64, 500])}M", f"--compress-temp={rng.choice(['none', 'lz4', 'zstd'])}", env=BLOCKS)
             number = rng.choice([signal.SIGTERM, signal.SIGKILL])
@@ -77,9 +78,11 @@ class Kills(CheckpointTest):
             self.assertNotIn(b"afresh", errors)
             self.assertTrue(self.read(output) in ([want, old] if process.returncode else [want]), errors)
             self.assertEqual([path for path in self.scratch.rglob("*") if not path.is_dir()], [])
-            Kills.survived += process.returncode != 0
+            if process.returncode:
+                Kills.survived += 1
+            else:
+                self.assertEqual(list(self.folder.glob("saved/*")), [])
         self.assert_same(self.read("bad"), self.read("want-bad"))
-        self.assertEqual(list(self.folder.glob("saved/*")), [])
 
     def test_just_after_replacing_the_input(self):
         """A link to the manifest keeps it as it was just before its removal."""
