@@ -148,7 +148,7 @@ class Features(TableTest):
         self.save("in.parquet", table, 1100)
         job, small = ["in.parquet", "--by", "city", "--shuffle=1"], {"NUMASORT_BLOCK_BYTES": "2048"}
         self.sort(*job, "-o", "want.parquet")
-        self.assert_refused(self.numasort(*job, "--checkpoint", "saved", "-o", "/dev/full", env=small), "/dev/full")
+        self.assert_refused(self.numasort(*job, "--checkpoint", "saved", "--threads=1", "-o", "/dev/full", env=small), "/dev/full")
         lines = self.read("saved/manifest").splitlines(keepends=True)
         batches = [i for i, line in enumerate(lines) if line.startswith(b"batch")]
         self.write("saved/manifest", b"".join(lines[:batches[len(batches) // 2]]))
