@@ -31,7 +31,7 @@ def tar(form):
 def zipped(name):
     stored = io.BytesIO()
     with zipfile.ZipFile(stored, "w") as archive:
-        archive.writestr(name, "b\na\n")
+        archive.writestr(zipfile.ZipInfo(name), "b\na\n")
     return stored.getvalue()
 
 
