@@ -152,7 +152,7 @@ class KeyedAgain(ResumeTest):
         self.assertEqual(result.errors, b"")
 
     def test_the_new_runs_go_to_scratch(self):
-        """The memory for runs is lent to the keying."""
+        """The memory for runs is lent to the keying. How many batches the first try saved depends on its threads."""
         self.block_bytes = 16384
         given, want = numbered_table(20000)
         job = [self.write("in.csv", given), "--by=k list(@list)"]
@@ -161,7 +161,7 @@ class KeyedAgain(ResumeTest):
         self.write("list", want)
         result = self.attempt(*job)
         self.assert_resumed(result, want)
-        self.assertGreater(result.stats["bytes_spilled"], len(given))
+        self.assertGreater(result.stats["bytes_spilled"], len(given) * result.stats["records_resumed"] / 20000)
 
     def test_null_keys_keep_their_order(self):
         lines = [f"{'' if serial % 3 else serial},{serial}\n" for serial in range(600)]
