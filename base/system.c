@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -84,6 +85,24 @@ status system_write_at(int fd, const char *name, const void *data, size_t bytes,
             done += (size_t)count;
         else if (errno != EINTR)
             return error_system(err, errno, "cannot write %s", name);
+    }
+    return STATUS_OK;
+}
+
+status system_write_parts_at(int fd, const char *name, const span *parts, size_t count, uint64_t offset,
+                             error *err)
+{
+    struct iovec all[MOST_WRITTEN_PARTS];
+    for (size_t i = 0; i < count; i++)
+        all[i] = (struct iovec){(void *)parts[i].data, parts[i].bytes};
+    ssize_t written = count > 1 ? pwritev(fd, all, (int)count, (off_t)offset) : 0;
+    if (written < 0 && errno != EINTR)
+        return error_system(err, errno, "cannot write %s", name);
+    uint64_t end = offset + (written < 0 ? 0 : (uint64_t)written);
+    for (const span *part = parts; part < parts + count; offset += part++->bytes) {
+        size_t done = size_clamp(end, offset, offset + part->bytes) - offset;
+        if (done < part->bytes)
+            TRY(system_write_at(fd, name, part->data + done, part->bytes - done, offset + done, err));
     }
     return STATUS_OK;
 }

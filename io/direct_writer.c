@@ -10,7 +10,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-/* Smaller writes would leave the disk idle between them. */
+/* Writes that are smaller on average would leave the disk idle between them. */
 constexpr size_t LEAST_WRITE_BYTES = 64 * KIB;
 /* Space for a file of unknown size is allocated this far ahead, or half its size if that is more. */
 constexpr size_t LEAST_AHEAD_BYTES = 128 * MIB;
@@ -33,8 +33,9 @@ struct direct_writer {
     const char *name;
     size_t page_bytes;
     bool is_exact;
+    bool may_yield;
     atomic_bool is_active, needs_trial;
-    atomic_uint_fast64_t allocated_end, written_end;
+    atomic_uint_fast64_t allocated_end, written_end, written_bytes, writes;
 
     pthread_mutex_t growing, lock;
     double cache_bytes_per_second, trial_started;
@@ -59,6 +60,7 @@ direct_writer *direct_writer_create(int fd, const char *name, write_forecast com
                             .name = name,
                             .page_bytes = page_bytes,
                             .is_exact = coming.is_exact,
+                            .may_yield = may_yield,
                             .is_active = true,
                             .needs_trial = may_yield,
                             .allocated_end = coming.is_exact ? UINT64_MAX : 0,
@@ -115,13 +117,13 @@ static status write_cached(const direct_writer *self, uint64_t offset, span data
     return system_write_at(self->fd, self->name, data.data, data.bytes, offset, err);
 }
 
-static status write_pages(direct_writer *self, uint64_t offset, span data, error *err)
+static status write_pages(direct_writer *self, uint64_t offset, const span *parts, size_t count, error *err)
 {
-    status result = system_write_at(self->direct_fd, self->name, data.data, data.bytes, offset, err);
+    status result = system_write_parts_at(self->direct_fd, self->name, parts, count, offset, err);
     if (result == STATUS_OK || err->system_code != EINVAL)
         return result;
     self->is_active = false;
-    return write_cached(self, offset, data, err);
+    return system_write_parts_at(self->fd, self->name, parts, count, offset, err);
 }
 
 /* The slot that holds a neighbour in the same page, or else a free one; null if there is neither. */
@@ -138,7 +140,8 @@ static edge *find_edge(direct_writer *self, uint64_t offset, size_t bytes)
     return unused;
 }
 
-static status write_edge(direct_writer *self, uint64_t offset, span data, error *err)
+/* Sets `whole` if the data completes a page, which the caller then writes and frees. */
+static status hold_edge(direct_writer *self, uint64_t offset, span data, edge **whole, error *err)
 {
     if (!data.bytes)
         return STATUS_OK;
@@ -149,29 +152,28 @@ static status write_edge(direct_writer *self, uint64_t offset, span data, error 
         held->offset = held->bytes ? size_min(held->offset, offset) : offset;
         held->bytes += data.bytes;
         held->is_leaving = held->bytes == self->page_bytes;
+        *whole = held->is_leaving ? held : nullptr;
     }
-    bool is_whole = held && held->is_leaving;
     pthread_mutex_unlock(&self->lock);
-    if (!is_whole)
-        return held ? STATUS_OK : write_cached(self, offset, data, err);
+    return held ? STATUS_OK : write_cached(self, offset, data, err);
+}
 
-    status result = write_pages(self, held->offset, (span){held->page, held->bytes}, err);
+static void free_edge(direct_writer *self, edge *written)
+{
+    if (!written)
+        return;
     pthread_mutex_lock(&self->lock);
-    *held = (edge){.page = held->page};
+    *written = (edge){.page = written->page};
     pthread_mutex_unlock(&self->lock);
-    return result;
 }
 
 /* Under the file's lock, all threads together would write no faster than this one does. */
-static status time_the_cache(direct_writer *self, uint64_t offset, span data, error *err)
+static void time_the_cache(direct_writer *self, size_t bytes, double started)
 {
-    double started = system_seconds();
-    TRY(write_cached(self, offset, data, err));
     pthread_mutex_lock(&self->lock);
     self->trial_started = system_seconds();
-    self->cache_bytes_per_second = (double)data.bytes / (self->trial_started - started);
+    self->cache_bytes_per_second = (double)bytes / (self->trial_started - started);
     pthread_mutex_unlock(&self->lock);
-    return STATUS_OK;
 }
 
 static void time_the_disk(direct_writer *self, size_t bytes)
@@ -189,14 +191,30 @@ static void time_the_disk(direct_writer *self, size_t bytes)
     pthread_mutex_unlock(&self->lock);
 }
 
-static status write_middle(direct_writer *self, uint64_t offset, span data, error *err)
+/* Writes whole pages, with the edges that they complete, as each request may have to wait for a flush. */
+static status write_middle(direct_writer *self, uint64_t offset, span data, const edge *front,
+                           const edge *back, error *err)
 {
-    if (data.bytes < LEAST_WRITE_BYTES || (uintptr_t)data.data % self->page_bytes)
-        return write_cached(self, offset, data, err);
-    if (atomic_exchange(&self->needs_trial, false))
-        return time_the_cache(self, offset, data, err);
-    TRY(write_pages(self, offset, data, err));
-    time_the_disk(self, data.bytes);
+    span parts[3];
+    size_t count = 0;
+    if (front)
+        parts[count++] = (span){front->page, front->bytes};
+    if (data.bytes)
+        parts[count++] = data;
+    if (back)
+        parts[count++] = (span){back->page, back->bytes};
+    uint64_t start = front ? front->offset : offset;
+    bool are_small = (self->written_bytes += data.bytes) / ++self->writes < LEAST_WRITE_BYTES;
+    bool is_unfit = data.bytes && (are_small || (uintptr_t)data.data % self->page_bytes);
+    bool is_trial =
+        !is_unfit && data.bytes >= LEAST_WRITE_BYTES && atomic_exchange(&self->needs_trial, false);
+    double started = system_seconds();
+    TRY(is_unfit || is_trial ? system_write_parts_at(self->fd, self->name, parts, count, start, err)
+                             : write_pages(self, start, parts, count, err));
+    if (is_trial)
+        time_the_cache(self, data.bytes, started);
+    else if (self->may_yield && !is_unfit)
+        time_the_disk(self, data.bytes);
     return STATUS_OK;
 }
 
@@ -207,9 +225,13 @@ status direct_writer_write(direct_writer *self, uint64_t offset, span data, erro
         return write_cached(self, offset, data, err);
     size_t start = size_min(-offset % self->page_bytes, data.bytes);
     size_t end = data.bytes - (data.bytes - start) % self->page_bytes;
-    TRY(write_middle(self, offset + start, (span){data.data + start, end - start}, err));
-    TRY(write_edge(self, offset, (span){data.data, start}, err));
-    return write_edge(self, offset + end, (span){data.data + end, data.bytes - end}, err);
+    edge *front = nullptr, *back = nullptr;
+    TRY(hold_edge(self, offset, (span){data.data, start}, &front, err));
+    TRY(hold_edge(self, offset + end, (span){data.data + end, data.bytes - end}, &back, err));
+    TRY(write_middle(self, offset + start, (span){data.data + start, end - start}, front, back, err));
+    free_edge(self, front);
+    free_edge(self, back);
+    return STATUS_OK;
 }
 
 status direct_writer_finish(direct_writer *self, error *err)

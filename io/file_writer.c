@@ -6,10 +6,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+
 #include <sys/vfs.h>
 #include <unistd.h>
 
 constexpr size_t FLUSH_UNIT_BYTES = 64 * KIB;
+/* Writes may have to wait for a flush, so it should be shorter than a writer takes to fill its buffer. */
+constexpr size_t FLUSH_STEP_BYTES = 16 * MIB;
 /* A direct write returns only once the disk has the bytes. That pays for a file that is to be flushed anyway
  * and is too large to be of use in the page cache, and wherever many writers would queue for the lock. */
 constexpr size_t LARGE_FILE_BYTES = 128 * MIB;
@@ -67,10 +70,36 @@ bool file_writer_is_direct(const file_writer *self)
     return direct_writer_is_active(self->direct);
 }
 
+static status flush(const file_writer *self, int (*call)(int), error *err)
+{
+    while (call(self->fd) != 0) {
+        if (errno == EINVAL) /* There is nothing to flush to. */
+            break;
+        if (errno != EINTR)
+            return error_system(err, errno, "cannot flush %s", self->name);
+    }
+    return STATUS_OK;
+}
+
+/* A disk may keep what it is given in a cache of its own until it is told to flush. One writer at a time
+ * tells it to, so that it works while the others do. */
+static status keep_flushing(file_writer *self, size_t bytes, error *err)
+{
+    if (!self->sync || (self->unflushed_bytes += bytes) < FLUSH_STEP_BYTES ||
+        atomic_exchange(&self->is_flushing, true))
+        return STATUS_OK;
+    self->unflushed_bytes = 0;
+    status result = flush(self, fdatasync, err);
+    self->is_flushing = false;
+    return result;
+}
+
 status file_writer_write(file_writer *self, uint64_t offset, span data, error *err)
 {
-    if (self->direct)
-        return direct_writer_write(self->direct, offset, data, err);
+    if (self->direct) {
+        TRY(direct_writer_write(self->direct, offset, data, err));
+        return keep_flushing(self, data.bytes, err);
+    }
     TRY(system_write_at(self->fd, self->name, data.data, data.bytes, offset, err));
     file_writer_start_flush(self, offset, data.bytes);
     return STATUS_OK;
@@ -93,11 +122,5 @@ status file_writer_drain(file_writer *self, error *err)
 status file_writer_finish(file_writer *self, error *err)
 {
     TRY(file_writer_drain(self, err));
-    while (self->sync && fsync(self->fd) != 0) {
-        if (errno == EINVAL) /* There is nothing to flush to. */
-            break;
-        if (errno != EINTR)
-            return error_system(err, errno, "cannot flush %s", self->name);
-    }
-    return STATUS_OK;
+    return self->sync ? flush(self, fsync, err) : STATUS_OK;
 }

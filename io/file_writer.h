@@ -20,6 +20,8 @@ typedef struct file_writer {
     const char *name;
     bool sync;
     struct direct_writer *direct;
+    atomic_size_t unflushed_bytes;
+    atomic_bool is_flushing;
 } file_writer;
 
 /* Whether so much is to come that it pays to write it by position and past the page cache. */

@@ -44,7 +44,7 @@ static status output_create(output_kind kind, const char *name, const output_opt
     memcpy(self->name, name, name_bytes);
     self->kind = kind;
     self->stop = options->stop;
-    self->staged = (staged_file){.name = self->name, .how = options->how, .fd = -1};
+    self->staged = (staged_file){.name = self->name, .how = options->how, .fd = -1, .replaced_fd = -1};
     self->file = (file_writer){.fd = -1, .name = self->name, .sync = options->sync};
     self->stream = (stream_writer){.file = self->file, .stop = options->stop};
     *created = self;

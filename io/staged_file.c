@@ -13,6 +13,7 @@
 #include <stdio.h>
 
 constexpr size_t COPIED_BYTES = 256 * KIB;
+constexpr size_t SLOWLY_FREED_BYTES = 64 * MIB;
 
 static status cannot_create(const staged_file *self, int code, error *err)
 {
@@ -124,6 +125,8 @@ void staged_file_discard(staged_file *self)
     /* Closed first, since NFS keeps a file that is removed while open under another name. */
     if (self->fd >= 0)
         close(self->fd);
+    if (self->replaced_fd >= 0)
+        close(self->replaced_fd);
     if (self->has_hidden_name)
         unlink(buffer_text(&self->hidden));
     /* A file that is in place keeps its directories from being empty. */
@@ -203,6 +206,8 @@ status staged_file_place(staged_file *self, error *err)
     if (!self->has_hidden_name && errno != EEXIST)
         return cannot_create(self, errno, err);
     TRY(staged_file_park(self, err));
+    if (self->replaces && (uint64_t)self->replaced.st_size >= SLOWLY_FREED_BYTES)
+        self->replaced_fd = system_open(buffer_text(&self->target), O_PATH | O_NOFOLLOW, 0, nullptr);
     while (rename(buffer_text(&self->hidden), buffer_text(&self->target)) != 0)
         if (errno != EINTR)
             return cannot_create(self, errno, err);

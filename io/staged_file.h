@@ -12,11 +12,13 @@ typedef struct staging {
     bool makes_directories;
 } staging;
 
-/* Set `name`, `how` and an `fd` of -1; the rest starts as zero. */
+/* Set `name`, `how`, and descriptors of -1; the rest starts as zero. */
 typedef struct staged_file {
     const char *name; /* For messages. */
     staging how;
     int fd;
+    int replaced_fd; /* Puts off the freeing of a large file, which takes long, until this one is discarded.
+                      */
     bool has_hidden_name;
     bool replaces;
     buffer target; /* Absolute, with no symlink in it. */

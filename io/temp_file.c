@@ -77,10 +77,7 @@ status temp_write_parts(int fd, const char *name, const span *parts, size_t part
                         error *err)
 {
     sigset_t held = write_signals_hold();
-    status result = STATUS_OK;
-    for (size_t i = 0; result == STATUS_OK && i < part_count; offset += parts[i++].bytes)
-        result = system_write_at(fd, name, parts[i].data, parts[i].bytes, offset, err);
-    return write_signals_release(&held, result);
+    return write_signals_release(&held, system_write_parts_at(fd, name, parts, part_count, offset, err));
 }
 
 status temp_file_append(temp_file *self, const span *parts, size_t part_count, scratch_extent *extent,

@@ -12,7 +12,8 @@
 #include <time.h>
 
 constexpr size_t EDGE_BYTES = WATCH_EDGES_BYTES / 2;
-constexpr size_t REREAD_BYTES = 128 * KIB;
+/* So much is read at a time, and summed while it is in cache. */
+constexpr size_t STEP_BYTES = 256 * KIB;
 constexpr size_t LARGE_FILE_BYTES = 64 * MIB;
 constexpr int64_t SECOND = 1'000'000'000;
 /* File times come from a clock that ticks at least this often, unless they are whole seconds. */
@@ -163,30 +164,25 @@ status watch_resume(watch *self, const file_version *first, error *err)
     return check_version(self, false, &now, err);
 }
 
-/* CRC-32C, which the processor has an instruction for. */
-static uint32_t extend_crc(uint32_t crc, span data)
-{
-    for (size_t at = 0; at < data.bytes; at += GIB)
-        crc = crc32_iscsi((uint8_t *)data.data + at, (int)size_min(data.bytes - at, GIB), crc);
-    return crc;
-}
-
 /* These are added up, so the reads may finish in any order. */
 static uint64_t checksum_of(uint64_t offset, uint32_t crc)
 {
     return hash_bytes((span){(const uint8_t *)&crc, sizeof crc}, offset);
 }
 
-static status reread_one(const watch *self, uint64_t offset, size_t bytes, uint8_t *room, uint64_t *checksum,
-                         error *err)
+/* Fills `data`; or unless it `keeps` the bytes, reads each step into the same place. CRC-32C has an
+ * instruction. */
+static status read_and_sum(const watch *self, uint64_t offset, uint8_t *data, size_t bytes, bool keeps,
+                           uint64_t *checksum, error *err)
 {
     uint32_t crc = 0;
-    for (size_t at = 0; at < bytes; at += REREAD_BYTES) {
+    for (size_t at = 0; at < bytes; at += STEP_BYTES) {
         if (stop_is_set(self->stop))
             return error_stopped(err);
-        size_t step = size_min(bytes - at, REREAD_BYTES);
-        TRY(read_exactly(self, offset + at, room, step, err));
-        crc = extend_crc(crc, (span){room, step});
+        size_t step = size_min(bytes - at, STEP_BYTES);
+        uint8_t *to = keeps ? data + at : data;
+        TRY(read_exactly(self, offset + at, to, step, err));
+        crc = crc32_iscsi(to, (int)step, crc);
     }
     *checksum += checksum_of(offset, crc);
     return STATUS_OK;
@@ -194,14 +190,15 @@ static status reread_one(const watch *self, uint64_t offset, size_t bytes, uint8
 
 static status reread_all(const watch *self, error *err)
 {
-    SCOPED_HEAP uint8_t *room = malloc(REREAD_BYTES);
+    SCOPED_HEAP uint8_t *room = malloc(STEP_BYTES);
     if (!room)
         return error_no_memory(err);
     uint64_t checksum = 0;
     const read_series *all = BUFFER_ITEMS(&self->reads, read_series);
     for (size_t s = 0; s < BUFFER_COUNT(&self->reads, read_series); s++)
         for (uint64_t i = 0; i < all[s].count; i++)
-            TRY(reread_one(self, all[s].offset + i * all[s].bytes, all[s].bytes, room, &checksum, err));
+            TRY(read_and_sum(self, all[s].offset + i * all[s].bytes, room, all[s].bytes, false, &checksum,
+                             err));
     return checksum == self->checksum ? STATUS_OK : refuse_rewritten(self, err);
 }
 
@@ -234,9 +231,10 @@ status watch_plan(watch *self, uint64_t offset, size_t bytes, error *err)
 status watch_read(watch *self, uint64_t offset, uint8_t *data, size_t bytes, error *err)
 {
     file_version now;
-    TRY(read_exactly(self, offset, data, bytes, err));
+    uint64_t checksum = 0;
+    TRY(read_and_sum(self, offset, data, bytes, true, &checksum, err));
     TRY(check_version(self, false, &now, err));
-    self->checksum += checksum_of(offset, extend_crc(0, (span){data, bytes}));
+    self->checksum += checksum;
     return finish_one(self, err);
 }
 

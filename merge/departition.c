@@ -41,11 +41,11 @@ static status end_task(void *context, size_t worker, const merge_task *task, err
     return STATUS_OK;
 }
 
-static status dismiss(void *context, size_t worker, error *)
+static status dismiss(void *context, size_t worker, error *err)
 {
     const output_set *self = context;
     for (size_t i = 0; i < self->count; i++)
-        emitter_dismiss(self->all[i], worker);
+        TRY(emitter_dismiss(self->all[i], worker, err));
     return STATUS_OK;
 }
 
@@ -162,13 +162,21 @@ static pass_plan plan_pass(const merger_options *settings, const merge_range *ra
     }
 
     bool is_given = options->buffer_rows || options->buffer_bytes;
-    size_t hold_bytes =
-        size_min(wanted_bytes, write_bytes + (spare_bytes - made.charged_bytes) / made.outputs);
-    made.buffers = (emitter_buffers){write_bytes, waits || is_given ? hold_bytes : write_bytes};
+    /* The first output has room for one write on the desk, but a larger buffer cannot use that. */
+    size_t left_bytes = spare_bytes - size_min(made.charged_bytes + write_bytes, spare_bytes);
+    size_t hold_bytes = size_min(wanted_bytes, write_bytes + left_bytes / made.outputs);
+    made.buffers = (emitter_buffers){.write_bytes = write_bytes,
+                                     .hold_bytes = waits || is_given ? hold_bytes : write_bytes};
     if (is_given)
         made.buffers.write_bytes = waits ? size_min(write_bytes, hold_bytes) : hold_bytes;
-    made.charged_bytes +=
-        made.outputs * (made.buffers.hold_bytes - size_min(made.buffers.hold_bytes, write_bytes));
+    if (made.buffers.hold_bytes > write_bytes)
+        made.charged_bytes += write_bytes + made.outputs * (made.buffers.hold_bytes - write_bytes);
+    /* With two buffers, a worker starts its next task while one waits for its place. */
+    if (waits && workers > 1 && !is_given && !has_stream && !has_batches && !options->has_part_files &&
+        hold_bytes >= 2 * write_bytes) {
+        made.buffers.hold_bytes = hold_bytes /= 2;
+        made.buffers.has_spare = true;
+    }
     /* Sampling makes tasks vary, and one that outgrows its buffer has to wait. */
     if (waits && workers > 1)
         made.demands.most_task_bytes = size_max(hold_bytes / 4 * 3, settings->sizes.least_task_bytes / 4);
@@ -185,7 +193,9 @@ static status write_outputs(merger *merging, const merge_range *range, const dep
     [[gnu::cleanup(output_set_free)]] output_set fed = {};
     while (fed.count < made->outputs) {
         size_t index = fed.count++;
-        TRY(emitter_create(merging, &pass, options, &options->outputs[first + index], made->buffers,
+        emitter_buffers buffers = made->buffers;
+        buffers.borrows_room = !index;
+        TRY(emitter_create(merging, &pass, options, &options->outputs[first + index], buffers,
                            &fed.all[index], err));
     }
     pool *memory = merger_settings(merging)->context->memory;

@@ -16,7 +16,7 @@ struct emitter {
     merger *merging;
     const merge_pass *pass;
     const departition_options *options;
-    bool is_exact, adds_columns, surveys;
+    bool is_exact, adds_columns, surveys, borrows_room;
     bool sums_nothing; /* The summary of all records is due, and there are none. */
     emitter_stage stage;
     extractor *extracting; /* Null if every row goes out as it is. */
@@ -74,6 +74,7 @@ status emitter_create(merger *merging, const merge_pass *pass, const departition
                       .pass = pass,
                       .options = options,
                       .is_exact = emitter_is_exact(settings, options, target),
+                      .borrows_room = buffers.borrows_room,
                       .adds_columns = spelling_adds_columns(groups, options, target),
                       .surveys = emitter_passes(&settings->prune, &target->wanted) > 1};
     for (emitting_worker *worker = self->workers; worker < self->workers + pass->workers; worker++)
@@ -94,6 +95,7 @@ status emitter_create(merger *merging, const merge_pass *pass, const departition
                                      .joint_bytes = batches ? 0 : filing_joint_bytes(self->files),
                                      .write_bytes = batches ? buffers.hold_bytes : buffers.write_bytes,
                                      .hold_bytes = buffers.hold_bytes,
+                                     .has_spare = buffers.has_spare,
                                      .hold_rows = options->buffer_rows ? options->buffer_rows : UINT64_MAX,
                                      .batches = batches};
     if (target->wanted.summarizes)
@@ -104,10 +106,17 @@ status emitter_create(merger *merging, const merge_pass *pass, const departition
                     : STATUS_OK;
 }
 
-void emitter_dismiss(emitter *self, size_t worker)
+static void free_buffers(emitter *self, size_t worker)
 {
     outlet_free(&self->workers[worker].out);
     speller_free(&self->workers[worker].spelling);
+}
+
+status emitter_dismiss(emitter *self, size_t worker, error *err)
+{
+    TRY(outlet_write_parked(&self->workers[worker].out, err));
+    free_buffers(self, worker);
+    return STATUS_OK;
 }
 
 void emitter_destroy(emitter *self)
@@ -115,7 +124,7 @@ void emitter_destroy(emitter *self)
     if (!self)
         return;
     for (size_t worker = 0; worker < self->pass->workers; worker++)
-        emitter_dismiss(self, worker);
+        free_buffers(self, worker);
     extractor_destroy(self->extracting);
     summarizer_destroy(self->summing);
     filing_destroy(self->files);
@@ -168,10 +177,8 @@ static status place_files(emitter *self, error *err)
 {
     const schedule *tasks = &self->pass->tasks;
     size_t parts = schedule_part_count(tasks);
-    if (!self->is_exact && !self->task_bytes) {
-        filing_guess(self->files, self->pass, merge_range_size(&tasks->range).record_bytes);
-        return STATUS_OK;
-    }
+    if (!self->is_exact && !self->task_bytes)
+        return filing_guess(self->files, self->pass, merge_range_size(&tasks->range).record_bytes, err);
     SCOPED_HEAP uint64_t *file_bytes = calloc(filing_file_count(self->files), sizeof *file_bytes);
     if (self->is_exact)
         self->part_starts = calloc(parts + 1, sizeof *self->part_starts);
@@ -237,7 +244,7 @@ status emitter_begin_task(emitter *self, size_t worker, const merge_task *task, 
         return STATUS_OK;
     if (self->summing)
         summarizer_begin_task(self->summing, worker, task->index);
-    outlet_task place = {.index = task->index};
+    outlet_task place = {.index = task->index, .lent = self->borrows_room ? task->room : (workspace){}};
     if (self->stage == EMITTER_WRITE && self->files)
         TRY(filing_enter(self->files, task->part, &place.file, err));
     if (place.file)

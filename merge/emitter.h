@@ -13,6 +13,8 @@ bool emitter_is_exact(const merger_options *settings, const departition_options 
 
 typedef struct emitter_buffers {
     size_t write_bytes, hold_bytes;
+    bool has_spare;    /* A second buffer of `hold_bytes`. */
+    bool borrows_room; /* Of each task, where that is enough. */
 } emitter_buffers;
 
 /* It must be destroyed even if this fails. */
@@ -38,9 +40,10 @@ status emitter_enter(emitter *self, emitter_stage stage, bool *takes_part, error
 status emitter_begin_task(emitter *self, size_t worker, const merge_task *task, error *err);
 status emitter_take(emitter *self, size_t worker, const merge_slice *slice, error *err);
 status emitter_end_task(emitter *self, size_t worker, const merge_task *task, error *err);
-/* After the last stage. */
+/* After the last stage, on each worker's own thread: writes what it still holds, and gives back its buffers.
+ */
+status emitter_dismiss(emitter *self, size_t worker, error *err);
+/* After that. */
 status emitter_finish(emitter *self, error *err);
-/* Gives back a worker's buffers, on its own thread. */
-void emitter_dismiss(emitter *self, size_t worker);
 
 #endif

@@ -3,6 +3,13 @@
 /* Files that are opened at the same time are neighbours, and so take different locks. */
 constexpr size_t OPENING_LOCKS = 64;
 
+/* For each task: UNBOOKED, then its bytes, then the size before them. One more ends the list. */
+constexpr uint64_t UNBOOKED = UINT64_MAX;
+typedef struct bookings {
+    pthread_mutex_t lock;
+    uint64_t *tasks;
+} bookings;
+
 struct filing {
     const departition_options *options;
     const format_writer *spelling;
@@ -12,6 +19,7 @@ struct filing {
     uint64_t guessed_bytes; /* Of each file. */
     size_t workers;
     waiting_room room;
+    bookings booked;
     pthread_mutex_t opening[OPENING_LOCKS];
     size_t count;
     filed files[];
@@ -53,6 +61,7 @@ status filing_create(const departition_options *options, const departition_outpu
     self->converter = target->converter;
     self->count = count;
     waiting_room_init(&self->room);
+    pthread_mutex_init(&self->booked.lock, nullptr);
     for (size_t i = 0; i < OPENING_LOCKS; i++)
         pthread_mutex_init(&self->opening[i], nullptr);
     for (size_t i = 0; i < count; i++)
@@ -74,6 +83,8 @@ void filing_destroy(filing *self)
     if (!self)
         return;
     waiting_room_destroy(&self->room);
+    pthread_mutex_destroy(&self->booked.lock);
+    free(self->booked.tasks);
     for (size_t i = 0; i < OPENING_LOCKS; i++)
         pthread_mutex_destroy(&self->opening[i]);
     buffer_free(&self->head);
@@ -133,10 +144,16 @@ status filing_place(filing *self, const merge_pass *pass, const uint64_t *own_by
     return STATUS_OK;
 }
 
-void filing_guess(filing *self, const merge_pass *pass, uint64_t all_bytes)
+status filing_guess(filing *self, const merge_pass *pass, uint64_t all_bytes, error *err)
 {
     assign_tasks(self, pass);
     self->guessed_bytes = all_bytes / self->count;
+    size_t bytes = (schedule_task_count(&pass->tasks) + 1) * sizeof *self->booked.tasks;
+    self->booked.tasks = malloc(bytes);
+    if (!self->booked.tasks)
+        return error_no_memory(err);
+    memset(self->booked.tasks, UINT8_MAX, bytes);
+    return STATUS_OK;
 }
 
 static uint64_t stored_body_bytes(const filed *file)
@@ -179,6 +196,9 @@ static status open_file(filing *self, filed *file, error *err)
     file->is_placed = self->is_exact && output_is_positional(target);
     if (!file->is_placed)
         file->own_bytes = 0;
+    /* A part is closed when its last task ends, so no bytes may be left to write then. */
+    if (!self->is_exact && output_is_positional(target) && !options->has_part_files)
+        file->booked = &self->booked;
     file->is_open = true;
     return STATUS_OK;
 }
@@ -216,4 +236,21 @@ uint64_t filed_claim(filed *self, uint64_t bytes)
 {
     self->own_bytes += bytes;
     return self->own_bytes - bytes;
+}
+
+void filed_book(filed *self, size_t task, uint64_t bytes)
+{
+    uint64_t *tasks = self->booked->tasks;
+    pthread_mutex_lock(&self->booked->lock);
+    tasks[task] = bytes;
+    for (size_t next = task; tasks[next] != UNBOOKED && turn_has_come(&self->order, next); next++) {
+        tasks[next] = filed_claim(self, tasks[next]);
+        turn_pass(&self->order);
+    }
+    pthread_mutex_unlock(&self->booked->lock);
+}
+
+uint64_t filed_booked_place(const filed *self, size_t task)
+{
+    return self->booked->tasks[task];
 }

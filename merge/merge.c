@@ -20,15 +20,17 @@ struct merger {
     merge_worker workers[];
 };
 
-static size_t kernel_bytes(size_t capacity)
+/* A desk holds the sink's room, the counts and the kernel, what is unpacked, and then the strands. */
+static size_t kernel_end(const merge_sizes *sizes, size_t capacity)
 {
-    return size_round_up(capacity * sizeof(uint64_t) + sorter_bytes(capacity), alignof(max_align_t));
+    return sizes->room_bytes +
+           size_round_up(capacity * sizeof(uint64_t) + sorter_bytes(capacity), alignof(max_align_t));
 }
 
 static size_t sorting_bytes(const merge_sizes *sizes, size_t capacity)
 {
     size_t unpacked_bytes = sizes->unpacks ? capacity * UNPACKED_BYTES + SLACK_BYTES : 0;
-    return kernel_bytes(capacity) + size_round_up(unpacked_bytes, alignof(max_align_t));
+    return kernel_end(sizes, capacity) + size_round_up(unpacked_bytes, alignof(max_align_t));
 }
 
 size_t merger_desk_bytes(const merge_sizes *sizes)
@@ -134,7 +136,7 @@ static status open_worker(merger *self, size_t index, const merge_range *range, 
     if (sorting_bytes(&options->sizes, capacity) + strand_bytes > desk->bytes)
         TRY(pool_fit_workspace(memory, node, strand_bytes, &worker->extra, err));
 
-    worker->counts = (uint64_t *)(void *)desk->data;
+    worker->counts = (uint64_t *)(void *)(desk->data + options->sizes.room_bytes);
     slicer_options slicing = {
         .context = options->context,
         .worker = index,
@@ -146,7 +148,7 @@ static status open_worker(merger *self, size_t index, const merge_range *range, 
     slicer_open(&worker->way.slices, &slicing, range,
                 worker->extra.data ? worker->extra.data
                                    : desk->data + sorting_bytes(&options->sizes, capacity));
-    walker_open(&worker->way, range, desk->data + kernel_bytes(capacity));
+    walker_open(&worker->way, range, desk->data + kernel_end(&options->sizes, capacity));
     return STATUS_OK;
 }
 
@@ -187,7 +189,9 @@ static status run_task(merger *self, const schedule *tasks, const merge_sink *si
 {
     walker *way = &self->workers[index].way;
     const merge_cut *cuts = schedule_cut(tasks, task_index);
-    merge_task task = {.index = task_index, .part = schedule_part_of(tasks, task_index)};
+    merge_task task = {.index = task_index,
+                       .part = schedule_part_of(tasks, task_index),
+                       .room = {self->options.desks[index].data, self->options.sizes.room_bytes, 0}};
     TRY(walker_seek(way, &cuts[0], &cuts[1], &task.before, &task.size, err));
     if (sink->begin)
         TRY(sink->begin(sink->context, index, &task, err));

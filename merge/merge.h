@@ -16,6 +16,7 @@ typedef struct merge_sizes {
     size_t sample_limit_bytes;
     bool unpacks;       /* Runs may hold packed items. */
     size_t write_bytes; /* What a worker gathers for one write of the output. */
+    size_t room_bytes;  /* That a task offers its sink. Whole pages. */
     /* A worker that must wait for its place in the output holds this much, and more for each run. */
     size_t least_hold_bytes, hold_bytes_per_memory_run, hold_bytes_per_disk_run;
 } merge_sizes;
@@ -75,6 +76,9 @@ void merge_pass_free(merge_pass *self);
 typedef struct merge_task {
     size_t index, part;
     run_position before, size; /* Of all runs, from their start, before any pruning. */
+    /* For the sink, at the front of the desk. A direct write from a huge page is one piece to the disk, and
+     * several times as quick as one from small pages. */
+    workspace room;
 } merge_task;
 
 typedef struct merge_slice {

@@ -9,10 +9,15 @@ static bool packs(const outlet_options *options)
     return options->compression != CODEC_NONE || options->encoding;
 }
 
+size_t outlet_room_bytes(size_t gathered_bytes)
+{
+    return size_round_up(PAGE_BYTES + gathered_bytes + OUTLET_RECORD_BYTES + SLACK_BYTES, PAGE_BYTES);
+}
+
 size_t outlet_bytes(size_t write_bytes, codec compression, const char *encoding)
 {
     bool is_packed = packs(&(outlet_options){.compression = compression, .encoding = encoding});
-    return write_bytes + 2 * OUTLET_RECORD_BYTES +
+    return outlet_room_bytes(write_bytes) +
            (is_packed ? packer_bytes(compression, encoding) + 3 * write_bytes : 0);
 }
 
@@ -26,10 +31,10 @@ static size_t gathered_bytes(const outlet *self)
     return is_placed(self) || packs(self->options) ? self->options->write_bytes : self->options->hold_bytes;
 }
 
-/* Where the next bytes go, behind that much of the body. */
-static uint64_t offset_at(const outlet *self, uint64_t body_bytes)
+/* Where a task's next bytes go, behind that much of the body. */
+static uint64_t offset_at(const outlet *self, uint64_t body_bytes, bool is_first)
 {
-    return self->file->body_offset + body_bytes - (self->has_sent ? self->options->joint_bytes : 0);
+    return self->file->body_offset + body_bytes - (is_first ? 0 : self->options->joint_bytes);
 }
 
 static bool knows_offset(const outlet *self)
@@ -42,10 +47,11 @@ static bool knows_offset(const outlet *self)
 static void restart(outlet *self)
 {
     size_t bytes = gathered_bytes(self);
-    uint64_t offset = knows_offset(self) ? output_file_offset(destination_output(self->file->where),
-                                                              offset_at(self, self->body_bytes))
-                                         : 0;
-    self->start = self->end = self->memory.data + offset % PAGE_BYTES;
+    uint64_t offset = knows_offset(self)
+                          ? output_file_offset(destination_output(self->file->where),
+                                               offset_at(self, self->body_bytes, !self->has_sent))
+                          : 0;
+    self->start = self->end = self->room + offset % PAGE_BYTES;
     self->full = self->start + bytes - offset % bytes;
     self->held_rows = 0;
 }
@@ -57,8 +63,11 @@ status outlet_begin(outlet *self, const outlet_options *options, size_t node, ou
     self->task = task.index;
     self->has_sent = false;
     self->body_bytes = task.earlier_bytes;
-    TRY(pool_fit_workspace(options->context->memory, node,
-                           PAGE_BYTES + gathered_bytes(self) + OUTLET_RECORD_BYTES, &self->memory, err));
+    size_t room_bytes = outlet_room_bytes(gathered_bytes(self));
+    bool borrows = room_bytes <= task.lent.bytes && !options->has_spare;
+    if (!borrows)
+        TRY(pool_fit_workspace(options->context->memory, node, room_bytes, &self->memory, err));
+    self->room = borrows ? task.lent.data : self->memory.data;
     if (!self->packing && packs(options))
         TRY(packer_create(options->compression, options->encoding, &self->packing, err));
     restart(self);
@@ -67,8 +76,10 @@ status outlet_begin(outlet *self, const outlet_options *options, size_t node, ou
 
 void outlet_free(outlet *self)
 {
-    if (self->options)
+    if (self->options) {
         pool_give_workspace(self->options->context->memory, &self->memory);
+        pool_give_workspace(self->options->context->memory, &self->spare);
+    }
     packer_destroy(self->packing);
     buffer_free(&self->packed);
     *self = (outlet){};
@@ -90,36 +101,69 @@ static status write_at(const outlet *self, uint64_t offset, span data, bool is_o
     return output_write(target, offset, data, err);
 }
 
-/* Writes stored bytes behind that much of the body. */
-static status write_body(outlet *self, uint64_t body_bytes, span data, bool is_own, error *err)
+/* Writes a task's stored bytes behind that much of the body. */
+static status write_body(const outlet *self, uint64_t body_bytes, span data, bool is_first, bool is_own,
+                         error *err)
 {
-    if (!data.bytes)
+    if (!data.bytes || !self->file)
         return STATUS_OK;
-    if (self->file) {
-        uint64_t offset = offset_at(self, body_bytes);
-        span joint = self->file->joint;
-        if (!self->has_sent && (body_bytes || self->file->lead_bytes) && joint.bytes)
-            TRY(write_at(self, offset - joint.bytes, joint, false, err));
-        TRY(write_at(self, offset, data, is_own, err));
-    }
-    self->has_sent = true;
+    uint64_t offset = offset_at(self, body_bytes, is_first);
+    span joint = self->file->joint;
+    if (is_first && (body_bytes || self->file->lead_bytes) && joint.bytes)
+        TRY(write_at(self, offset - joint.bytes, joint, false, err));
+    return write_at(self, offset, data, is_own, err);
+}
+
+status outlet_write_parked(outlet *self, error *err)
+{
+    parked_bytes parked = self->parked;
+    if (!parked.data.bytes)
+        return STATUS_OK;
+    self->parked.data.bytes = 0;
+    TRY(turn_wait(&self->file->order, parked.task + 1, self->options->stop, err));
+    return write_body(self, filed_booked_place(self->file, parked.task), parked.data, parked.is_first, true,
+                      err);
+}
+
+static status write_parked_if_placed(outlet *self, error *err)
+{
+    return self->parked.data.bytes && turn_has_come(&self->file->order, self->parked.task + 1)
+               ? outlet_write_parked(self, err)
+               : STATUS_OK;
+}
+
+static status park(outlet *self, parked_bytes last, error *err)
+{
+    TRY(outlet_write_parked(self, err));
+    self->parked = last;
+    if (!self->options->has_spare || self->packing || turn_has_come(&self->file->order, last.task + 1))
+        return outlet_write_parked(self, err);
+    workspace filled = self->memory;
+    self->memory = self->spare;
+    self->spare = filled;
     return STATUS_OK;
 }
 
 static status send_stored(outlet *self, span data, bool is_own, bool ends_task, error *err)
 {
-    uint64_t bytes = data.bytes + (data.bytes && !self->has_sent ? self->options->joint_bytes : 0);
+    bool is_first = !self->has_sent;
+    uint64_t bytes = data.bytes + (data.bytes && is_first ? self->options->joint_bytes : 0);
+    self->has_sent |= data.bytes != 0;
     if (is_placed(self)) {
         self->body_bytes += bytes;
-        return write_body(self, self->body_bytes - bytes, data, is_own, err);
+        return write_body(self, self->body_bytes - bytes, data, is_first, is_own, err);
     }
     filed *file = self->file;
+    if (ends_task && file->booked) {
+        filed_book(file, self->task, bytes);
+        return park(self, (parked_bytes){data, self->task, is_first}, err);
+    }
     TRY(turn_wait(&file->order, self->task, self->options->stop, err));
     uint64_t earlier_bytes = filed_claim(file, bytes);
     bool passes_first = ends_task && output_is_positional(destination_output(file->where));
     if (passes_first)
         turn_pass(&file->order);
-    TRY(write_body(self, earlier_bytes, data, is_own, err));
+    TRY(write_body(self, earlier_bytes, data, is_first, is_own, err));
     if (ends_task && !passes_first)
         turn_pass(&file->order);
     return STATUS_OK;
@@ -167,7 +211,7 @@ status outlet_advance(outlet *self, uint8_t *end, size_t rows, error *err)
     while (self->end >= self->full || self->held_rows >= options->hold_rows ||
            ((size_t)(self->end - self->start) >= options->write_bytes && !must_wait(self)))
         TRY(drain(self, err));
-    return STATUS_OK;
+    return write_parked_if_placed(self, err);
 }
 
 status outlet_put(outlet *self, span data, size_t rows, error *err)

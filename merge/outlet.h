@@ -2,7 +2,7 @@
  *
  * If a task's place is known beforehand, its worker writes there whenever it likes. If not, it holds its
  * bytes until the tasks before it are done; it then only claims its offset in turn, and writes in parallel if
- * the output allows. */
+ * the output allows. With a spare buffer it parks them, and goes on with its next task. */
 #ifndef MERGE_OUTLET_H
 #define MERGE_OUTLET_H
 
@@ -23,13 +23,23 @@ typedef struct outlet_options {
     size_t write_bytes; /* What is gathered for one write, where nothing has to wait. */
     size_t hold_bytes;  /* What a worker may hold while it waits. */
     uint64_t hold_rows;
+    bool has_spare;
     batching *batches; /* If not null, it takes the records, and there is no file. */
 } outlet_options;
+
+/* The last bytes of an earlier task, which has booked their place. */
+typedef struct parked_bytes {
+    span data;
+    size_t task;
+    bool is_first; /* Of that task. */
+} parked_bytes;
 
 /* All zero to start with. */
 typedef struct outlet {
     const outlet_options *options;
-    workspace memory;
+    workspace memory, spare;
+    parked_bytes parked;  /* In the spare buffer. */
+    uint8_t *room;        /* That memory, or what the task lends. */
     uint8_t *start, *end; /* The bytes in the buffer. */
     uint8_t *full;        /* Once `end` passes this, they are sent on. */
     uint64_t held_rows;
@@ -46,8 +56,11 @@ typedef struct outlet_task {
     filed *file; /* If null, bytes are only counted. */
     size_t index;
     uint64_t earlier_bytes; /* If it is placed: of the file's body. */
+    workspace lent;         /* Until the task ends. It may be empty. */
 } outlet_task;
 
+/* The buffer in which so much can be gathered. */
+size_t outlet_room_bytes(size_t gathered_bytes);
 /* What a worker holds for an output of that kind, if it holds no more than one write. */
 size_t outlet_bytes(size_t write_bytes, codec compression, const char *encoding);
 
@@ -71,6 +84,8 @@ status outlet_advance(outlet *self, uint8_t *end, size_t rows, error *err);
 status outlet_put(outlet *self, span data, size_t rows, error *err);
 /* `body_bytes` is the size of the file's body up to the end of a task that is placed or counted. */
 status outlet_end(outlet *self, uint64_t *body_bytes, error *err);
+/* After the last task. */
+status outlet_write_parked(outlet *self, error *err);
 void outlet_free(outlet *self);
 
 #endif

@@ -125,6 +125,12 @@ void run_queue_clear(run_queue *self)
     run_list_clear(&self->runs);
 }
 
+void run_queue_destroy_run(run_queue *self, size_t index)
+{
+    run_destroy(run_list_runs(&self->runs)[index]);
+    run_list_runs(&self->runs)[index] = nullptr;
+}
+
 void run_queue_free(run_queue *self)
 {
     run_queue_clear(self);

@@ -64,5 +64,7 @@ void run_queue_replace(run_queue *self, size_t first, size_t count, run *merged)
 /* Destroys the runs. The tracks stay as they are. */
 void run_queue_clear(run_queue *self);
 void run_queue_free(run_queue *self);
+/* Lets several threads share the work of that, which alone may follow. */
+void run_queue_destroy_run(run_queue *self, size_t index);
 
 #endif

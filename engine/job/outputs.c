@@ -101,6 +101,7 @@ void outputs_close(outputs *self)
     for (size_t i = file_count(self); i--;)
         destination_clear(&self->files[i]);
     free(self->files);
+    self->files = nullptr;
     for (size_t i = 0; i < SIDE_FILES; i++)
         destination_clear(&self->sides[i]);
 }

@@ -212,6 +212,7 @@ static status take_blocks(reading *self, size_t index, error *err)
     partition_worker **worker = &self->now.workers[index];
     if (!*worker)
         TRY(partition_worker_create(&self->now.partition, index, worker, err));
+    store_enlist(options->runs);
     bool found = true;
     while (found && self->window_left_rows) {
         TRY(store_serve(options->runs, index, err));

@@ -262,6 +262,17 @@ static status commit(session *self, error *err)
     return array_result_commit(&self->array, err);
 }
 
+/* One worker waits for the disk to free a replaced file, while the others free the memory. Ranks keep their
+ * files until all have concluded. */
+static status clear_up(void *context, size_t worker, error *)
+{
+    session *self = context;
+    if (!worker && !ranks_are_several(&self->peers))
+        outputs_close(&self->files);
+    store_release(self->runs, worker);
+    return STATUS_OK;
+}
+
 static status run_phases(session *self, error *err)
 {
     TRY(make_plan(self, err));
@@ -280,11 +291,13 @@ static status run_phases(session *self, error *err)
     TRY(open_outputs(self, err));
     TRY(prepare(self, err));
     TRY(sort_inputs(self, err));
-    TRY(store_release(self->runs, err));
+
     TRY(outputs_finish(&self->files, file_workers(self), err));
     TRY(write_stats(self, err));
     TRY(buffer_status(&self->job->notices, err));
-    return commit(self, err);
+    TRY(commit(self, err));
+    return team_run(self->means.workers, self->means.sizes.is_small ? 1 : self->means.sizes.workers, clear_up,
+                    self, err);
 }
 
 static void explain_full_scratch(const session *self, error *err)

@@ -24,6 +24,7 @@ struct board {
     bool compaction_pays, is_host_short;
     uint64_t saved_bytes;
     double next_free_check_seconds;
+    size_t readers; /* Workers that have begun to read and not ended, and so may still start a merge. */
     size_t count;
     merging merges[];
 };
@@ -299,7 +300,8 @@ static status serve(board *self, size_t worker, bool reads_on, error *err)
         merge_choice chosen = slot ? policy_choose(&facts) : (merge_choice){};
         if (chosen.count)
             TRY(start(self, slot, chosen, err));
-        else if ((is_full || !reads_on) && is_worth_waiting(self, is_full))
+        else if (reads_on ? is_full && is_worth_waiting(self, true)
+                          : self->readers || is_worth_waiting(self, false))
             system_wait(&self->changed, &self->options.queue->lock);
         else
             return STATUS_OK;
@@ -307,9 +309,8 @@ static status serve(board *self, size_t worker, bool reads_on, error *err)
     return error_stopped(err);
 }
 
-status board_serve(board *self, size_t worker, bool reads_on, error *err)
+static status serve_and_unlock(board *self, size_t worker, bool reads_on, error *err)
 {
-    lock(self);
     status result = serve(self, worker, reads_on, err);
     if (result != STATUS_OK) {
         stop_set(self->options.job->stop);
@@ -319,9 +320,31 @@ status board_serve(board *self, size_t worker, bool reads_on, error *err)
     return result;
 }
 
+void board_enlist(board *self)
+{
+    lock(self);
+    self->readers++;
+    unlock(self);
+}
+
+status board_serve(board *self, size_t worker, error *err)
+{
+    lock(self);
+    return serve_and_unlock(self, worker, true, err);
+}
+
+status board_wind_down(board *self, size_t worker, error *err)
+{
+    lock(self);
+    if (!--self->readers)
+        pthread_cond_broadcast(&self->changed);
+    return serve_and_unlock(self, worker, false, err);
+}
+
 static status help(void *context, size_t worker, error *err)
 {
-    return board_serve(context, worker, false, err);
+    lock(context);
+    return serve_and_unlock(context, worker, false, err);
 }
 
 status board_merge(board *self, merge_choice chosen, error *err)

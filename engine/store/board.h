@@ -23,9 +23,10 @@ void board_destroy(board *self);
 /* It needs the queue's lock while workers run. */
 store_facts board_facts(const board *self);
 
-/* `reads_on`: new merges may start, and it returns when the worker should read. If not, once no task is left.
- */
-status board_serve(board *self, size_t worker, bool reads_on, error *err);
+/* These three are the store's calls of the same names. */
+void board_enlist(board *self);
+status board_serve(board *self, size_t worker, error *err);
+status board_wind_down(board *self, size_t worker, error *err);
 /* When no worker runs: does one merge, on the whole team. */
 status board_merge(board *self, merge_choice chosen, error *err);
 /* The same time: thins the fences on disk if they take too much memory. */

@@ -115,6 +115,7 @@ static sizing size_for_block(const sizing_request *request, size_t block_bytes)
         .least_shared_input_bytes = request->forced_block_bytes ? 0 : 4 * KIB,
         .round_bytes = block_bytes / 2,
     };
+    self.merge.room_bytes = outlet_room_bytes(self.merge.write_bytes);
     size_t sorting_bytes = partition_desk_bytes(&self.partition),
            merging_bytes = merger_desk_bytes(&self.merge);
     self.desk_bytes = size_max(sorting_bytes, merging_bytes);
@@ -122,7 +123,8 @@ static sizing size_for_block(const sizing_request *request, size_t block_bytes)
         THREAD_BYTES + self.desk_bytes + (request->pauses ? merging_bytes : 0) + partition_worker_bytes() +
         self.key_cache_bytes + (request->decoder_bytes ? source_reader_bytes(block_bytes) : 0) +
         run_writer_bytes(self.segment_bytes, self.merge.write_bytes) + 2 * self.segment_bytes +
-        outlet_bytes(self.merge.write_bytes, request->output_compression, request->output_encoding);
+        outlet_bytes(self.merge.write_bytes, request->output_compression, request->output_encoding) -
+        self.merge.room_bytes;
     return self;
 }
 

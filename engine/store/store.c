@@ -139,25 +139,14 @@ void store_forget(store *self)
     self->queue = EMPTY_RUN_QUEUE;
 }
 
-static status release_part(void *context, size_t worker, error *)
+void store_release(store *self, size_t worker)
 {
-    store *self = context;
     dismiss_worker(self, worker);
     for (size_t i; (i = self->next_released++) < run_queue_count(&self->queue);) {
-        run_destroy(run_queue_runs(&self->queue)[i]);
+        run_queue_destroy_run(&self->queue, i);
         pool_trim(self->context.memory);
     }
     pool_trim(self->context.memory);
-    return STATUS_OK;
-}
-
-status store_release(store *self, error *err)
-{
-    const sizing *sizes = self->options.sizes;
-    TRY(team_run(self->options.workers, sizes->is_small ? 1 : sizes->workers, release_part, self, err));
-    if (run_queue_count(&self->queue))
-        run_queue_replace(&self->queue, 0, run_queue_count(&self->queue), nullptr);
-    return STATUS_OK;
 }
 
 const run_context *store_context(const store *self)
@@ -195,14 +184,19 @@ merge_range store_range(const store *self)
     return (merge_range){run_queue_runs(&self->queue), run_queue_count(&self->queue)};
 }
 
+void store_enlist(store *self)
+{
+    board_enlist(self->merges);
+}
+
 status store_serve(store *self, size_t worker, error *err)
 {
-    return board_serve(self->merges, worker, true, err);
+    return board_serve(self->merges, worker, err);
 }
 
 status store_wind_down(store *self, size_t worker, error *err)
 {
-    return board_serve(self->merges, worker, false, err);
+    return board_wind_down(self->merges, worker, err);
 }
 
 uint64_t store_expected_scratch_bytes(const store *self)

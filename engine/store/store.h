@@ -35,10 +35,13 @@ workspace *store_desks(const store *self);
 /* Where new runs go. */
 run_medium store_medium(const store *self);
 
+/* For a worker that begins to read. It must wind down later, or else stop the job. */
+void store_enlist(store *self);
 /* For a worker between two blocks: it takes its part in the merges that are due, and returns when it should
  * read on. */
 status store_serve(store *self, size_t worker, error *err);
-/* For a worker that has no more to read: it helps to finish the merges under way. */
+/* For a worker that has no more to read: it helps with the merges under way, and those that others may still
+ * start. */
 status store_wind_down(store *self, size_t worker, error *err);
 
 /* The rest is for when no worker runs. */
@@ -57,8 +60,9 @@ status store_reduce(store *self, size_t most_runs, error *err);
 void store_clear_desks(store *self);
 /* Destroys the runs, so that the input can be read again. */
 void store_forget(store *self);
-/* Destroys the runs, and gives the memory back to the system. All workers take part. */
-status store_release(store *self, error *err);
+/* Destroys the runs, and gives the memory back to the system. Each worker calls it, and they divide the work.
+ */
+void store_release(store *self, size_t worker);
 
 /* The temp space that the whole input should take at most, before compression; 0 if none, or if it is
  * unknown. */

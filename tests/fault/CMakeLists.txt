@@ -1,6 +1,6 @@
 # The linker sends the library's own calls, and no other library's, through injector.c.
 set(wrapped malloc calloc realloc aligned_alloc strdup strndup realpath free mmap munmap
-  open close read pread write pwrite stat fstat statfs access faccessat readlink opendir lseek poll
+  open close read pread write pwrite pwritev stat fstat statfs access faccessat readlink opendir lseek poll
   mkdir linkat rename ftruncate fallocate fsync fchmod flock getrandom
   lstat fstatfs link)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)

@@ -250,4 +250,10 @@ WRAP(ssize_t, pwrite, (int fd, const void *from, size_t bytes, off_t offset))
     }
     return written;
 }
+
+/* A short write, so that each part meets the faults above. */
+WRAP(ssize_t, pwritev, (int fd, const struct iovec *parts, int, off_t offset))
+{
+    return __wrap_pwrite(fd, parts->iov_base, parts->iov_len, offset);
+}
 // NOLINTEND(misc-use-internal-linkage, performance-no-int-to-ptr)

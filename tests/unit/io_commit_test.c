@@ -27,7 +27,7 @@ typedef struct job {
 static void stage(staged_file *file, const char *name, staging how)
 {
     struct stat facts;
-    *file = (staged_file){.name = name, .how = how, .fd = -1};
+    *file = (staged_file){.name = name, .how = how, .fd = -1, .replaced_fd = -1};
     assert_ok(staged_file_open(file, name, stat(name, &facts) == 0 ? &facts : nullptr, &err));
     assert_ok(system_write(file->fd, name, "new", 3, nullptr, &err));
 }
