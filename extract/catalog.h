@@ -48,25 +48,10 @@ catalog catalog_make(catalog_room room);
 /* Gives all memory back, and leaves it empty. */
 void catalog_clear(catalog *self);
 
-ALWAYS_INLINE uint64_t catalog_mix(uint64_t a, uint64_t b)
-{
-    __extension__ unsigned __int128 product = (unsigned __int128)a * b;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
 /* Step one. The name has SLACK_BYTES behind it. */
 ALWAYS_INLINE uint32_t catalog_hash(span name)
 {
-    static const uint64_t EDGE[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    constexpr uint64_t SALTS[] = {0xA0761D6478BD642F, 0xE7037ED1A0B428DB, 0x8EBC6AF09C88C6E3};
-    if (UNLIKELY(name.bytes > sizeof EDGE / 2))
-        return (uint32_t)hash_bytes(name, 0) | 1;
-    const uint8_t *mask = (const uint8_t *)EDGE + sizeof EDGE / 2 - name.bytes;
-    uint64_t low = catalog_mix((load64(name.data) & load64(mask)) ^ SALTS[0],
-                               (load64(name.data + 8) & load64(mask + 8)) ^ SALTS[1]);
-    uint64_t high = catalog_mix((load64(name.data + 16) & load64(mask + 16)) ^ SALTS[2],
-                                (load64(name.data + 24) & load64(mask + 24)) ^ SALTS[0]);
-    return (uint32_t)((low + high + name.bytes) * HASH_FACTOR >> 32) | 1;
+    return hash_name(name) | 1;
 }
 
 ALWAYS_INLINE const catalog_bucket *catalog_home(const catalog *self, uint32_t hash)

@@ -1,4 +1,4 @@
-/* The hash behind key_hash, list lookups and the collation cache. Hash partitions are promised to stay the
+/* The hash behind key_hash. Hash partitions are promised to stay the
  * same in every release, so its results must never change. */
 #ifndef KEY_DIGEST_H
 #define KEY_DIGEST_H

@@ -332,6 +332,10 @@ VECTOR_VARIANTS(status, return, encode_rows, (key_encoder * self, key_batch *bat
 /* The general loop takes over where a short one has stopped, for longer each time. */
 static status encode_batch(key_encoder *self, key_batch *batch, error *err)
 {
+    for (const key_step *step = self->steps; step < self->steps + self->key_steps; step++)
+        if (step->kind == STEP_COLLATED)
+            memo_fetch(&step->coder->tools->collated, step->coder->collation_owner, batch->cells + step->cell,
+                       batch->cell_stride, batch->count);
     for (size_t rows = self->is_short ? DECLINED_ROWS : batch->count;
          batch->done < batch->count && !batch->wanted_bytes; rows *= 2) {
         if (self->is_short)

@@ -4,6 +4,7 @@
  * inferred, and yet values that are equal under any inference must hash alike. So it takes in only what all
  * readings of a value share: a number's sign and digits but not where its mark stands, and a date's day and
  * month but not which is which. */
+#include "key/digest.h"
 #include "key/encoder.h"
 #include "key/reading.h"
 #include "key/text.h"

@@ -3,6 +3,7 @@
 #include "base/scoped.h"
 #include "base/show.h"
 #include "base/system.h"
+#include "key/digest.h"
 #include "key/text.h"
 
 #include <errno.h>

@@ -4,6 +4,11 @@
 #include <stdlib.h>
 
 constexpr size_t FIRST_SLOTS = 256;
+/* Fewer stay in cache by themselves. */
+constexpr size_t LEAST_FETCHED_ENTRIES = 2048;
+constexpr size_t LONGEST_FETCHED_BYTES = 32;
+constexpr size_t FETCHED_VALUES = 128;
+constexpr size_t USUAL_ENTRY_BYTES = 40;
 /* A slot counts MEMO_UNITs in 32 bits. */
 constexpr size_t MOST_ENTRY_BYTES = UINT32_MAX * MEMO_UNIT;
 
@@ -17,7 +22,7 @@ static size_t index_entry(key_memo *self, size_t offset)
 {
     const memo_entry *entry = (const void *)(self->entries + offset);
     size_t mask = self->slot_count - 1;
-    size_t slot = digest_span((span){(const uint8_t *)(entry + 1), entry->value_bytes}, entry->owner) & mask;
+    size_t slot = memo_home(self, entry->owner, (span){(const uint8_t *)(entry + 1), entry->value_bytes});
     while (self->slots[slot])
         slot = (slot + 1) & mask;
     self->slots[slot] = (uint32_t)(offset / MEMO_UNIT);
@@ -74,6 +79,24 @@ memo_outcome memo_add(key_memo *self, unsigned owner, span value, span result)
     self->entry_bytes = index_entry(self, offset);
     self->entry_count++;
     return MEMO_ADDED;
+}
+
+void memo_fetch(const key_memo *self, unsigned owner, const span *values, size_t stride, size_t count)
+{
+    for (size_t first = 0; self->entry_count >= LEAST_FETCHED_ENTRIES && first < count;
+         first += FETCHED_VALUES) {
+        size_t taken = size_min(count - first, FETCHED_VALUES), homes[FETCHED_VALUES];
+        for (size_t i = 0; i < taken; i++) {
+            span value = values[(first + i) * stride];
+            homes[i] = value.bytes - 1 < LONGEST_FETCHED_BYTES ? memo_home(self, owner, value) : 0;
+            __builtin_prefetch(&self->slots[homes[i]]);
+        }
+        for (size_t i = 0; i < taken; i++) {
+            const uint8_t *entry = self->entries + (size_t)self->slots[homes[i]] * MEMO_UNIT;
+            __builtin_prefetch(entry);
+            __builtin_prefetch(entry + USUAL_ENTRY_BYTES);
+        }
+    }
 }
 
 static size_t slots_for(size_t count)

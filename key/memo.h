@@ -3,7 +3,8 @@
 #ifndef KEY_MEMO_H
 #define KEY_MEMO_H
 
-#include "key/digest.h"
+#include "base/hash.h"
+#include "base/order.h"
 
 /* All zero but for `limit_bytes` is an empty memo. It takes memory as it fills. */
 typedef struct key_memo {
@@ -22,6 +23,11 @@ typedef struct memo_entry {
 constexpr size_t MEMO_UNIT = alignof(memo_entry);
 constexpr size_t MEMO_LONGEST_BYTES = UINT16_MAX;
 
+ALWAYS_INLINE size_t memo_home(const key_memo *self, unsigned owner, span value)
+{
+    return (hash_name(value) + owner) & (self->slot_count - 1);
+}
+
 /* `owner` keeps the entries of several users apart. SLACK_BYTES follow a value and a result. The result is
  * empty if there is none. */
 ALWAYS_INLINE span memo_find(const key_memo *self, unsigned owner, span value)
@@ -29,15 +35,18 @@ ALWAYS_INLINE span memo_find(const key_memo *self, unsigned owner, span value)
     if (!self->slot_count)
         return (span){nullptr, 0};
     size_t mask = self->slot_count - 1;
-    for (size_t slot = digest_span(value, owner) & mask; self->slots[slot]; slot = (slot + 1) & mask) {
+    for (size_t slot = memo_home(self, owner, value); self->slots[slot]; slot = (slot + 1) & mask) {
         const memo_entry *entry = (const void *)(self->entries + (size_t)self->slots[slot] * MEMO_UNIT);
         const uint8_t *stored = (const uint8_t *)(entry + 1);
-        if (entry->value_bytes == value.bytes && entry->owner == owner &&
-            !memcmp(stored, value.data, value.bytes))
+        if (entry->owner == owner && order_equal(VECTOR_PORTABLE, (span){stored, entry->value_bytes}, value))
             return (span){stored + value.bytes, entry->result_bytes};
     }
     return (span){nullptr, 0};
 }
+
+/* Brings the entries of `count` values, which lie `stride` apart, into cache. Their misses overlap, as those
+ * of single lookups would not. */
+void memo_fetch(const key_memo *self, unsigned owner, const span *values, size_t stride, size_t count);
 
 typedef enum memo_outcome { MEMO_ADDED, MEMO_TOO_LONG, MEMO_FULL, MEMO_NO_MEMORY } memo_outcome;
 
