@@ -4,6 +4,7 @@
 
 constexpr size_t BATCH_ROWS = 128;
 constexpr size_t USUAL_ENTRY_BYTES = 32;
+constexpr size_t USUAL_NOTE_BYTES = 16;
 /* A longer one would crowd out many others. */
 constexpr size_t MOST_ROW_BYTES = 64 * KIB;
 /* It is of use if it knows one name in this many. If not, it rests for twice as many trials as last time. */
@@ -298,6 +299,9 @@ ALWAYS_INLINE void guess_entries(sieve_kind kind, const sieve *self, const row *
         sought[i].entry = catalog_guess(&known, sought[i].hash);
         __builtin_prefetch(sought[i].entry);
         __builtin_prefetch(sought[i].entry->name + USUAL_ENTRY_BYTES);
+        if (kind == SIEVE_ROWS)
+            __builtin_prefetch(sought[i].entry->name + sought[i].name.bytes + rows[i].record_bytes +
+                               USUAL_NOTE_BYTES);
     }
 }
 

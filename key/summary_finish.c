@@ -29,42 +29,43 @@ static bool append_total(const summary *self, const summary_column *column, span
     return mark == '.';
 }
 
-/* A value that is appended to `texts` has no `data` yet. */
-static summary_value finish_column(const summary *self, const summary_column *column,
-                                   const summary_group *group, const uint8_t **key, buffer *texts)
+/* A value that is appended to `texts` has no `data` yet. It is filled in place, since a copy would have to
+ * wait for its narrow stores. */
+static void finish_column(const summary *self, const summary_column *column, const summary_group *group,
+                          const uint8_t **key, buffer *texts, summary_value *value)
 {
-    summary_value value = {.is_literal = true};
     size_t start = texts->bytes;
+    bool is_literal = false;
     switch (column->source) {
     case SOURCE_PICK:
-        return pick_value(state_pick(&self->shape, group->state.data, column->index));
+        *value = pick_value(state_pick(&self->shape, group->state.data, column->index));
+        return;
     case SOURCE_KEY_TEXT:
-        value = (summary_value){.text = text_take(key, texts)};
-        if (value.text.data)
-            return value;
+        value->text = text_take(key, texts);
+        value->is_literal = false;
+        if (value->text.data)
+            return;
         break;
     case SOURCE_LEVEL:
         key_label(self->keys, group->note, column->index, group->member, texts);
-        value.is_literal = false;
         break;
     case SOURCE_NUMBER:
         append_whole(group->numbers[column->index], texts);
-        value.is_literal = false;
         break;
     case SOURCE_ROWS:
-        append_whole(load64(group->state.data), texts);
-        break;
     case SOURCE_TALLY:
-        append_whole(load64(group->state.data + (1 + column->index) * sizeof(uint64_t)), texts);
+        append_whole(load64(group->state.data +
+                            (column->source == SOURCE_TALLY ? 1 + column->index : 0) * sizeof(uint64_t)),
+                     texts);
+        is_literal = true;
         break;
     case SOURCE_SUM:
     case SOURCE_MEAN:
-        value.is_literal = append_total(self, column, group->state, texts);
+        is_literal = append_total(self, column, group->state, texts);
         break;
     }
-    value.text.bytes = texts->bytes - start;
-    value.is_literal |= !value.text.bytes;
-    return value;
+    value->text = (span){nullptr, texts->bytes - start};
+    value->is_literal = is_literal || !value->text.bytes;
 }
 
 status summary_finish(const summary *self, size_t view, const summary_group *group, buffer *texts,
@@ -75,7 +76,7 @@ status summary_finish(const summary *self, size_t view, const summary_group *gro
     const uint8_t *key = group->member ? group->member->key + group->prefix_bytes : nullptr;
     texts->bytes = 0;
     for (size_t i = 0; i < count; i++)
-        values[i] = finish_column(self, &columns[i], group, &key, texts);
+        finish_column(self, &columns[i], group, &key, texts, &values[i]);
     if ((!texts->data && !buffer_reserve(texts, 1)) || texts->failed)
         return error_no_memory(err);
     const uint8_t *next = texts->data;
