@@ -5,6 +5,8 @@ constexpr size_t CACHE_LINE_BYTES = 64;
 constexpr size_t PIECE_AHEAD = 3;
 constexpr size_t FENCE_AHEAD = 8;
 constexpr size_t MOST_FETCHED_BYTES = 4 * KIB;
+/* Bins are taken together up to this part of a slice, which stays in a core's own cache. */
+constexpr size_t SLICE_DIVISOR = 4;
 
 const bins *walker_bins(const merge_range *range)
 {
@@ -24,8 +26,8 @@ void walker_open(walker *self, const merge_range *range, uint8_t *unpacked)
     if (!self->binning)
         return;
     uint64_t bin_bytes = merge_weight(merge_range_size(range)) / self->binning->count;
-    self->stride =
-        size_clamp(self->slices.options.slice_bytes / (2 * bin_bytes + 1), 1, self->binning->count);
+    self->stride = size_clamp(self->slices.options.slice_bytes / (SLICE_DIVISOR * bin_bytes + 1), 1,
+                              self->binning->count);
 }
 
 static merge_cut cut_at(const walker *self, size_t bin)

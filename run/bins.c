@@ -10,8 +10,9 @@
 constexpr size_t MOST_PREFIX_BYTES = 256;
 /* A narrower window will do if it loses no more than this part of the edges. */
 constexpr size_t LOST_EDGE_DIVISOR = 64;
-/* The sort kernel's memory for one row. */
+/* The sort kernel's memory for one row, and for a packed item. */
 constexpr size_t KERNEL_BYTES_PER_ROW = 64;
+constexpr size_t KERNEL_BYTES_PER_ITEM = 20;
 /* A piece may be this many times the average before it is sorted. */
 constexpr size_t PIECE_HEADROOM = 5;
 /* A block that can tell only a smaller part of the bins apart leaves the choice to a larger one. */
@@ -28,10 +29,13 @@ size_t bins_count_for(const bins *self, bin_load block)
 {
     const bin_sizes *sizes = &self->sizes;
     double blocks = (double)sizes->merged_bytes / (double)size_max(block.record_bytes, 1);
-    double cached_bytes = blocks * (double)(block.entry_bytes + block.rows * KERNEL_BYTES_PER_ROW);
+    double cached_bytes =
+        blocks * (double)(block.is_packed ? block.rows * KERNEL_BYTES_PER_ITEM
+                                          : block.entry_bytes + block.rows * KERNEL_BYTES_PER_ROW);
     size_t wanted = 2;
     while (wanted < sizes->most_bins &&
            ((double)(wanted * sizes->slice_bytes) < cached_bytes ||
+            (double)(wanted * sizes->most_bin_rows) < blocks * (double)block.rows ||
             wanted * sizes->most_piece_bytes < PIECE_HEADROOM * block.entry_bytes))
         wanted *= 2;
     size_t count = size_min(wanted, bit_floor(block.rows / sizes->least_piece_rows));

@@ -18,7 +18,7 @@ constexpr size_t MOST_BINS = 4096;
 typedef struct bin_sizes {
     uint64_t merged_bytes; /* The records that one merge of blocks is expected to take. 0 turns bins off. */
     size_t slice_bytes;    /* What a bin of that merge should take in cache, with its rows. */
-    size_t most_bins;
+    size_t most_bins, most_bin_rows;
     size_t least_piece_rows; /* A block should have this many in each bin. */
     size_t most_piece_bytes;
 } bin_sizes;
@@ -48,6 +48,7 @@ void bins_free(bins *self);
 typedef struct bin_load {
     size_t rows;
     uint64_t entry_bytes, record_bytes;
+    bool is_packed;
 } bin_load;
 
 /* How many bins suit blocks like this one; 0 if it is too small to tell. */

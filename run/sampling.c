@@ -17,7 +17,7 @@ typedef struct sample {
 
 static bin_load load_of(const sample *self)
 {
-    bin_load load = {.rows = self->count};
+    bin_load load = {.rows = self->count, .is_packed = self->items != nullptr};
     for (size_t i = 0; i < self->count; i++) {
         if (self->items) {
             load.record_bytes += key_packed_record_bytes(&self->context->packing, self->items[i]);

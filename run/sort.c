@@ -172,26 +172,24 @@ ALWAYS_INLINE bool sort_by_values(vector_path path, const sort_state *self, uint
     unsigned table_bits = bit_length(most_values) + 1;
     uint64_t *values = (uint64_t *)self->excerpts;
     uint32_t *places = (uint32_t *)(values + most_values + PAD_ITEMS);
-    uint16_t *numbers = (uint16_t *)(places + most_values + 1), *table = numbers + count;
+    uint16_t *numbers = (uint16_t *)(places + most_values + 2), *table = numbers + count;
     memset(table, 0, sizeof *table << table_bits);
 
     size_t value_count = 0, table_mask = ((size_t)1 << table_bits) - 1;
-    values[0] = UINT64_MAX;
+    memset(places, 0, (most_values + 2) * sizeof *places);
+    /* No branch tells a new key from a known one, as it could not be predicted. */
     for (size_t i = 0; i < count; i++) {
         uint64_t bits = items[i] & ~self->index_mask;
         size_t slot = bits * HASH_FACTOR >> (64 - table_bits), number;
-        while (UNLIKELY(values[number = table[slot]] != bits)) {
-            if (number) {
-                slot = (slot + 1) & table_mask;
-            } else if (value_count < most_values) {
-                table[slot] = (uint16_t)++value_count;
-                values[value_count] = bits;
-                places[value_count] = 0;
-            } else {
-                return false;
-            }
-        }
-        numbers[i] = (uint16_t)number;
+        values[0] = values[value_count + 1] = bits;
+        while (UNLIKELY(values[number = table[slot]] != bits))
+            slot = (slot + 1) & table_mask;
+        size_t is_new = !number;
+        value_count += is_new;
+        if (UNLIKELY(value_count > most_values))
+            return false;
+        number |= value_count & -is_new;
+        numbers[i] = table[slot] = (uint16_t)number;
         places[number]++;
     }
 

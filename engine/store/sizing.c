@@ -203,12 +203,13 @@ static void size_bins(sizing *self, const sizing_request *request)
         bytes = capacity_bytes / 2;
     if (bytes / block_bytes > self->merge.most_runs && !request->forced_block_bytes)
         bytes = self->store.combined_runs * block_bytes;
-    self->binning =
-        (bin_sizes){.merged_bytes = request->bins && bytes >= LEAST_BINNED_BLOCKS * block_bytes ? bytes : 0,
-                    .slice_bytes = BIN_BYTES,
-                    .most_bins = binning_most_bins(self->partition.run_rows),
-                    .least_piece_rows = request->forced_block_bytes ? 1 : LEAST_PIECE_ROWS,
-                    .most_piece_bytes = self->segment_bytes};
+    self->binning = (bin_sizes){
+        .merged_bytes = request->bins && bytes >= LEAST_BINNED_BLOCKS * block_bytes ? bytes : 0,
+        .slice_bytes = BIN_BYTES,
+        .most_bins = binning_most_bins(self->partition.run_rows),
+        .most_bin_rows = request->forced_block_bytes ? MOST_SLICE_ROWS : self->merge.slice_rows / 4 * 3,
+        .least_piece_rows = request->forced_block_bytes ? 1 : LEAST_PIECE_ROWS,
+        .most_piece_bytes = self->segment_bytes};
     if (request->forced_block_bytes)
         self->binning.most_bins = FORCED_BINS;
 }
