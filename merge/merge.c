@@ -41,15 +41,17 @@ size_t merger_desk_bytes(const merge_sizes *sizes)
 
 size_t merger_extra_bytes(run *const *runs, size_t count)
 {
-    size_t disk_bytes = 0, piece_bytes = 0, largest = 0;
+    size_t disk_bytes = 0, piece_bytes = 0, largest = 0, kernel_bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        *(runs[i]->is_binned ? &piece_bytes : &disk_bytes) += cursor_buffer_bytes(runs[i]);
+        *(runs[i]->disk_bytes ? &disk_bytes : &piece_bytes) += cursor_buffer_bytes(runs[i]);
+        if (runs[i]->most_piece_rows)
+            kernel_bytes = size_max(kernel_bytes, segment_decoder_piece_bytes(runs[i]));
         largest = size_max(largest, runs[i]->largest_entry_bytes);
     }
     if (piece_bytes && !disk_bytes && piece_bytes <= runs[0]->context->spare_desk_bytes)
         piece_bytes = 0;
     /* The output may hold a copy of one large record. */
-    return disk_bytes + piece_bytes + largest / 2;
+    return disk_bytes + piece_bytes + kernel_bytes + largest / 2;
 }
 
 status merger_create(const merger_options *options, merger **created, error *err)
@@ -75,6 +77,10 @@ task_sizes merge_divide(const merge_sizes *sizes, merge_load load, size_t worker
                         uint64_t most_task_bytes)
 {
     workers = size_clamp(load.extra_bytes ? free_bytes / load.extra_bytes : SIZE_MAX, 1, workers);
+    /* Workers that seek for tasks too small would be slower together than if they took turns at large ones.
+     */
+    if (most_task_bytes * (workers - 1) <= load.disk_seek_bytes / 2)
+        most_task_bytes = 0;
     uint64_t worth_seeking_bytes =
         size_max(sizes->least_task_bytes, size_min(sizes->fences_per_task * load.seek_bytes,
                                                    load.weight / (LEAST_TASKS_PER_WORKER * workers)));
@@ -100,7 +106,9 @@ status merger_prepare(const merger *self, const merge_range *range, merge_demand
         uint64_t fence_bytes = merge_weight(source->size) / run_fence_count(source);
         load.seek_bytes += fence_bytes;
         load.disk_seek_bytes +=
-            source->disk_bytes && run_fence_count(source) < source->size.rows ? fence_bytes : 0;
+            source->disk_bytes && !source->is_binned && run_fence_count(source) < source->size.rows
+                ? fence_bytes
+                : 0;
     }
     size_t workers =
         size_min(team_size(options->workers), demands.most_workers ? demands.most_workers : SIZE_MAX);
@@ -173,8 +181,14 @@ static status take_slices(merger *self, const merge_sink *sink, size_t index, co
             return STATUS_OK;
         if (sink->skips && sink->skips(sink->context, task, count))
             continue;
-        row *rows = walker_sort(&worker->way, count, !sink->ignores_keys);
-        merge_slice slice = {task, rows, options->prune.groups.note.counts ? worker->counts : nullptr, count};
+        const sorter *unsorted = sink->takes_bins ? walker_whole_bin(&worker->way) : nullptr;
+        row *rows = unsorted ? unsorted->rows : walker_sort(&worker->way, count, !sink->ignores_keys);
+        merge_slice slice = {task,
+                             rows,
+                             options->prune.groups.note.counts ? worker->counts : nullptr,
+                             count,
+                             walker_last_bin(&worker->way),
+                             unsorted};
         SCOPED_BUFFER folded = {};
         TRY(prune_and_fold(&options->prune, rows, &slice.count, worker->counts, &folded, err));
         if (slice.count)
@@ -192,7 +206,7 @@ static status run_task(merger *self, const schedule *tasks, const merge_sink *si
     merge_task task = {.index = task_index,
                        .part = schedule_part_of(tasks, task_index),
                        .room = {self->options.desks[index].data, self->options.sizes.room_bytes, 0}};
-    TRY(walker_seek(way, &cuts[0], &cuts[1], &task.before, &task.size, err));
+    TRY(walker_seek(way, &cuts[0], &cuts[1], sink->takes_bins, &task.before, &task.size, err));
     if (sink->begin)
         TRY(sink->begin(sink->context, index, &task, err));
     TRY(take_slices(self, sink, index, &task, err));

@@ -86,6 +86,9 @@ typedef struct merge_slice {
     row *rows;
     const uint64_t *counts; /* If notes hold counts: each row's total. */
     size_t count;
+    /* For a sink that takes bins: the rows' bin; and if they are all of it and not sorted, their kernel. */
+    size_t bin;
+    const sorter *unsorted;
 } merge_slice;
 
 /* A worker calls `begin`, `take` for each slice that has rows, and `end`. Only `take` is required. */
@@ -97,7 +100,8 @@ typedef struct merge_sink {
     status (*take)(void *context, size_t worker, const merge_slice *slice, error *err);
     status (*end)(void *context, size_t worker, const merge_task *task, error *err);
     bool ignores_keys;
-    bool consumes; /* The runs are not read again, so their temp space is given back on the way. */
+    bool takes_bins; /* Each slice lies in one. The runs must have bins, and need no pruning. */
+    bool consumes;   /* The runs are not read again, so their temp space is given back on the way. */
 } merge_sink;
 
 /* Runs all tasks, on the team. */

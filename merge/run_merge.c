@@ -1,19 +1,22 @@
 #include "merge/run_merge.h"
 
+#include "merge/walker.h"
+
 struct run_merge {
     merger *merging;
     run_place place;
+    bool keeps_bins;
     merge_pass pass;
     run **pieces;
 };
 
-status run_merge_create(merger *merging, const merge_range *range, run_place place, run_merge **created,
-                        error *err)
+status run_merge_create(merger *merging, const merge_range *range, run_place place, bool keeps_bins,
+                        run_merge **created, error *err)
 {
     run_merge *self = *created = calloc(1, sizeof *self);
     if (!self)
         return error_no_memory(err);
-    *self = (run_merge){.merging = merging, .place = place};
+    *self = (run_merge){.merging = merging, .place = place, .keeps_bins = keeps_bins && walker_bins(range)};
     TRY(merger_prepare(merging, range, (merge_demands){}, &self->pass, err));
     pool_charge(merger_settings(merging)->context->memory, self->pass.extra_bytes);
     self->pieces = calloc(run_merge_task_count(self), sizeof *self->pieces);
@@ -46,6 +49,9 @@ static status take_slice(void *context, size_t worker, const merge_slice *slice,
 {
     const run_merge *self = context;
     const merger_options *options = merger_settings(self->merging);
+    if (self->keeps_bins)
+        return run_writer_add_piece(options->writers[worker], slice->bin, slice->unsorted, slice->rows,
+                                    slice->count, err);
     SCOPED_BUFFER copies = {};
     TRY(prune_store_counts(&options->prune, slice->rows, slice->count, slice->counts, &copies, err));
     return run_writer_add(options->writers[worker], slice->rows, slice->count, self->place, err);
@@ -60,7 +66,11 @@ static status end_task(void *context, size_t worker, const merge_task *task, err
 
 status run_merge_run_task(run_merge *self, size_t worker, size_t task, error *err)
 {
-    merge_sink sink = {.context = self, .take = take_slice, .end = end_task, .consumes = true};
+    merge_sink sink = {.context = self,
+                       .take = take_slice,
+                       .end = end_task,
+                       .takes_bins = self->keeps_bins,
+                       .consumes = true};
     return merger_run_task(self->merging, &self->pass, sink, worker, task, err);
 }
 
@@ -74,6 +84,7 @@ status run_merge_finish(run_merge *self, run **merged, error *err)
         if (piece)
             TRY(run_append(whole, piece, err));
     }
+    run_shrink(whole);
     *merged = whole;
     whole = nullptr;
     return STATUS_OK;

@@ -7,9 +7,9 @@
 
 typedef struct run_merge run_merge;
 
-/* `range` is borrowed until the merge is destroyed. */
-status run_merge_create(merger *merging, const merge_range *range, run_place place, run_merge **created,
-                        error *err);
+/* `range` is borrowed until the merge is destroyed. `keeps_bins`: a run on disk may be binned. */
+status run_merge_create(merger *merging, const merge_range *range, run_place place, bool keeps_bins,
+                        run_merge **created, error *err);
 void run_merge_destroy(run_merge *self);
 DEFINE_SCOPED(run_merge)
 

@@ -111,10 +111,18 @@ status slicer_seek(slicer *self, const merge_cut *first, const merge_cut *end, r
     return STATUS_OK;
 }
 
+void slicer_note_task(slicer *self)
+{
+    for (strand *own = self->strands; own < self->strands + self->strand_count; own++) {
+        own->task_first_fence = own->first_fence;
+        own->task_end_fence = own->end_fence;
+    }
+}
+
 void slicer_release(const slicer *self)
 {
     for (const strand *done = self->strands; done < self->strands + self->strand_count; done++)
-        run_release(done->reading.source, done->first_fence + 1, done->end_fence);
+        run_release(done->reading.source, done->task_first_fence + 1, done->task_end_fence);
 }
 
 /* A row of this strand is within the bound if it compares below this. Ties go to the earlier run. */

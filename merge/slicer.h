@@ -14,6 +14,7 @@ typedef struct strand {
     cursor reading;
     uint64_t rows_left;
     size_t first_fence, end_fence;
+    size_t task_first_fence, task_end_fence;
     size_t first, count; /* Its rows in the slice being gathered. */
     size_t count_in_now; /* Those of them in the cursor's first view. */
 } strand;
@@ -66,6 +67,8 @@ static inline void slicer_stop(slicer *self)
 status slicer_gather(slicer *self, size_t *count, error *err);
 /* Those rows in order, valid until the next are gathered. */
 row *slicer_sort(slicer *self, size_t count);
+/* Makes the range of the last seek the task, within which others may follow. */
+void slicer_note_task(slicer *self);
 /* Gives back the temp space that only this task reads. */
 void slicer_release(const slicer *self);
 

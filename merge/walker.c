@@ -12,7 +12,7 @@ const bins *walker_bins(const merge_range *range)
 {
     const bins *found = nullptr;
     for (size_t i = 0; i < range->run_count; i++) {
-        if (range->runs[i]->disk_bytes)
+        if (range->runs[i]->disk_bytes && !range->runs[i]->is_binned)
             return nullptr;
         found = range->runs[i]->is_binned ? range->runs[i]->context->binning : found;
     }
@@ -26,8 +26,11 @@ void walker_open(walker *self, const merge_range *range, uint8_t *unpacked)
     if (!self->binning)
         return;
     uint64_t bin_bytes = merge_weight(merge_range_size(range)) / self->binning->count;
-    self->stride = size_clamp(self->slices.options.slice_bytes / (SLICE_DIVISOR * bin_bytes + 1), 1,
-                              self->binning->count);
+    self->usual_stride = size_clamp(self->slices.options.slice_bytes / (SLICE_DIVISOR * bin_bytes + 1), 1,
+                                    self->binning->count);
+    /* A cursor has room for little more than one piece. */
+    for (size_t i = 0; i < range->run_count; i++)
+        self->usual_stride = range->runs[i]->disk_bytes ? 1 : self->usual_stride;
 }
 
 static merge_cut cut_at(const walker *self, size_t bin)
@@ -52,10 +55,12 @@ static status start_leg(walker *self, merge_cut first, error *err)
     return slicer_seek(&self->slices, &first, &end, &(run_position){}, &(run_position){}, err);
 }
 
-status walker_seek(walker *self, const merge_cut *first, const merge_cut *end, run_position *before,
-                   run_position *size, error *err)
+status walker_seek(walker *self, const merge_cut *first, const merge_cut *end, bool takes_single_bins,
+                   run_position *before, run_position *size, error *err)
 {
     TRY(slicer_seek(&self->slices, first, end, before, size, err));
+    slicer_note_task(&self->slices);
+    self->stride = takes_single_bins ? 1 : self->usual_stride;
     self->is_in_leg = self->is_last_leg = !self->binning || !size->rows;
     if (self->is_in_leg)
         return STATUS_OK;
@@ -90,7 +95,7 @@ static size_t next_fence(const walker *self, const strand *own)
 static void fetch_piece(const strand *own, size_t stride)
 {
     const run *source = own->reading.source;
-    if (!source->is_binned || own->first_fence >= run_fence_count(source))
+    if (!source->is_binned || source->disk_bytes || own->first_fence >= run_fence_count(source))
         return;
     const fence *first = run_fence(source, own->first_fence);
     fence end = run_fence_or_end(source, own->first_fence + stride);
@@ -103,18 +108,24 @@ static void fetch_piece(const strand *own, size_t stride)
 
 /* These two take a run's rows before `end_bin`. They tell whether those fitted the kernel. */
 
-static bool take_pieces(walker *self, strand *own, size_t end_bin)
+static status take_pieces(walker *self, strand *own, size_t end_bin, bool *fits, error *err)
 {
     const slicer_options *options = &self->slices.options;
     const run *source = own->reading.source;
     const entry_layout layout = options->context->layout;
-    size_t index = next_fence(self, own);
+    size_t index = next_fence(self, own), used_bytes = 0;
     for (; index < run_fence_count(source) && run_fence(source, index)->bin < end_bin; index++) {
         const fence *first = run_fence(source, index);
         size_t count = run_fence_or_end(source, index + 1).before.rows - first->before.rows;
-        if (self->row_count + self->item_count + count > options->kernel.capacity)
-            return false;
-        const uint8_t *at = run_piece_data(source, first);
+        bool has_room = self->row_count + self->item_count + count <= options->kernel.capacity;
+        const uint8_t *at = nullptr;
+        if (has_room && source->disk_bytes)
+            TRY(cursor_read_piece(&own->reading, index, &used_bytes, &at, err));
+        else if (has_room)
+            at = run_piece_data(source, first);
+        *fits = at != nullptr;
+        if (!at)
+            return STATUS_OK;
         if (first->kind == PIECE_PACKED) {
             memcpy(options->kernel.items + self->item_count, at, count * sizeof(uint64_t));
             self->item_count += count;
@@ -127,7 +138,7 @@ static bool take_pieces(walker *self, strand *own, size_t end_bin)
         self->row_count += count;
     }
     own->first_fence = index;
-    return true;
+    return STATUS_OK;
 }
 
 static status take_sorted(walker *self, strand *own, size_t end_bin, bool *fits, error *err)
@@ -164,10 +175,8 @@ static status take_bins(walker *self, size_t end_bin, bool *fits, error *err)
         __builtin_prefetch(run_fence(later->reading.source, later->first_fence) + 1);
         if (i + PIECE_AHEAD < count)
             fetch_piece(active[i + PIECE_AHEAD], end_bin - self->bin);
-        if (active[i]->reading.source->is_binned)
-            *fits = take_pieces(self, active[i], end_bin);
-        else
-            TRY(take_sorted(self, active[i], end_bin, fits, err));
+        TRY((active[i]->reading.source->is_binned ? take_pieces : take_sorted)(self, active[i], end_bin, fits,
+                                                                               err));
     }
     return STATUS_OK;
 }
@@ -207,6 +216,14 @@ status walker_gather(walker *self, size_t *count, error *err)
         TRY(slicer_seek(&self->slices, &edge, &self->end, &(run_position){}, &(run_position){}, err));
     }
     return STATUS_OK;
+}
+
+const sorter *walker_whole_bin(walker *self)
+{
+    if (self->is_in_leg)
+        return nullptr;
+    unpack_items(self);
+    return &self->slices.options.kernel;
 }
 
 row *walker_sort(walker *self, size_t count, bool needs_keys)

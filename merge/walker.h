@@ -1,7 +1,7 @@
 /* One worker's way through a task. Private to this folder.
  *
- * If the runs are in memory and some are binned, a slice is one or more whole bins, taken as they lie. What
- * is left, such as a bin that is too large or that the task starts in, is a *leg* for the slicer. */
+ * If some runs are binned, and all that are on disk, a slice is one or more whole bins, taken as they lie.
+ * What is left, such as a bin that is too large or that the task starts in, is a *leg* for the slicer. */
 #ifndef MERGE_WALKER_H
 #define MERGE_WALKER_H
 
@@ -13,8 +13,8 @@ typedef struct walker {
     uint8_t *unpacked;   /* UNPACKED_BYTES for each row of the kernel, if records may be packed. */
 
     merge_cut end;
-    size_t bin, end_bin; /* The whole bins that are left, behind any leg. */
-    size_t stride;       /* The bins for the next slice. */
+    size_t bin, end_bin;         /* The whole bins that are left, behind any leg. */
+    size_t stride, usual_stride; /* The bins for one slice. */
     bool is_in_leg, is_last_leg;
     size_t row_count, item_count; /* Of whole bins, in the kernel. The items follow the rows. */
     uint8_t *unpacked_end;
@@ -26,9 +26,16 @@ const bins *walker_bins(const merge_range *range);
 /* The slicer is open. */
 void walker_open(walker *self, const merge_range *range, uint8_t *unpacked);
 /* These are like the slicer's. Without `needs_keys`, the rows may have only their records. */
-status walker_seek(walker *self, const merge_cut *first, const merge_cut *end, run_position *before,
-                   run_position *size, error *err);
+status walker_seek(walker *self, const merge_cut *first, const merge_cut *end, bool takes_single_bins,
+                   run_position *before, run_position *size, error *err);
 status walker_gather(walker *self, size_t *count, error *err);
 row *walker_sort(walker *self, size_t count, bool needs_keys);
+/* In place of that: the kernel that has the slice as rows in input order, or null if it is part of a leg. */
+const sorter *walker_whole_bin(walker *self);
+
+static inline size_t walker_last_bin(const walker *self)
+{
+    return self->bin - 1;
+}
 
 #endif

@@ -75,7 +75,7 @@ static uint8_t *layout_add_fence(layout *self, size_t bin, piece_kind kind)
     fence added = {.before = self->made->size,
                    .stretch = (uint32_t)run_stretch_count(self->made) - 1,
                    .offset = (uint32_t)self->used_bytes,
-                   .bin = (uint32_t)bin,
+                   .bin = bin % MOST_BINS,
                    .kind = kind};
     buffer_append(&self->made->fences, &added, sizeof added);
     return self->taken.data + self->used_bytes;

@@ -38,7 +38,8 @@ size_t bins_count_for(const bins *self, bin_load block)
             (double)(wanted * sizes->most_bin_rows) < blocks * (double)block.rows ||
             wanted * sizes->most_piece_bytes < PIECE_HEADROOM * block.entry_bytes))
         wanted *= 2;
-    size_t count = size_min(wanted, bit_floor(block.rows / sizes->least_piece_rows));
+    size_t count =
+        size_min(size_max(wanted, sizes->spilled_bins), bit_floor(block.rows / sizes->least_piece_rows));
     return count >= size_max(wanted / LEAST_BINS_DIVISOR, 2) ? count : 0;
 }
 

@@ -19,6 +19,7 @@ typedef struct bin_sizes {
     uint64_t merged_bytes; /* The records that one merge of blocks is expected to take. 0 turns bins off. */
     size_t slice_bytes;    /* What a bin of that merge should take in cache, with its rows. */
     size_t most_bins, most_bin_rows;
+    size_t spilled_bins;     /* What the last merge would like, if spills are left in their bins; else 0. */
     size_t least_piece_rows; /* A block should have this many in each bin. */
     size_t most_piece_bytes;
 } bin_sizes;

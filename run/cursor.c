@@ -19,9 +19,10 @@ void segment_decoder_free(segment_decoder *self)
     self->coder = nullptr;
 }
 
-size_t segment_decoder_piece_bytes(const run_context *context)
+size_t segment_decoder_piece_bytes(const run *source)
 {
-    return sorter_bytes(context->binning->piece_rows);
+    return source->disk_bytes ? sorter_bytes(source->most_piece_rows) + source->largest_piece_bytes
+                              : sorter_bytes(source->context->binning->piece_rows);
 }
 
 static size_t view_buffer_bytes(const run *source)
@@ -111,19 +112,89 @@ static void prefetch(cursor *self, scratch_extent whole)
                      (scratch_extent){whole.offset + start, self->prefetched_offset - start, whole.file});
 }
 
-static status load_segment(cursor *self, scratch_extent whole, view *into, bool oversize_allowed, error *err)
+static const stretch *present_stretch(const cursor *self)
+{
+    return run_stretch(self->source, self->stretch);
+}
+
+static status read_header(cursor *self, segment_header *header, error *err)
+{
+    const run *source = self->source;
+    scratch_extent whole = present_stretch(self)->extent;
+    prefetch(self, whole);
+    TRY(scratch_read(source->context->temp,
+                     (scratch_extent){whole.offset + self->offset, sizeof *header, whole.file},
+                     (uint8_t *)header, err));
+    if (segment_span_bytes(header) > whole.bytes - self->offset ||
+        header->stored_bytes > header->plain_bytes ||
+        header->plain_bytes > size_max(source->context->segment_bytes, source->largest_segment_bytes) ||
+        !header->stored_bytes || (header->codec == CODEC_NONE && header->stored_bytes != header->plain_bytes))
+        return run_refuse_damage(err);
+    return STATUS_OK;
+}
+
+/* Leaves the cursor behind the segment. */
+static status read_body(cursor *self, const segment_header *header, uint8_t *plain, error *err)
+{
+    scratch_extent whole = present_stretch(self)->extent;
+    scratch_extent body = {whole.offset + self->offset + sizeof *header, header->stored_bytes, whole.file};
+    self->offset += segment_span_bytes(header);
+    return read_segment(self, header, body, plain, err);
+}
+
+status cursor_read_piece(cursor *self, size_t fence_index, size_t *used_bytes, const uint8_t **entries,
+                         error *err)
+{
+    const fence *at = run_fence(self->source, fence_index);
+    self->prefetched_offset = at->stretch == self->stretch ? self->prefetched_offset : 0;
+    self->stretch = at->stretch;
+    self->offset = at->offset;
+    segment_header header;
+    TRY(read_header(self, &header, err));
+    *entries = nullptr;
+    if (*used_bytes + header.plain_bytes + SLACK_BYTES > cursor_buffer_bytes(self->source))
+        return STATUS_OK;
+    uint8_t *plain = self->oversize - 2 * view_buffer_bytes(self->source) + *used_bytes;
+    *used_bytes += header.plain_bytes;
+    *entries = plain;
+    return read_body(self, &header, plain, err);
+}
+
+/* Writes the piece at the cursor's fence to `to` as sorted entries. It lies at `at`, which on disk is `to`.
+ */
+static status sort_piece(cursor *self, const uint8_t *at, uint8_t *to, view *into, error *err)
+{
+    const run *source = self->source;
+    const run_context *context = source->context;
+    const fence *first = run_fence(source, self->fence);
+    size_t count = run_fence_or_end(source, self->fence + 1).before.rows - first->before.rows;
+    uint8_t *memory = buffer_reserve(&self->decoder->sorting, segment_decoder_piece_bytes(source));
+    if (!memory)
+        return error_no_memory(err);
+    sorter kernel = sorter_at(memory, count, context->path);
+    if (first->kind == PIECE_PACKED) {
+        memcpy(kernel.items, at, count * sizeof *kernel.items);
+        sorter_sort_items(&kernel, count);
+        into->at = to;
+        into->end = entries_unpack(context, kernel.items, count, kernel.rows, to);
+        return STATUS_OK;
+    }
+    if (at == to)
+        at = memcpy(memory + sorter_bytes(count), at, (size_t)(into->end - at));
+    for (size_t i = 0; i < count; i++)
+        at = entry_read(context->layout, at, &kernel.rows[i]);
+    size_t bytes = source->largest_piece_bytes;
+    entries_write(context, sorter_sort(&kernel, count), count, to, &bytes, &(run_position){});
+    into->at = to;
+    into->end = to + bytes;
+    return STATUS_OK;
+}
+
+static status load_segment(cursor *self, view *into, bool oversize_allowed, error *err)
 {
     const run *source = self->source;
     segment_header header;
-    scratch_extent part = {whole.offset + self->offset, sizeof header, whole.file};
-    prefetch(self, whole);
-    TRY(scratch_read(source->context->temp, part, (uint8_t *)&header, err));
-    if (segment_span_bytes(&header) > whole.bytes - self->offset ||
-        header.stored_bytes > header.plain_bytes ||
-        header.plain_bytes > size_max(source->context->segment_bytes, source->largest_segment_bytes) ||
-        !header.stored_bytes || (header.codec == CODEC_NONE && header.stored_bytes != header.plain_bytes))
-        return run_refuse_damage(err);
-
+    TRY(read_header(self, &header, err));
     uint8_t *plain = into->buffer;
     if (header.plain_bytes > source->context->segment_bytes) {
         if (!oversize_allowed)
@@ -131,47 +202,28 @@ static status load_segment(cursor *self, scratch_extent whole, view *into, bool 
         plain = self->oversize;
         into->is_oversize = true;
     }
-    part.offset += sizeof header;
-    part.bytes = header.stored_bytes;
-    TRY(read_segment(self, &header, part, plain, err));
+    TRY(read_body(self, &header, plain, err));
     into->at = plain;
     into->end = plain + header.plain_bytes;
-    self->offset += segment_span_bytes(&header);
-    return STATUS_OK;
-}
-
-static status sort_piece(cursor *self, const fence *first, size_t count, view *into, error *err)
-{
-    const run_context *context = self->source->context;
-    uint8_t *memory = buffer_reserve(&self->decoder->sorting, segment_decoder_piece_bytes(context));
-    if (!memory)
-        return error_no_memory(err);
-    sorter kernel = sorter_at(memory, count, context->path);
-    const uint8_t *at = run_piece_data(self->source, first);
-    into->at = into->buffer;
-    if (first->kind == PIECE_PACKED) {
-        memcpy(kernel.items, at, count * sizeof *kernel.items);
-        sorter_sort_items(&kernel, count);
-        into->end = entries_unpack(context, kernel.items, count, kernel.rows, into->buffer);
-        return STATUS_OK;
-    }
-    for (size_t i = 0; i < count; i++)
-        at = entry_read(context->layout, at, &kernel.rows[i]);
-    size_t bytes = self->source->largest_piece_bytes;
-    entries_write(context, sorter_sort(&kernel, count), count, into->buffer, &bytes, &(run_position){});
-    into->end = into->buffer + bytes;
+    if (source->is_binned && run_fence(source, self->fence)->kind != PIECE_SORTED)
+        TRY(sort_piece(self, plain, plain, into, err));
+    self->fence++;
     return STATUS_OK;
 }
 
 static status load_piece(cursor *self, view *into, error *err)
 {
     const run *source = self->source;
-    const fence *first = run_fence(source, self->fence++);
-    fence end = run_fence_or_end(source, self->fence);
-    if (first->kind != PIECE_SORTED)
-        return sort_piece(self, first, end.before.rows - first->before.rows, into, err);
-    while (end.stretch == first->stretch && end.kind == PIECE_SORTED)
+    const fence *first = run_fence(source, self->fence);
+    if (first->kind != PIECE_SORTED) {
+        TRY(sort_piece(self, run_piece_data(source, first), into->buffer, into, err));
+        self->fence++;
+        return STATUS_OK;
+    }
+    fence end;
+    do
         end = run_fence_or_end(source, ++self->fence);
+    while (end.stretch == first->stretch && end.kind == PIECE_SORTED);
     const stretch *holder = run_stretch(source, first->stretch);
     into->at = holder->data + first->offset;
     into->end = holder->data + (end.stretch == first->stretch ? end.offset : holder->extent.bytes);
@@ -180,17 +232,17 @@ static status load_piece(cursor *self, view *into, error *err)
 
 static status load_view(cursor *self, view *into, bool oversize_allowed, error *err)
 {
-    if (self->source->is_binned)
+    if (self->source->is_binned && !self->source->disk_bytes)
         return load_piece(self, into, err);
     if (self->stretch == run_stretch_count(self->source))
         return run_refuse_damage(err);
-    const stretch *from = run_stretch(self->source, self->stretch);
+    const stretch *from = present_stretch(self);
     if (from->data) {
         into->at = from->data + self->offset;
         into->end = from->data + from->extent.bytes;
         self->offset = from->extent.bytes;
     } else {
-        TRY(load_segment(self, from->extent, into, oversize_allowed, err));
+        TRY(load_segment(self, into, oversize_allowed, err));
     }
     if (self->offset == from->extent.bytes) {
         self->stretch++;
@@ -310,7 +362,8 @@ static bool ends_before(const run *source, size_t index, run_cut cut)
     const bins *all = source->context->binning;
     if (!source->is_binned || at->kind == PIECE_SORTED)
         return run_fence_or_end(source, index + 1).before.rows == at->before.rows + 1;
-    return at->bin + 1 < all->count && order_compare(VECTOR_PORTABLE, all->edges[at->bin + 1], cut.key) <= 0;
+    size_t next = (size_t)at->bin + 1;
+    return next < all->count && order_compare(VECTOR_PORTABLE, all->edges[next], cut.key) <= 0;
 }
 
 status cursor_seek(cursor *self, const fence_search *found, run_position *position, size_t *fence_index,

@@ -52,8 +52,8 @@ void fence_search_all(fence_search *searches, size_t count, bool is_near);
 
 void segment_decoder_free(segment_decoder *self);
 
-/* What a decoder holds for the pieces of binned runs. */
-size_t segment_decoder_piece_bytes(const run_context *context);
+/* What a decoder holds to sort the pieces of a binned run. */
+size_t segment_decoder_piece_bytes(const run *source);
 
 /* The buffers that a cursor needs for a run. */
 size_t cursor_buffer_bytes(const run *source);
@@ -66,6 +66,10 @@ status cursor_seek(cursor *self, const fence_search *found, run_position *positi
                    error *err);
 /* Until the next seek, lets the disk read ahead as far as that fence. */
 void cursor_read_ahead_to(cursor *self, size_t fence_index);
+/* Reads the segment at a fence of a binned run as it lies, behind the first `*used_bytes` of the cursor's
+ * buffers. Leaves `entries` null if it does not fit. A seek must come before any other use of the cursor. */
+status cursor_read_piece(cursor *self, size_t fence_index, size_t *used_bytes, const uint8_t **entries,
+                         error *err);
 /* Makes `now` show entries. The run must have more. */
 status cursor_fill(cursor *self, error *err);
 static inline span cursor_view(const cursor *self)

@@ -36,10 +36,20 @@ void run_add_fence(run *self, size_t stretch_index, size_t offset, const span *k
                    .offset = (uint32_t)offset,
                    .key_at = (uint32_t)self->fence_keys.bytes};
     if (key) {
-        added.key_bytes = (uint32_t)size_min(key->bytes, FENCE_KEY_BYTES);
+        added.key_bytes = size_min(key->bytes, FENCE_KEY_BYTES) & (2 * FENCE_KEY_BYTES - 1);
         buffer_append(&self->fence_keys, key->data, added.key_bytes);
     }
     buffer_append(&self->fences, &added, sizeof added);
+}
+
+void run_mark_piece(run *self, size_t bin, piece_kind kind)
+{
+    self->is_binned = true;
+    if (self->fences.failed)
+        return;
+    fence *last = &BUFFER_ITEMS(&self->fences, fence)[run_fence_count(self) - 1];
+    last->bin = bin % MOST_BINS;
+    last->kind = kind;
 }
 
 static void charge_index(run *self)
@@ -80,8 +90,18 @@ status run_append(run *self, run *later, error *err)
     self->disk_bytes += later->disk_bytes;
     self->largest_entry_bytes = size_max(self->largest_entry_bytes, later->largest_entry_bytes);
     self->largest_segment_bytes = size_max(self->largest_segment_bytes, later->largest_segment_bytes);
+    self->largest_piece_bytes = size_max(self->largest_piece_bytes, later->largest_piece_bytes);
+    self->most_piece_rows = size_max(self->most_piece_rows, later->most_piece_rows);
+    self->is_binned |= later->is_binned;
     run_destroy(later);
     return run_seal(self, err);
+}
+
+void run_shrink(run *self)
+{
+    buffer_shrink(&self->fences);
+    buffer_shrink(&self->fence_keys);
+    charge_index(self);
 }
 
 void run_thin(run *self)
@@ -100,9 +120,7 @@ void run_thin(run *self)
     }
     self->fences.bytes = kept * sizeof *fences;
     self->fence_keys.bytes = key_bytes;
-    buffer_shrink(&self->fences);
-    buffer_shrink(&self->fence_keys);
-    charge_index(self);
+    run_shrink(self);
 }
 
 void run_release(const run *self, size_t first_fence, size_t end_fence)

@@ -59,26 +59,22 @@ typedef struct run_position {
     uint64_t record_bytes;
 } run_position;
 
-/* What lies between a fence in memory and the next. Only binned runs have the last two. */
-typedef enum piece_kind : uint32_t {
+/* What lies between a fence and the next. Only binned runs have the last two, and only in memory the last. */
+typedef enum piece_kind : uint8_t {
     PIECE_SORTED,
-    PIECE_UNSORTED, /* Entries in input order. */
+    PIECE_UNSORTED, /* Entries in input order. On disk, one segment. */
     PIECE_PACKED,   /* Items in input order. */
 } piece_kind;
 
 typedef struct fence {
     run_position before;
     uint32_t stretch, offset;
-    union {
-        struct {
-            uint32_t key_at, key_bytes; /* On disk. */
-        };
-        struct {
-            uint32_t bin;
-            piece_kind kind;
-        };
-    };
+    uint32_t key_at, key_bytes : 11; /* Of what is sorted, on disk. */
+    uint32_t bin : 13;
+    piece_kind kind;
 } fence;
+
+static_assert(sizeof(fence) == 32 && FENCE_KEY_BYTES < 1 << 11 && MOST_BINS < 1 << 13);
 
 typedef struct run {
     const run_context *context;
@@ -90,6 +86,7 @@ typedef struct run {
     size_t largest_segment_bytes; /* Of those on disk that are larger than the context's; else 0. */
     size_t index_bytes;           /* Charged to the pool. */
     size_t largest_piece_bytes;   /* Of those that are not sorted, as entries. */
+    size_t most_piece_rows;       /* Of those, on disk. */
     bool is_binned;
 } run;
 
@@ -122,12 +119,16 @@ DEFINE_SCOPED(run)
 
 /* Adds a fence at the run's present end. `key` is copied if the fence is on disk. */
 void run_add_fence(run *self, size_t stretch_index, size_t offset, const span *key);
+/* Makes the last fence that of a bin's piece. */
+void run_mark_piece(run *self, size_t bin, piece_kind kind);
 
 /* Moves all of `later` to the end of `self`, and destroys it, also on failure. */
 status run_append(run *self, run *later, error *err);
 /* Reports an allocation that failed while the run grew, and charges its index to the pool. */
 status run_seal(run *self, error *err);
-/* Drops every other fence on disk. */
+/* Gives back what its index has to spare. */
+void run_shrink(run *self);
+/* Drops every other fence on disk. The run is not binned. */
 void run_thin(run *self);
 /* Gives back the temp space between two fences. */
 void run_release(const run *self, size_t first_fence, size_t end_fence);
@@ -170,10 +171,10 @@ static inline const uint8_t *run_piece_data(const run *self, const fence *at)
 ALWAYS_INLINE span run_fence_key(const run *self, const fence *at)
 {
     const uint8_t *data = run_stretch(self, at->stretch)->data;
-    if (!data)
-        return (span){self->fence_keys.data + at->key_at, at->key_bytes};
     if (at->kind != PIECE_SORTED)
         return self->context->binning->edges[at->bin];
+    if (!data)
+        return (span){self->fence_keys.data + at->key_at, at->key_bytes};
     row first;
     entry_read(self->context->layout, data + at->offset, &first);
     return row_key(&first);

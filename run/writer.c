@@ -17,6 +17,7 @@ struct run_writer {
     run *current;
     size_t unfenced_bytes; /* Written since the last fence. */
     run_place place;
+    size_t bin; /* Of the rows that go to disk, if the run is binned. */
     atomic_uint_fast64_t disk_nanoseconds;
 
     workspace staging;    /* Closed segments, the open one, and at its end room to compress one. */
@@ -200,12 +201,17 @@ static status close_segment(run_writer *self, bool flushes, error *err)
     return write_segments(self, &staged, 1, err);
 }
 
+/* `first` is null for a piece that is not sorted. */
 static void fence_segment(run_writer *self, const row *first)
 {
-    if (run_fence_count(self->current) && self->unfenced_bytes < self->context->disk_fence_bytes)
+    run *current = self->current;
+    if (!current->is_binned && run_fence_count(current) &&
+        self->unfenced_bytes < self->context->disk_fence_bytes)
         return;
-    span key = row_key(first);
-    run_add_fence(self->current, 0, self->closed_bytes, &key);
+    span key = first ? row_key(first) : (span){};
+    run_add_fence(current, 0, self->closed_bytes, first ? &key : nullptr);
+    if (current->is_binned)
+        run_mark_piece(current, self->bin, first ? PIECE_SORTED : PIECE_UNSORTED);
     self->staged_fences++;
     self->unfenced_bytes = 0;
 }
@@ -216,21 +222,24 @@ static void note_lone_entry(run *current, size_t bytes)
     current->largest_segment_bytes = size_max(current->largest_segment_bytes, bytes);
 }
 
-/* An entry larger than a segment is one by itself. If it is small beside a write, it joins the staged ones.
- */
-static status stage_lone_entry(run_writer *self, const row *lone, size_t bytes, error *err)
+/* Stages the rows as one segment, which may be larger than others but is small beside a write. */
+static status stage_segment(run_writer *self, const row *rows, size_t count, size_t bytes, bool are_sorted,
+                            error *err)
 {
-    TRY(close_segment(self, self->closed_bytes + self->open_bytes + bytes > self->context->write_bytes, err));
-    fence_segment(self, lone);
-    entries_write(self->context, lone, 1, self->staging.data + self->closed_bytes + sizeof(segment_header),
+    const run_context *context = self->context;
+    TRY(close_segment(self,
+                      bytes > context->segment_bytes &&
+                          self->closed_bytes + self->open_bytes + bytes > context->write_bytes,
+                      err));
+    fence_segment(self, are_sorted ? rows : nullptr);
+    entries_write(context, rows, count, self->staging.data + self->closed_bytes + sizeof(segment_header),
                   &bytes, &self->current->size);
-    note_lone_entry(self->current, bytes);
     self->open_bytes = bytes;
     self->unfenced_bytes += bytes;
     return STATUS_OK;
 }
 
-/* A larger one is written from where it lies. */
+/* An entry that is too large for that is written from where it lies. */
 static status write_lone_entry(run_writer *self, const row *lone, error *err)
 {
     entry_layout layout = self->context->layout;
@@ -256,21 +265,29 @@ static status write_lone_entry(run_writer *self, const row *lone, error *err)
 
     current->size.rows++;
     current->size.record_bytes += lone->record_bytes;
-    note_lone_entry(current, bytes);
     self->unfenced_bytes += bytes;
     return write_segments(self, parts, COUNT_OF(parts), err);
+}
+
+static status fit_staging(run_writer *self, error *err)
+{
+    const run_context *context = self->context;
+    return pool_fit_workspace(context->memory, self->node,
+                              staging_bytes(context->segment_bytes, context->write_bytes), &self->staging,
+                              err);
 }
 
 static status add_to_disk(run_writer *self, const row *rows, size_t count, error *err)
 {
     const run_context *context = self->context;
-    TRY(pool_fit_workspace(context->memory, self->node,
-                           staging_bytes(context->segment_bytes, context->write_bytes), &self->staging, err));
+    TRY(fit_staging(self, err));
     for (size_t done = 0; done < count;) {
         size_t next_bytes = entry_bytes(context->layout, &rows[done]);
         if (next_bytes > context->segment_bytes) {
-            TRY(next_bytes <= context->write_bytes / 2 ? stage_lone_entry(self, &rows[done], next_bytes, err)
-                                                       : write_lone_entry(self, &rows[done], err));
+            note_lone_entry(self->current, next_bytes);
+            TRY(next_bytes <= context->write_bytes / 2
+                    ? stage_segment(self, &rows[done], 1, next_bytes, true, err)
+                    : write_lone_entry(self, &rows[done], err));
             done++;
             continue;
         }
@@ -335,6 +352,44 @@ status run_writer_add(run_writer *self, const row *rows, size_t count, run_place
             "the input does not fit in the memory limit, and --spill is never; raise -S or allow "
             "spilling");
     return add_to_disk(self, rows + done, count - done, err);
+}
+
+size_t run_most_piece_bytes(const run_context *context)
+{
+    /* A larger segment would not be shrunk. */
+    bool shrinks = context->compression != CODEC_NONE || context->drops_keys;
+    return size_max(context->segment_bytes, shrinks ? 0 : context->write_bytes / 2);
+}
+
+/* SIZE_MAX if one of them needs a segment of its own. */
+static size_t piece_bytes(const run_context *context, const row *rows, size_t count)
+{
+    size_t bytes = 0, largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        bytes += entry_bytes(context->layout, &rows[i]);
+        largest = size_max(largest, entry_bytes(context->layout, &rows[i]));
+    }
+    return largest > context->segment_bytes ? SIZE_MAX : bytes;
+}
+
+status run_writer_add_piece(run_writer *self, size_t bin, const sorter *kernel, const row *rows, size_t count,
+                            error *err)
+{
+    const run_context *context = self->context;
+    TRY(begin_run(self, (run_place){.medium = MEDIUM_DISK}, err));
+    TRY(fit_staging(self, err));
+    TRY(close_segment(self, false, err));
+    run *current = self->current;
+    current->is_binned = true;
+    self->bin = bin;
+    size_t bytes = kernel ? piece_bytes(context, rows, count) : SIZE_MAX;
+    if (bytes > run_most_piece_bytes(context))
+        return add_to_disk(self, kernel ? sorter_sort(kernel, count) : rows, count, err);
+    current->largest_piece_bytes = size_max(current->largest_piece_bytes, bytes);
+    current->most_piece_rows = size_max(current->most_piece_rows, count);
+    if (bytes > context->segment_bytes)
+        current->largest_segment_bytes = size_max(current->largest_segment_bytes, bytes);
+    return stage_segment(self, rows, count, bytes, false, err);
 }
 
 status run_writer_add_items(run_writer *self, const uint64_t *items, size_t count, run_place place,

@@ -16,6 +16,9 @@ typedef struct run_place {
     size_t shelf; /* Of the pool. */
 } run_place;
 
+/* The most that a piece on disk may take, if it is not sorted. */
+size_t run_most_piece_bytes(const run_context *context);
+
 typedef struct run_writer run_writer;
 
 /* What a writer holds at most, once it has written to disk. */
@@ -28,6 +31,10 @@ void run_writer_destroy(run_writer *self);
 status run_writer_add(run_writer *self, const row *rows, size_t count, run_place place, error *err);
 /* The same for sorted items, which become entries. */
 status run_writer_add_items(run_writer *self, const uint64_t *items, size_t count, run_place place,
+                            error *err);
+/* Writes a binned run to disk, in the order of its bins. The rows are sorted; or else they are in `kernel`,
+ * and are all of their bin, and are sorted only if they are too many for one segment. */
+status run_writer_add_piece(run_writer *self, size_t bin, const sorter *kernel, const row *rows, size_t count,
                             error *err);
 /* What it takes to make a binned run in this writer's stead. */
 binning run_writer_binning(const run_writer *self, size_t shelf, const sorter *kernel, uint64_t *room);

@@ -81,6 +81,7 @@ static sizing size_job(const plan *wanted, const job_state *job, const workload 
         .run_rows = limits->run_rows,
         .most_merged_runs = limits->most_merged_runs,
         .forced_block_bytes = limits->forced_block_bytes,
+        .prunes = pruning_is_set(&wanted->prune),
         .sieves = pruning_is_set(&wanted->prune) && !wanted->window_rows && wanted->check == CHECK_NONE &&
                   wanted->deal != DEAL_ROUND_ROBIN,
         .collates = key_list_collates(wanted->keys),

@@ -9,12 +9,15 @@ constexpr size_t MERGES_PER_NODE = 2;
 typedef struct merging {
     bool is_under_way;
     merge_purpose purpose;
+    bool keeps_bins;
     size_t node; /* Where its runs lie. */
     buffer runs;
     merge_range range;
     uint64_t memory_bytes;
     run_merge *work; /* Null until it is planned. */
     size_t next_task, running, done;
+    bool is_clearing; /* Its result stands in the queue, and the `running` workers destroy its runs. */
+    atomic_size_t next_cleared;
 } merging;
 
 /* The queue's lock covers all of it. */
@@ -82,6 +85,8 @@ store_facts board_facts(const board *self)
                          .saved_bytes = self->saved_bytes,
                          .used_bytes = pool_used_bytes(self->options.context->memory),
                          .run_rows = job->wanted->limits.run_rows,
+                         .binning = self->options.context->binning,
+                         .most_piece_bytes = run_most_piece_bytes(self->options.context),
                          .may_spill = job->wanted->limits.spill != SPILL_NEVER,
                          .is_host_short = self->is_host_short,
                          .compacts = self->compaction_pays,
@@ -95,6 +100,13 @@ store_facts board_facts(const board *self)
     return facts;
 }
 
+static bool can_thin(const run_queue *queue, size_t index)
+{
+    const run *held = run_queue_runs(queue)[index];
+    return !run_queue_standing(queue, index)->is_busy && !held->memory_bytes && !held->is_binned &&
+           run_fence_count(held) > 1;
+}
+
 void board_thin_fences(board *self)
 {
     const run_queue *queue = self->options.queue;
@@ -103,13 +115,13 @@ void board_thin_fences(board *self)
         size_t fence_bytes = 0;
         for (size_t i = 0; i < run_queue_count(queue); i++) {
             const run *held = run_queue_runs(queue)[i];
-            if (!run_queue_standing(queue, i)->is_busy && !held->memory_bytes && run_fence_count(held) > 1)
+            if (can_thin(queue, i))
                 fence_bytes += held->fences.bytes + held->fence_keys.bytes;
         }
         if (fence_bytes <= self->options.job->sizes->store.most_fence_bytes)
             return;
         for (size_t i = 0; i < run_queue_count(queue); i++)
-            if (!run_queue_standing(queue, i)->is_busy && !run_queue_runs(queue)[i]->memory_bytes)
+            if (can_thin(queue, i))
                 run_thin(run_queue_runs(queue)[i]);
         context->disk_fence_bytes = 2 * size_max(context->disk_fence_bytes, context->segment_bytes);
     }
@@ -129,7 +141,8 @@ static run_place place_for(const board *self, const merging *chosen)
 
 static status plan_merge(const board *self, const merging *chosen, run_merge **work, error *err)
 {
-    TRY(run_merge_create(self->options.merging, &chosen->range, place_for(self, chosen), work, err));
+    TRY(run_merge_create(self->options.merging, &chosen->range, place_for(self, chosen), chosen->keeps_bins,
+                         work, err));
     return chosen->purpose == PURPOSE_SAVE
                ? checkpoint_begin_batch(self->options.job->saved, run_merge_most_workers(*work), err)
                : STATUS_OK;
@@ -161,6 +174,7 @@ static status start(board *self, merging *slot, merge_choice chosen, error *err)
         self->saved_bytes = facts.read_bytes;
     if (frees_memory(chosen.purpose))
         temp_codec_review(self->options.packing, &facts);
+    slot->keeps_bins = policy_keeps_bins(&facts, chosen);
     run_queue_make_busy(self->options.queue, chosen.first, chosen.count);
     slot->is_under_way = true;
 
@@ -187,6 +201,33 @@ static status save(board *self, const merging *done, const run *merged, error *e
     return result;
 }
 
+/* A spill's runs are hundreds, and readers wait for their memory, so any worker helps. `work` may be null. */
+static void clear(board *self, merging *done, run_merge *work)
+{
+    bool trims = self->is_host_short;
+    done->running++;
+    unlock(self);
+    run_merge_destroy(work);
+    for (size_t i; (i = done->next_cleared++) < done->range.run_count;)
+        run_destroy(done->range.runs[i]);
+    if (trims)
+        pool_trim(self->options.context->memory);
+    lock(self);
+    if (--done->running)
+        return;
+    buffer_free(&done->runs);
+    done->is_under_way = done->is_clearing = self->is_host_short = false;
+    pthread_cond_broadcast(&self->changed);
+}
+
+static merging *find_litter(board *self)
+{
+    for (merging *next = self->merges; next < self->merges + self->count; next++)
+        if (next->is_clearing && next->next_cleared < next->range.run_count)
+            return next;
+    return nullptr;
+}
+
 static status finish(board *self, merging *done, error *err)
 {
     run_queue *queue = self->options.queue;
@@ -206,18 +247,9 @@ static status finish(board *self, merging *done, error *err)
     board_thin_fences(self);
     run_merge *work = done->work;
     done->work = nullptr;
-    bool trims = self->is_host_short;
-
-    unlock(self);
-    run_merge_destroy(work);
-    for (size_t i = 0; i < done->range.run_count; i++)
-        run_destroy(done->range.runs[i]);
-    buffer_free(&done->runs);
-    if (trims)
-        pool_trim(self->options.context->memory);
-    lock(self);
-    done->is_under_way = self->is_host_short = false;
+    done->is_clearing = true;
     pthread_cond_broadcast(&self->changed);
+    clear(self, done, work);
     return STATUS_OK;
 }
 
@@ -289,6 +321,11 @@ static status serve(board *self, size_t worker, bool reads_on, error *err)
     if (reads_on)
         watch_host(self);
     while (!stop_is_set(self->options.job->stop)) {
+        merging *littered = find_litter(self);
+        if (littered) {
+            clear(self, littered, nullptr);
+            continue;
+        }
         store_facts facts = board_facts(self);
         bool is_full = reads_on && policy_is_full(&facts);
         merging *slot = find_task(self, worker, is_full || !reads_on || policy_is_urgent(&facts));

@@ -7,6 +7,10 @@ constexpr double USUAL_EXPANSION = 1.25;
 /* A spill takes at least this part of the pool, so that a wrong guess of what is to come does not need
  * another. */
 constexpr size_t SPILL_MARGIN_DIVISOR = 16;
+/* Few pieces are more than this many times the average. */
+constexpr double PIECE_HEADROOM = 2;
+/* Spills of a smaller part of the memory would make too many runs. */
+constexpr size_t LEAST_BINNED_SPILL_DIVISOR = 3;
 
 static size_t free_bytes(const store_facts *facts)
 {
@@ -41,11 +45,17 @@ uint64_t policy_expected_bytes(const store_facts *facts)
     return (uint64_t)((double)facts->input_bytes * expansion);
 }
 
+size_t policy_lacking_bytes(const store_facts *facts, run *const *runs, size_t count, size_t workers,
+                            size_t spare_bytes)
+{
+    size_t bytes = merger_extra_bytes(runs, count) * workers + spare_bytes;
+    return bytes - size_min(free_bytes(facts), bytes);
+}
+
 bool policy_can_merge(const store_facts *facts, run *const *runs, size_t count, size_t spare_bytes)
 {
     return count <= facts->sizes->merge.most_runs &&
-           merger_extra_bytes(runs, count) * size_divide_up(facts->sizes->workers, 2) + spare_bytes <=
-               free_bytes(facts);
+           !policy_lacking_bytes(facts, runs, count, size_divide_up(facts->sizes->workers, 2), spare_bytes);
 }
 
 typedef struct stretch_limits {
@@ -87,11 +97,43 @@ static merge_choice largest_stretch(const store_facts *facts, merge_purpose purp
     return best;
 }
 
+/* The most that a spill can leave in its bins; 0 if it must sort. Such a run has a fence for each bin. Its
+ * pieces must fit in a segment, and each bin of all runs in a slice. */
+static uint64_t most_binned_bytes(const store_facts *facts)
+{
+    const sizing *sizes = facts->sizes;
+    if (!sizes->store.spills_bins || facts->binning->state != BINS_SET)
+        return 0;
+    uint64_t rows = 0, bin_count = facts->binning->count, fences = bin_count;
+    for (size_t i = 0; i < run_queue_count(facts->queue); i++) {
+        const run *held = run_queue_runs(facts->queue)[i];
+        if (held->disk_bytes && !held->is_binned)
+            return 0;
+        rows += held->size.rows;
+        fences += held->disk_bytes ? run_fence_count(held) : 0;
+    }
+    double growth = (double)policy_expected_bytes(facts) / (double)size_max(facts->queue->added_bytes, 1);
+    uint64_t bytes = (uint64_t)((double)(bin_count * facts->most_piece_bytes) / PIECE_HEADROOM);
+    bool fits =
+        (growth > 1 ? growth : 1) * (double)rows <= (double)(bin_count * sizes->binning.most_bin_rows) &&
+        fences * sizeof(fence) <= 2 * sizes->store.most_fence_bytes;
+    return !fits                                                               ? 0
+           : sizes->store.has_tiny_units                                       ? UINT64_MAX
+           : bytes >= sizes->store.capacity_bytes / LEAST_BINNED_SPILL_DIVISOR ? bytes
+                                                                               : 0;
+}
+
 merge_choice policy_spill(const store_facts *facts, uint64_t wanted_bytes)
 {
-    stretch_limits most = {wanted_bytes, facts->run_rows ? facts->run_rows : UINT64_MAX,
-                           facts->sizes->merge.most_runs};
+    uint64_t binned_bytes = most_binned_bytes(facts);
+    stretch_limits most = {binned_bytes ? size_min(wanted_bytes, binned_bytes) : wanted_bytes,
+                           facts->run_rows ? facts->run_rows : UINT64_MAX, facts->sizes->merge.most_runs};
     return largest_stretch(facts, PURPOSE_SPILL, most);
+}
+
+bool policy_keeps_bins(const store_facts *facts, merge_choice chosen)
+{
+    return chosen.purpose == PURPOSE_SPILL && most_binned_bytes(facts);
 }
 
 static merge_choice cheapest_of(const store_facts *facts, size_t count)

@@ -27,6 +27,8 @@ typedef struct store_facts {
     size_t used_bytes;    /* Of the pool. */
     size_t leaving_bytes; /* Of those, in merges to disk that are under way. */
     uint64_t run_rows;    /* --run-rows, or 0. */
+    const bins *binning;
+    size_t most_piece_bytes; /* That a spill can leave unsorted. */
     bool may_spill, is_host_short;
     bool compacts; /* Pruning pays, and no compaction is under way. */
     bool checkpoints;
@@ -42,9 +44,15 @@ bool policy_is_urgent(const store_facts *facts);
 
 /* The oldest runs in memory that hold `wanted_bytes`, as far as one merge can take them. */
 merge_choice policy_spill(const store_facts *facts, uint64_t wanted_bytes);
+/* Whether a merge should leave its rows in their bins, so that only the last one sorts them. */
+bool policy_keeps_bins(const store_facts *facts, merge_choice chosen);
 /* The neighbours that cost least to merge, at most `most` of them. */
 merge_choice policy_cheapest(const store_facts *facts, size_t most);
-/* Whether one merge can take the runs, and leave `spare_bytes` of the pool free. */
+/* How much more of the pool must be free for so many workers to merge the runs, and leave `spare_bytes` of
+ * it. */
+size_t policy_lacking_bytes(const store_facts *facts, run *const *runs, size_t count, size_t workers,
+                            size_t spare_bytes);
+/* Whether one merge can take the runs so, with at least half of the workers. */
 bool policy_can_merge(const store_facts *facts, run *const *runs, size_t count, size_t spare_bytes);
 /* The size of the runs that the whole input should make; 0 if it is unknown. */
 uint64_t policy_expected_bytes(const store_facts *facts);

@@ -27,6 +27,8 @@ constexpr size_t SIEVE_DIVISOR = 4;
 
 /* A bin, with the kernel's memory for its rows, should stay in a core's own cache. */
 constexpr size_t BIN_BYTES = 384 * KIB;
+/* An input with more for each bin is sorted when it is spilled. */
+constexpr size_t MOST_SPILLED_BIN_BYTES = 2 * MIB;
 constexpr size_t LEAST_PIECE_ROWS = 10;
 constexpr size_t LEAST_BINNED_BLOCKS = 4;
 constexpr size_t FORCED_BINS = 8;
@@ -199,6 +201,12 @@ static void size_bins(sizing *self, const sizing_request *request)
 {
     size_t block_bytes = self->partition.block_bytes, capacity_bytes = self->store.capacity_bytes;
     uint64_t bytes = request->input_bytes == SOURCE_SIZE_UNKNOWN ? UNKNOWN_INPUT_BYTES : request->input_bytes;
+    self->store.spills_bins = request->bins && !request->prunes && !request->packs;
+    size_t most_bins = binning_most_bins(self->partition.run_rows), spilled_bins = 0;
+    if (bytes > capacity_bytes && self->store.spills_bins && bytes <= most_bins * MOST_SPILLED_BIN_BYTES) {
+        size_t most_fences = self->store.most_fence_bytes / sizeof(fence) / (3 * bytes / capacity_bytes);
+        spilled_bins = bit_floor(size_min(size_min(most_fences, most_bins), 4 * bytes / BIN_BYTES));
+    }
     if (bytes > capacity_bytes)
         bytes = capacity_bytes / 2;
     if (bytes / block_bytes > self->merge.most_runs && !request->forced_block_bytes)
@@ -206,7 +214,8 @@ static void size_bins(sizing *self, const sizing_request *request)
     self->binning = (bin_sizes){
         .merged_bytes = request->bins && bytes >= LEAST_BINNED_BLOCKS * block_bytes ? bytes : 0,
         .slice_bytes = BIN_BYTES,
-        .most_bins = binning_most_bins(self->partition.run_rows),
+        .most_bins = most_bins,
+        .spilled_bins = request->forced_block_bytes ? 0 : spilled_bins,
         .most_bin_rows = request->forced_block_bytes ? MOST_SLICE_ROWS : self->merge.slice_rows / 4 * 3,
         .least_piece_rows = request->forced_block_bytes ? 1 : LEAST_PIECE_ROWS,
         .most_piece_bytes = self->segment_bytes};
@@ -221,6 +230,7 @@ static void force_block(sizing *self, const sizing_request *request)
     constexpr size_t CHECKPOINT_BLOCKS = 64;
     merge_sizes *merge = &self->merge;
     self->is_small = false;
+    self->store.has_tiny_units = true;
     self->partition.block_bytes = size_min(bytes, self->partition.block_bytes);
     self->partition.key_bytes = size_min(bytes + 64, self->partition.key_bytes);
     self->partition.sieve_bytes = size_min(4 * (bytes + KIB), self->partition.sieve_bytes);

@@ -18,7 +18,7 @@ typedef struct sizing_request {
     uint64_t run_rows;
     size_t most_merged_runs; /* Or 0. */
     size_t forced_block_bytes;
-    bool sieves, collates;
+    bool prunes, sieves, collates;
     bool bins, packs; /* Blocks need not be sorted; their records may be packed. */
     bool pauses;      /* In mid-block, for a merge, which then needs a desk of its own. */
     codec output_compression;
@@ -34,6 +34,8 @@ typedef struct store_sizes {
     size_t most_waiting_disk_runs; /* More are merged at once. */
     size_t most_fence_bytes;       /* Of runs on disk; beyond it, fences are thinned. */
     uint64_t checkpoint_bytes;     /* A kill loses about this much. */
+    bool spills_bins;              /* A spill need not sort. */
+    bool has_tiny_units;           /* For tests, so that it does not even if many pieces are too large. */
 } store_sizes;
 
 typedef struct sizing {

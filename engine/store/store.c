@@ -297,11 +297,18 @@ status store_prepare_merge(store *self, size_t spare_bytes, error *err)
     for (;;) {
         store_facts facts = board_facts(self->merges);
         size_t count = run_queue_count(&self->queue);
-        if (policy_can_merge(&facts, run_queue_runs(&self->queue), count, spare_bytes))
-            return STATUS_OK;
         holdings held = holdings_of(self);
-        if (held.memory_bytes && facts.may_spill && (held.disk_bytes || spare_bytes))
-            TRY(spill(self, size_max(held.memory_bytes / 4, spare_bytes), err));
+        bool can_spill = held.memory_bytes && facts.may_spill && (held.disk_bytes || spare_bytes);
+        /* Spilling a little more costs less than a merge with some workers idle. */
+        size_t lacking_bytes = policy_lacking_bytes(&facts, run_queue_runs(&self->queue), count,
+                                                    facts.sizes->workers, spare_bytes);
+        bool could_feed_all =
+            can_spill && held.disk_bytes && lacking_bytes && lacking_bytes < held.memory_bytes;
+        if (!could_feed_all && policy_can_merge(&facts, run_queue_runs(&self->queue), count, spare_bytes))
+            return STATUS_OK;
+        if (can_spill)
+            TRY(spill(self, size_max(held.memory_bytes / 4, could_feed_all ? lacking_bytes : spare_bytes),
+                      err));
         else if (count <= (held.disk_bytes ? 2 : most_runs))
             return STATUS_OK;
         else

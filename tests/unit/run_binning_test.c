@@ -34,7 +34,12 @@ static rig *rig_create(vector_path path, size_t pool_bytes)
     void *memory = malloc(sorter_bytes(ROWS));
     if (!self || !memory)
         abort();
-    self->all = (bins){.sizes = {GIB, MIB, binning_most_bins(ROWS) / 4, GIB, 8, 64 * KIB},
+    self->all = (bins){.sizes = {.merged_bytes = GIB,
+                                 .slice_bytes = MIB,
+                                 .most_bins = binning_most_bins(ROWS) / 4,
+                                 .most_bin_rows = GIB,
+                                 .least_piece_rows = 8,
+                                 .most_piece_bytes = 64 * KIB},
                        .lock = PTHREAD_MUTEX_INITIALIZER};
     self->context = (run_context){
         .path = path, .binning = &self->all, .segment_bytes = 64 * KIB, .memory_fence_bytes = KIB};
