@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
-constexpr size_t BATCH_ROWS = 128;
+constexpr size_t BATCH_ROWS = ROLL_BATCH_ROWS;
+/* Below a track's number, in the order of the roll. */
+constexpr unsigned BLOCK_BITS = 36;
 constexpr size_t USUAL_ENTRY_BYTES = 32;
 constexpr size_t USUAL_NOTE_BYTES = 16;
 /* A longer one would crowd out many others. */
@@ -30,6 +32,7 @@ struct sieve {
     sieve_options options;
     pruning rule;
     sieve_kind kind;
+    roll_caller caller;
     catalog known;
     buffer folded;
     size_t score_count;
@@ -48,16 +51,25 @@ static sieve_kind kind_for_keys(const sieve_options *options)
     return options->records_tell_keys ? SIEVE_RECORDS : SIEVE_ROWS;
 }
 
+static bool sifts_by_key(const pruning *rule)
+{
+    return rule->unique == UNIQUE_FIRST || (rule->unique == UNIQUE_LAST && rule->keys_tell_records);
+}
+
+bool sieve_can_share(const pruning *rule)
+{
+    return sifts_by_key(rule) && !rule->states.words && !rule->groups.note.counts;
+}
+
 status sieve_create(const sieve_options *options, sieve **created, error *err)
 {
     const pruning *rule = options->rule;
     size_t most_scores = options->room.most_bytes / sizeof(uint64_t) / 4;
     bool counts = rule->groups.note.counts;
-    bool by_key = rule->unique == UNIQUE_FIRST || (rule->unique == UNIQUE_LAST && rule->keys_tell_records);
     bool by_score = rule->trims && rule->unique == UNIQUE_NONE && rule->top_rows <= most_scores &&
                     rule->bottom_rows <= most_scores;
     *created = nullptr;
-    if ((!by_key && !by_score) || (rule->groups.has_fillers && (by_score || counts)))
+    if ((!sifts_by_key(rule) && !by_score) || (rule->groups.has_fillers && (by_score || counts)))
         return STATUS_OK;
     *created = malloc(sizeof **created);
     if (!*created)
@@ -65,6 +77,7 @@ status sieve_create(const sieve_options *options, sieve **created, error *err)
     **created = (sieve){.options = *options,
                         .rule = *rule,
                         .kind = by_score ? SIEVE_SCORES : kind_for_keys(options),
+                        .caller = {options->shared, options->room.node},
                         .known = catalog_make(options->room),
                         .score_count = rule->top_rows + rule->bottom_rows};
     return STATUS_OK;
@@ -341,6 +354,17 @@ static status sieve_batch(sieve *self, size_t track, const row *rows, size_t cou
                                          : sieve_as(SIEVE_SCORES, self, track, rows, count, to, err);
 }
 
+static status call_roll(sieve *self, uint64_t place, const row *rows, size_t count, row **to, error *err)
+{
+    const row *first = *to;
+    TRY(roll_call(&self->caller, place, rows, count, to, err));
+    self->tried_rows += count;
+    self->known_rows += count - (size_t)(*to - first);
+    self->is_full = self->caller.is_full;
+    self->may_repeat |= self->is_full;
+    return STATUS_OK;
+}
+
 /* Each trial adds names, so keys that repeat only far apart are noticed in the end. */
 static void judge_trial(sieve *self)
 {
@@ -350,7 +374,7 @@ static void judge_trial(sieve *self)
     self->tried_rows = self->known_rows = 0;
 }
 
-status sieve_rows(sieve *self, size_t track, row *rows, size_t *count, error *err)
+status sieve_rows(sieve *self, size_t track, uint64_t block, row *rows, size_t *count, error *err)
 {
     if (self->resting_rows || !*count) {
         self->resting_rows -= size_min(*count, self->resting_rows);
@@ -360,8 +384,12 @@ status sieve_rows(sieve *self, size_t track, row *rows, size_t *count, error *er
     if (self->kind == SIEVE_SCORES && !self->rule.level && !self->rule.groups.prefix_bytes)
         return sieve_one_group(self, rows, count, err);
     row *kept = rows;
-    for (size_t first = 0; first < *count; first += BATCH_ROWS)
-        TRY(sieve_batch(self, track, rows + first, size_min(BATCH_ROWS, *count - first), &kept, err));
+    for (size_t first = 0; first < *count; first += BATCH_ROWS) {
+        size_t taken = size_min(BATCH_ROWS, *count - first);
+        TRY(self->caller.shared
+                ? call_roll(self, (uint64_t)track << BLOCK_BITS | block, rows + first, taken, &kept, err)
+                : sieve_batch(self, track, rows + first, taken, &kept, err));
+    }
     *count = (size_t)(kept - rows);
     if (self->tried_rows >= self->options.trial_rows)
         judge_trial(self);
@@ -407,6 +435,7 @@ size_t sieve_drain(sieve *self, row *rows, size_t most)
     }
     if (!count) {
         catalog_clear(&self->known);
+        self->caller.shared = self->caller.is_full ? nullptr : self->caller.shared;
         self->is_full = false;
     }
     return count;

@@ -7,12 +7,13 @@
 #ifndef EXTRACT_SIEVE_H
 #define EXTRACT_SIEVE_H
 
-#include "extract/catalog.h"
 #include "extract/prune.h"
+#include "extract/roll.h"
 
 typedef struct sieve_options {
     const pruning *rule;
     catalog_room room;
+    roll *shared;           /* If not null, it is used for as long as it has room. */
     size_t trial_rows;      /* It judges its use after this many. */
     bool must_hold_nothing; /* From one block to the next, as a checkpoint has only runs. */
     bool records_tell_keys; /* A key depends on nothing but its record. */
@@ -20,13 +21,16 @@ typedef struct sieve_options {
 
 typedef struct sieve sieve;
 
+/* Whether sieves could share a roll. */
+bool sieve_can_share(const pruning *rule);
 /* Leaves `created` null if there is nothing to gain. */
 status sieve_create(const sieve_options *options, sieve **created, error *err);
 void sieve_destroy(sieve *self);
 /* Whether it takes and gives back rows that have no keys yet. It then counts whole lines. */
 bool sieve_precedes_keys(const sieve *self);
-/* Lowers `count` to the rows that are left. A track's rows come in input order, but tracks in any. */
-status sieve_rows(sieve *self, size_t track, row *rows, size_t *count, error *err);
+/* Lowers `count` to the rows that are left. A track's rows come in input order, but tracks in any. `block` is
+ * the number of theirs. */
+status sieve_rows(sieve *self, size_t track, uint64_t block, row *rows, size_t *count, error *err);
 
 /* Whether no two rows have the same key, of those that it has passed or drained since the last call. They
  * must be of one track. */

@@ -12,6 +12,7 @@ typedef struct partition_sizes {
     size_t run_rows; /* A block with more records, or more key bytes, makes several runs. */
     size_t key_bytes;
     size_t sieve_bytes;     /* The most that each worker's sieve takes from the pool. */
+    size_t roll_bytes;      /* The same for a roll that they share; 0 if they are too few to gain by it. */
     size_t key_limit_bytes; /* Of one record. */
 } partition_sizes;
 
@@ -25,6 +26,7 @@ typedef struct partition_options {
     feed *inputs;
     size_t input_count;
     size_t sieve_shelf;
+    struct roll *shared_keys; /* Or null. */
     bool marks_blocks; /* For a checkpoint: the runs so far must hold all that the blocks so far gave. */
     const format *records;
     size_t field_count;

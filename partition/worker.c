@@ -80,6 +80,7 @@ status partition_worker_create(const partition_options *options, size_t index, p
     sieve_options sifting = {
         .rule = options->prune,
         .room = {options->memory, self->reader.node, options->sieve_shelf, options->sizes.sieve_bytes},
+        .shared = options->shared_keys,
         .trial_rows = options->sizes.block_bytes / BLOCK_BYTES_PER_TRIAL_ROW,
         .must_hold_nothing = options->marks_blocks,
         .records_tell_keys = !options->style.prefix_bytes && !options->style.shuffles};
@@ -210,7 +211,8 @@ static status hold_rows(partition_worker *self, key_batch *batch, bool *lacks_ro
     else
         self->report.records += kept - lead_with_scopes(self, batch);
     if (self->filter && !self->sifts_records)
-        TRY(sieve_rows(self->filter, self->input.place.track, batch->rows, &kept, err));
+        TRY(sieve_rows(self->filter, self->input.place.track, self->input.place.number, batch->rows, &kept,
+                       err));
     if (first != self->kernel.rows + self->held_rows)
         memmove(self->kernel.rows + self->held_rows, first, kept * sizeof *first);
     self->held_rows += kept;
@@ -331,7 +333,7 @@ static status sift_records(partition_worker *self, size_t count, error *err)
 {
     row *rows = self->kernel.rows + self->held_rows;
     size_t kept = count;
-    TRY(sieve_rows(self->filter, self->input.place.track, rows, &kept, err));
+    TRY(sieve_rows(self->filter, self->input.place.track, self->input.place.number, rows, &kept, err));
     self->report.records += count - kept;
     return hold_lines(self, rows, kept, err);
 }

@@ -1,5 +1,6 @@
 #include "engine/job/equipment.h"
 
+#include "extract/sieve.h"
 #include "io/packer.h"
 #include "numa/topology.h"
 
@@ -84,6 +85,7 @@ static sizing size_job(const plan *wanted, const job_state *job, const workload 
         .prunes = pruning_is_set(&wanted->prune),
         .sieves = pruning_is_set(&wanted->prune) && !wanted->window_rows && wanted->check == CHECK_NONE &&
                   wanted->deal != DEAL_ROUND_ROBIN,
+        .shares_keys = sieve_can_share(&wanted->prune),
         .collates = key_list_collates(wanted->keys),
         .bins = may_bin,
         .packs = may_bin && wanted->packing.is_possible && format_column_count(records) <= 1 &&

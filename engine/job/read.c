@@ -1,6 +1,7 @@
 #include "engine/job/read.h"
 
 #include "engine/job/verdict.h"
+#include "extract/roll.h"
 
 /* What is made anew if the input has to be read a second time. */
 typedef struct readers {
@@ -110,6 +111,10 @@ static status open_readers(reading *self, const input_mark *reached, error *err)
     partition->style.cache_bytes = sizes->key_cache_bytes;
     if (options->saved)
         partition->style = checkpoint_key_style(options->saved, partition->style);
+    if (sizes->partition.roll_bytes)
+        TRY(roll_create(
+            (catalog_room){context->memory, 0, partition->sieve_shelf, sizes->partition.roll_bytes},
+            options->means->workers, options->inputs->input_bytes, &partition->shared_keys, err));
     TRY(build_sinks(self, err));
     partition->sinks = self->now.sinks;
     self->now.workers = calloc(sizes->workers, sizeof *self->now.workers);
@@ -130,6 +135,7 @@ static void close_readers(reading *self)
     for (size_t i = 0; self->now.workers && i < self->options.means->sizes.workers; i++)
         dismiss_worker(self, i);
     free(self->now.workers);
+    roll_destroy(self->now.partition.shared_keys);
     sink_destroy(self->now.sinks);
     ledger_destroy(self->now.entries);
     self->now = (readers){};

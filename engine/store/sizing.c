@@ -154,6 +154,16 @@ static feed_sizes size_feed(const sizing_request *request)
                                              : UNPLANNED_DECODER_BYTES};
 }
 
+static void size_sieves(sizing *self, const sizing_request *request)
+{
+    size_t bytes = request->sieves ? self->pool_bytes / SIEVE_DIVISOR : 0;
+    bool shares = request->shares_keys && request->input_bytes != SOURCE_SIZE_UNKNOWN &&
+                  self->workers > FEW_WORKERS &&
+                  (request->forced_block_bytes || request->input_bytes >= self->workers * BLOCK_BYTES);
+    self->partition.roll_bytes = shares ? bytes / 4 * 3 : 0;
+    self->partition.sieve_bytes = (bytes - self->partition.roll_bytes) / self->workers;
+}
+
 static void size_pool(sizing *self, const sizing_request *request)
 {
     uint64_t held_bytes = size_min(self->pool_bytes, request->input_bytes);
@@ -271,7 +281,7 @@ sizing sizing_make(const sizing_request *request)
         self.merge.most_runs = size_min(self.merge.most_runs, request->most_merged_runs);
     self.pool_bytes =
         size_max(usable_bytes - size_min(usable_bytes, self.workers * self.worker_bytes), LEAST_POOL_BYTES);
-    self.partition.sieve_bytes = request->sieves ? self.pool_bytes / SIEVE_DIVISOR / self.workers : 0;
+    size_sieves(&self, request);
     size_pool(&self, request);
     size_store(&self, request);
     if (request->forced_block_bytes)

@@ -18,7 +18,7 @@ typedef struct sizing_request {
     uint64_t run_rows;
     size_t most_merged_runs; /* Or 0. */
     size_t forced_block_bytes;
-    bool prunes, sieves, collates;
+    bool prunes, sieves, shares_keys, collates;
     bool bins, packs; /* Blocks need not be sorted; their records may be packed. */
     bool pauses;      /* In mid-block, for a merge, which then needs a desk of its own. */
     codec output_compression;

@@ -60,3 +60,18 @@ class Bins(ProgramTest):
         self.write("in.txt", "".join(f"{value}\n" for value in values))
         self.assert_output(self.numasort("in.txt", "-n"), "".join(f"{value}\n" for value in sorted(values)))
         self.assert_output(self.numasort("in.txt"), "".join(sorted(f"{value}\n" for value in values)))
+
+    @seeded(2)
+    def test_spilled_bins_of_any_size_are_sorted(self, rng):
+        """Later rows crowd a few bins, so that their pieces are too large for one segment, and then for a slice."""
+        def rows(count, low, width):
+            return [f"{low + rng.randrange(width):09}" for _ in range(count)]
+        crowd = rows(4000, 10**8, 10**5) + rows(12_000, 3 * 10**8, 10**4) + rows(40_000, 5 * 10**8, 3)
+        keys = rows(20_000, 0, 10**9) + rng.sample(crowd + rows(100_000, 0, 10**9), 156_000)
+        lines = [f"{key},{place:0190}\n" for place, key in enumerate(keys)]
+        self.write("in.csv", "".join(lines))
+        settings = ["-S48M", f"--threads={rng.choice([1, 2])}", f"--compress-temp={rng.choice(['none', 'lz4'])}"]
+        for parts in [], ["--departition=concat", "--partitions=50"]:
+            result = self.numasort("in.csv", "--no-header", "--by=1 text", *settings, *parts, stats=True)
+            self.assert_output(result, "".join(sorted(lines, key=lambda line: line[:9])))
+            self.assertGreater(result.stats["runs_spilled"], 0, result)

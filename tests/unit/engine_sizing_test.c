@@ -192,10 +192,47 @@ static void starts_no_more_workers_than_memory_can_feed(void **)
     }
 }
 
+static void keeps_tasks_large_where_seeking_would_outweigh_them(void **)
+{
+    sizing sizes = plan_for(32 * MIB, GB, 2);
+    merge_load load = {
+        .weight = GB, .seek_bytes = 3 * MIB, .extra_bytes = 6 * MIB, .disk_seek_bytes = 3 * MIB};
+    assert_true(merge_divide(&sizes.merge, load, 2, 8 * MIB, 200 * KIB).least_bytes >= 6 * MIB);
+    assert_true(merge_divide(&sizes.merge, load, 2, 16 * MIB, 200 * KIB).least_bytes >= 6 * MIB);
+    assert_int_equal(merge_divide(&sizes.merge, load, 32, GIB, 2 * MIB).most_bytes, 2 * MIB);
+}
+
+static bool first_spill_keeps_bins(uint64_t memory_bytes, uint64_t input_bytes)
+{
+    job self = {.sizes = plan_for(memory_bytes, input_bytes, 2), .queue = EMPTY_RUN_QUEUE};
+    bins all = {.state = BINS_SET, .count = MOST_BINS};
+    self.sizes.store.spills_bins = true;
+    self.facts = (store_facts){.sizes = &self.sizes,
+                               .queue = &self.queue,
+                               .input_bytes = input_bytes,
+                               .binning = &all,
+                               .most_piece_bytes = self.sizes.merge.write_bytes / 2};
+    read_input(&self, memory_bytes / 4);
+    bool keeps = policy_keeps_bins(&self.facts, policy_spill(&self.facts, UINT64_MAX));
+    free_runs(&self, 0, run_queue_count(&self.queue));
+    run_queue_replace(&self.queue, 0, run_queue_count(&self.queue), nullptr);
+    run_queue_free(&self.queue);
+    return keeps;
+}
+
+static void spills_unsorted_while_a_bin_fits_a_slice(void **)
+{
+    assert_true(first_spill_keeps_bins(256 * MIB, GB));
+    assert_true(first_spill_keeps_bins(2 * GIB, 8 * GB));
+    assert_false(first_spill_keeps_bins(256 * MIB, 100 * GB));
+}
+
 int main(void)
 {
-    struct CMUnitTest tests[HOST_COUNT + 1] = {
-        [HOST_COUNT] = cmocka_unit_test(starts_no_more_workers_than_memory_can_feed)};
+    struct CMUnitTest tests[HOST_COUNT + 3] = {
+        [HOST_COUNT] = cmocka_unit_test(starts_no_more_workers_than_memory_can_feed),
+        cmocka_unit_test(keeps_tasks_large_where_seeking_would_outweigh_them),
+        cmocka_unit_test(spills_unsorted_while_a_bin_fits_a_slice)};
     for (size_t i = 0; i < HOST_COUNT; i++)
         tests[i] =
             (struct CMUnitTest){HOSTS[i].name, keeps_its_workers_busy, nullptr, nullptr, (void *)&HOSTS[i]};
