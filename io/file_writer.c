@@ -11,8 +11,9 @@
 #include <unistd.h>
 
 constexpr size_t FLUSH_UNIT_BYTES = 64 * KIB;
-/* Writes may have to wait for a flush, so it should be shorter than a writer takes to fill its buffer. */
+/* Writes may have to wait for a flush. It pays only if the writers have that much to gather meanwhile. */
 constexpr size_t FLUSH_STEP_BYTES = 16 * MIB;
+constexpr size_t LEAST_FLUSHING_WRITERS = 16;
 /* A direct write returns only once the disk has the bytes. That pays for a file that is to be flushed anyway
  * and is too large to be of use in the page cache, and wherever many writers would queue for the lock. */
 constexpr size_t LARGE_FILE_BYTES = 128 * MIB;
@@ -36,6 +37,7 @@ status file_writer_expect(file_writer *self, write_forecast coming, error *err)
         if (errno != EINTR)
             return error_system(err, errno, "cannot write %s", self->name);
     }
+    self->flushes_early = self->sync && coming.writers >= LEAST_FLUSHING_WRITERS;
     if (write_forecast_is_large(coming) && (self->sync || coming.writers >= MANY_WRITERS))
         self->direct = direct_writer_create(self->fd, self->name, coming, !self->sync);
     return STATUS_OK;
@@ -85,7 +87,7 @@ static status flush(const file_writer *self, int (*call)(int), error *err)
  * tells it to, so that it works while the others do. */
 static status keep_flushing(file_writer *self, size_t bytes, error *err)
 {
-    if (!self->sync || (self->unflushed_bytes += bytes) < FLUSH_STEP_BYTES ||
+    if (!self->flushes_early || (self->unflushed_bytes += bytes) < FLUSH_STEP_BYTES ||
         atomic_exchange(&self->is_flushing, true))
         return STATUS_OK;
     self->unflushed_bytes = 0;

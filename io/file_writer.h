@@ -20,6 +20,7 @@ typedef struct file_writer {
     const char *name;
     bool sync;
     struct direct_writer *direct;
+    bool flushes_early;
     atomic_size_t unflushed_bytes;
     atomic_bool is_flushing;
 } file_writer;

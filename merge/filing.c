@@ -52,7 +52,7 @@ status filing_create(const departition_options *options, const departition_outpu
                      error *err)
 {
     destination *files = target->files;
-    size_t count = options->has_part_files ? options->parts.count + 1 : 1;
+    size_t count = departition_file_count(options);
     filing *self = *created = calloc(1, sizeof *self + count * sizeof *self->files);
     if (!self)
         return error_no_memory(err);

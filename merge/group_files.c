@@ -30,7 +30,7 @@ struct group_files {
 status group_files_create(const departition_options *options, const departition_output *target,
                           const merge_pass *pass, group_files **created, error *err)
 {
-    size_t count = options->has_part_files ? options->parts.count + 1 : 1;
+    size_t count = departition_file_count(options);
     group_files *self = *created = calloc(1, sizeof *self + count * sizeof *self->files);
     if (!self)
         return error_no_memory(err);

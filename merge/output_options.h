@@ -51,4 +51,10 @@ typedef struct departition_options {
     ranks *peers;
 } departition_options;
 
+/* Of each output. */
+static inline size_t departition_file_count(const departition_options *self)
+{
+    return self->has_part_files ? self->parts.count + 1 : 1;
+}
+
 #endif

@@ -38,6 +38,7 @@ class LargeOutput(ProgramTest):
         want = self.write_input()
         self.check("numasort in -o out", want, is_direct=True)
         self.check("numasort in -o out --no-sync", want, is_direct=True)
+        self.check("numasort in -o out --threads=20", want, is_direct=True)  # So many flush on the way.
 
     def test_redirected(self):
         want = self.write_input()
