@@ -87,7 +87,7 @@ static status flush(const file_writer *self, int (*call)(int), error *err)
  * tells it to, so that it works while the others do. */
 static status keep_flushing(file_writer *self, size_t bytes, error *err)
 {
-    if (!self->flushes_early || (self->unflushed_bytes += bytes) < FLUSH_STEP_BYTES ||
+    if (!self->flushes_early || atomic_fetch_add(&self->unflushed_bytes, bytes) < FLUSH_STEP_BYTES ||
         atomic_exchange(&self->is_flushing, true))
         return STATUS_OK;
     self->unflushed_bytes = 0;

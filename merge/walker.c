@@ -189,6 +189,10 @@ static status go_on(walker *self, size_t *count, error *err)
     if (stride)
         TRY(take_bins(self, self->bin + stride, &fits, err));
     if (fits) {
+        span low = cut_at(self, self->bin).key, high = cut_at(self, self->bin + stride).key;
+        self->shared_bytes = high.bytes ? order_shared_bytes(VECTOR_PORTABLE, low.data, high.data,
+                                                             size_min(low.bytes, high.bytes))
+                                        : 0;
         self->bin += stride;
         *count = self->row_count + self->item_count;
         return STATUS_OK;
@@ -234,7 +238,7 @@ row *walker_sort(walker *self, size_t count, bool needs_keys)
         return slicer_sort(&self->slices, count);
     if (self->row_count) {
         unpack_items(self);
-        return sorter_sort(kernel, count);
+        return sorter_sort_behind(kernel, count, self->shared_bytes);
     }
     sorter_sort_items(kernel, count);
     const key_packing *packing = &options->context->packing;

@@ -16,6 +16,7 @@ typedef struct walker {
     size_t bin, end_bin;         /* The whole bins that are left, behind any leg. */
     size_t stride, usual_stride; /* The bins for one slice. */
     bool is_in_leg, is_last_leg;
+    size_t shared_bytes;          /* Of the edges around the whole bins, and so of their keys. */
     size_t row_count, item_count; /* Of whole bins, in the kernel. The items follow the rows. */
     uint8_t *unpacked_end;
 } walker;

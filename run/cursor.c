@@ -160,9 +160,10 @@ status cursor_read_piece(cursor *self, size_t fence_index, size_t *used_bytes, c
     return read_body(self, &header, plain, err);
 }
 
-/* Writes the piece at the cursor's fence to `to` as sorted entries. It lies at `at`, which on disk is `to`.
- */
-static status sort_piece(cursor *self, const uint8_t *at, uint8_t *to, view *into, error *err)
+/* Writes the piece at the cursor's fence to `to` as sorted entries. It lies at `at`; if that is `to`,
+ * `moved_bytes` is its size. */
+static status sort_piece(cursor *self, const uint8_t *at, size_t moved_bytes, uint8_t *to, view *into,
+                         error *err)
 {
     const run *source = self->source;
     const run_context *context = source->context;
@@ -179,8 +180,8 @@ static status sort_piece(cursor *self, const uint8_t *at, uint8_t *to, view *int
         into->end = entries_unpack(context, kernel.items, count, kernel.rows, to);
         return STATUS_OK;
     }
-    if (at == to)
-        at = memcpy(memory + sorter_bytes(count), at, (size_t)(into->end - at));
+    if (moved_bytes)
+        at = memcpy(memory + sorter_bytes(count), at, moved_bytes);
     for (size_t i = 0; i < count; i++)
         at = entry_read(context->layout, at, &kernel.rows[i]);
     size_t bytes = source->largest_piece_bytes;
@@ -206,7 +207,7 @@ static status load_segment(cursor *self, view *into, bool oversize_allowed, erro
     into->at = plain;
     into->end = plain + header.plain_bytes;
     if (source->is_binned && run_fence(source, self->fence)->kind != PIECE_SORTED)
-        TRY(sort_piece(self, plain, plain, into, err));
+        TRY(sort_piece(self, plain, header.plain_bytes, plain, into, err));
     self->fence++;
     return STATUS_OK;
 }
@@ -216,7 +217,7 @@ static status load_piece(cursor *self, view *into, error *err)
     const run *source = self->source;
     const fence *first = run_fence(source, self->fence);
     if (first->kind != PIECE_SORTED) {
-        TRY(sort_piece(self, run_piece_data(source, first), into->buffer, into, err));
+        TRY(sort_piece(self, run_piece_data(source, first), 0, into->buffer, into, err));
         self->fence++;
         return STATUS_OK;
     }

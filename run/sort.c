@@ -443,6 +443,11 @@ sorter sorter_at(void *memory, size_t capacity, vector_path path)
 
 row *sorter_sort(const sorter *self, size_t count)
 {
+    return sorter_sort_behind(self, count, 0);
+}
+
+row *sorter_sort_behind(const sorter *self, size_t count, size_t shared_bytes)
+{
     if (sort_find_disorder(self->path, self->rows, count, false) == count)
         return self->rows;
 
@@ -452,7 +457,7 @@ row *sorter_sort(const sorter *self, size_t count)
                         index_bits, ((uint64_t)1 << index_bits) - 1};
     for (size_t i = 0; i < count; i++)
         self->items[i] = i;
-    sort_nested(self->path, &first, self->items, count, 0);
+    sort_nested(self->path, &first, self->items, count, shared_bytes);
     for (size_t i = 0; i < count; i++)
         self->sorted[i] = self->rows[self->items[i] & first.index_mask];
     return self->sorted;

@@ -23,6 +23,8 @@ size_t sorter_bytes(size_t capacity);
 sorter sorter_at(void *memory, size_t capacity, vector_path path);
 /* Returns the first `count` rows in order: `rows` itself if they already were, else `sorted`. */
 row *sorter_sort(const sorter *self, size_t count);
+/* The same, for keys that are known to start with the same `shared_bytes`. */
+row *sorter_sort_behind(const sorter *self, size_t count, size_t shared_bytes);
 /* Sorts the first `count` of `items` in place. They are below INT64_MAX. */
 void sorter_sort_items(const sorter *self, size_t count);
 /* The same, where each is a value from 0 to `most` above `index_bits` that hold its place. */
