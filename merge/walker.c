@@ -189,10 +189,7 @@ static status go_on(walker *self, size_t *count, error *err)
     if (stride)
         TRY(take_bins(self, self->bin + stride, &fits, err));
     if (fits) {
-        span low = cut_at(self, self->bin).key, high = cut_at(self, self->bin + stride).key;
-        self->shared_bytes = high.bytes ? order_shared_bytes(VECTOR_PORTABLE, low.data, high.data,
-                                                             size_min(low.bytes, high.bytes))
-                                        : 0;
+        self->shared_bytes = bins_shared_bytes(self->binning, self->bin, self->bin + stride);
         self->bin += stride;
         *count = self->row_count + self->item_count;
         return STATUS_OK;

@@ -143,6 +143,14 @@ size_t bins_find(const bins *self, span key)
     return bin;
 }
 
+size_t bins_shared_bytes(const bins *self, size_t first, size_t end)
+{
+    if (end == self->count)
+        return 0;
+    span low = self->edges[first], high = self->edges[end];
+    return order_shared_bytes(VECTOR_PORTABLE, low.data, high.data, size_min(low.bytes, high.bytes));
+}
+
 /* Finds the bins of ABREAST windows. */
 ALWAYS_INLINE void descend(vector_path path, const uint8_t *tree, size_t count, size_t window_bytes,
                            const uint8_t *windows, uint16_t *found)

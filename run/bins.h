@@ -61,6 +61,8 @@ status bins_set(bins *self, bin_load block, const row *starts, const uint64_t *i
 
 /* The last bin whose edge is not above the key. */
 size_t bins_find(const bins *self, span key);
+/* What all keys start with that lie in the bins from `first` to before `end`. */
+size_t bins_shared_bytes(const bins *self, size_t first, size_t end);
 void bins_find_rows(const bins *self, vector_path path, const row *rows, size_t count, uint16_t *found);
 
 #endif

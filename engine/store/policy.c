@@ -97,30 +97,31 @@ static merge_choice largest_stretch(const store_facts *facts, merge_purpose purp
     return best;
 }
 
-/* The most that a spill can leave in its bins; 0 if it must sort. Such a run has a fence for each bin. Its
- * pieces must fit in a segment, and each bin of all runs in a slice. */
+/* The most that a spill can leave in its bins; 0 if it must sort. Such a run has a fence for each bin, and
+ * cannot be thinned. Its pieces must fit in a segment, and each bin of all runs in a slice. */
 static uint64_t most_binned_bytes(const store_facts *facts)
 {
     const sizing *sizes = facts->sizes;
     if (!sizes->store.spills_bins || facts->binning->state != BINS_SET)
         return 0;
-    uint64_t rows = 0, bin_count = facts->binning->count, fences = bin_count;
+    uint64_t rows = 0, bin_count = facts->binning->count, index_bytes = bin_count * sizeof(fence);
     for (size_t i = 0; i < run_queue_count(facts->queue); i++) {
         const run *held = run_queue_runs(facts->queue)[i];
         if (held->disk_bytes && !held->is_binned)
             return 0;
         rows += held->size.rows;
-        fences += held->disk_bytes ? run_fence_count(held) : 0;
+        index_bytes += held->disk_bytes ? held->index_bytes : 0;
     }
     double growth = (double)policy_expected_bytes(facts) / (double)size_max(facts->queue->added_bytes, 1);
     uint64_t bytes = (uint64_t)((double)(bin_count * facts->most_piece_bytes) / PIECE_HEADROOM);
     bool fits =
         (growth > 1 ? growth : 1) * (double)rows <= (double)(bin_count * sizes->binning.most_bin_rows) &&
-        fences * sizeof(fence) <= 2 * sizes->store.most_fence_bytes;
-    return !fits                                                               ? 0
-           : sizes->store.has_tiny_units                                       ? UINT64_MAX
-           : bytes >= sizes->store.capacity_bytes / LEAST_BINNED_SPILL_DIVISOR ? bytes
-                                                                               : 0;
+        index_bytes <= 2 * sizes->store.most_fence_bytes;
+    if (!fits)
+        return 0;
+    if (sizes->store.has_tiny_units)
+        return UINT64_MAX;
+    return bytes >= sizes->store.capacity_bytes / LEAST_BINNED_SPILL_DIVISOR ? bytes : 0;
 }
 
 merge_choice policy_spill(const store_facts *facts, uint64_t wanted_bytes)

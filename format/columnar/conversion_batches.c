@@ -20,7 +20,7 @@ static status append_added(const conversion *self, size_t index, tile *rows, bui
 {
     for (size_t i = 0; i < rows->count; i++) {
         span text = conversion_take_added(self, index, rows->records[i], &rows->items[i]);
-        uint8_t payload[WIDEST_NUMBER_BYTES];
+        uint8_t payload[WIDEST_NUMBER_BYTES + SLACK_BYTES];
         bool is_spelt = text.data && !type_is_bytes(column->type);
         if (is_spelt && !unspell_value(column->type, text, payload))
             return error_set(

@@ -202,7 +202,8 @@ static void keeps_tasks_large_where_seeking_would_outweigh_them(void **)
     assert_int_equal(merge_divide(&sizes.merge, load, 32, GIB, 2 * MIB).most_bytes, 2 * MIB);
 }
 
-static bool first_spill_keeps_bins(uint64_t memory_bytes, uint64_t input_bytes)
+/* A binned run with that index is on disk already. */
+static bool spill_keeps_bins(uint64_t memory_bytes, uint64_t input_bytes, size_t index_bytes)
 {
     job self = {.sizes = plan_for(memory_bytes, input_bytes, 2), .queue = EMPTY_RUN_QUEUE};
     bins all = {.state = BINS_SET, .count = MOST_BINS};
@@ -213,6 +214,9 @@ static bool first_spill_keeps_bins(uint64_t memory_bytes, uint64_t input_bytes)
                                .binning = &all,
                                .most_piece_bytes = self.sizes.merge.write_bytes / 2};
     read_input(&self, memory_bytes / 4);
+    merge(&self, policy_spill(&self.facts, 1));
+    run_queue_runs(&self.queue)[0]->is_binned = true;
+    run_queue_runs(&self.queue)[0]->index_bytes = index_bytes;
     bool keeps = policy_keeps_bins(&self.facts, policy_spill(&self.facts, UINT64_MAX));
     free_runs(&self, 0, run_queue_count(&self.queue));
     run_queue_replace(&self.queue, 0, run_queue_count(&self.queue), nullptr);
@@ -222,9 +226,10 @@ static bool first_spill_keeps_bins(uint64_t memory_bytes, uint64_t input_bytes)
 
 static void spills_unsorted_while_a_bin_fits_a_slice(void **)
 {
-    assert_true(first_spill_keeps_bins(256 * MIB, GB));
-    assert_true(first_spill_keeps_bins(2 * GIB, 8 * GB));
-    assert_false(first_spill_keeps_bins(256 * MIB, 100 * GB));
+    assert_true(spill_keeps_bins(256 * MIB, GB, MIB));
+    assert_false(spill_keeps_bins(256 * MIB, GB, 32 * MIB));
+    assert_true(spill_keeps_bins(2 * GIB, 8 * GB, MIB));
+    assert_false(spill_keeps_bins(256 * MIB, 100 * GB, MIB));
 }
 
 int main(void)
