@@ -77,7 +77,7 @@ status sieve_create(const sieve_options *options, sieve **created, error *err)
     **created = (sieve){.options = *options,
                         .rule = *rule,
                         .kind = by_score ? SIEVE_SCORES : kind_for_keys(options),
-                        .caller = {options->shared, options->room.node},
+                        .caller = {.shared = options->shared, .node = options->room.node},
                         .known = catalog_make(options->room),
                         .score_count = rule->top_rows + rule->bottom_rows};
     return STATUS_OK;
