@@ -8,6 +8,11 @@
 
 /* An allotment of more than this part of a region would waste too much of it, and gets one of its own. */
 constexpr size_t OWN_REGION_DIVISOR = 4;
+/* Such an allotment starts here. It may go to a file as it lies, behind a short header, and some CPUs copy
+ * several times more slowly to a place that is a few bytes further into its page. */
+constexpr size_t OWN_REGION_LEAD_BYTES = 128;
+/* So many spares are looked at, for one that is at most half as large again as is needed. */
+constexpr size_t MOST_TRIED_SPARES = 16;
 
 struct region {
     workspace memory;
@@ -19,8 +24,8 @@ struct region {
 
 typedef struct node_regions {
     pthread_mutex_t lock;
-    region **filling; /* For each shelf. */
-    region *spares;
+    region **filling;    /* For each shelf. */
+    region *spares[2];   /* Of the usual size, and of others. */
     uint8_t padding[64]; /* Keeps the nodes off each other's cache lines. */
 } node_regions;
 
@@ -122,24 +127,55 @@ static void region_destroy(pool *self, region *held)
     free(held);
 }
 
-static region *take_spare(pool *self, size_t node)
+static region **spares_like(pool *self, size_t node, size_t bytes)
 {
-    node_regions *own = &self->nodes[node];
-    pthread_mutex_lock(&own->lock);
-    region *spare = own->spares;
-    if (spare) {
-        own->spares = spare->next_spare;
-        self->spare_bytes -= region_bytes(spare);
+    return &self->nodes[node].spares[bytes != self->options.region_bytes];
+}
+
+/* Takes one of a size in that range, from the list that suits the least. */
+static region *take_spare(pool *self, size_t node, size_t least_bytes, size_t most_bytes)
+{
+    region *spare = nullptr, **link = spares_like(self, node, least_bytes);
+    pthread_mutex_lock(&self->nodes[node].lock);
+    for (size_t tried = 0; *link && !spare && tried < MOST_TRIED_SPARES; tried++) {
+        size_t bytes = region_bytes(*link);
+        if (bytes >= least_bytes && bytes <= most_bytes) {
+            spare = *link;
+            *link = spare->next_spare;
+            self->spare_bytes -= bytes;
+        } else {
+            link = &(*link)->next_spare;
+        }
     }
-    pthread_mutex_unlock(&own->lock);
+    pthread_mutex_unlock(&self->nodes[node].lock);
     return spare;
+}
+
+static region *take_odd_spare(pool *self, size_t node)
+{
+    return take_spare(self, node, 0, SIZE_MAX);
+}
+
+static region *take_any_spare(pool *self, size_t node)
+{
+    region *odd = take_odd_spare(self, node);
+    return odd ? odd : take_spare(self, node, self->options.region_bytes, SIZE_MAX);
+}
+
+/* Spares of odd sizes may never fit again, so they go as fresh memory comes. */
+static void drop_odd_spares(pool *self, size_t node, size_t bytes)
+{
+    for (region *spare; bytes && (spare = take_odd_spare(self, node));) {
+        bytes -= size_min(bytes, region_bytes(spare));
+        region_destroy(self, spare);
+    }
 }
 
 static void drop_spares_over(pool *self, size_t limit_bytes)
 {
     for (size_t node = 0; node < self->node_count; node++)
         for (region *spare; self->spare_bytes && self->used_bytes + self->spare_bytes > limit_bytes &&
-                            (spare = take_spare(self, node));)
+                            (spare = take_any_spare(self, node));)
             region_destroy(self, spare);
 }
 
@@ -149,11 +185,12 @@ static void retire(pool *self, region *empty)
     if (!empty)
         return;
     size_t bytes = region_bytes(empty);
-    if (bytes == self->options.region_bytes && self->used_bytes <= self->options.limit_bytes) {
+    if (self->used_bytes <= self->options.limit_bytes) {
         node_regions *own = &self->nodes[empty->memory.node];
+        region **spares = spares_like(self, empty->memory.node, bytes);
         pthread_mutex_lock(&own->lock);
-        empty->next_spare = own->spares;
-        own->spares = empty;
+        empty->next_spare = *spares;
+        *spares = empty;
         self->spare_bytes += bytes;
         pthread_mutex_unlock(&own->lock);
     } else {
@@ -175,8 +212,11 @@ static status open_region(pool *self, size_t node, size_t bytes, region **opened
 {
     if (!reserve(self, bytes))
         return STATUS_OK;
-    region *fresh = bytes == self->options.region_bytes ? take_spare(self, node) : nullptr;
-    if (!fresh) {
+    region *fresh = take_spare(self, node, bytes, bytes + bytes / 2);
+    if (fresh) {
+        pool_charge(self, region_bytes(fresh) - bytes);
+    } else {
+        drop_odd_spares(self, node, bytes);
         drop_spares_over(self, self->options.limit_bytes);
         fresh = calloc(1, sizeof *fresh);
         if (!fresh || pool_fit_workspace(self, node, bytes - SLACK_BYTES, &fresh->memory, err) != STATUS_OK) {
@@ -228,8 +268,10 @@ status pool_take(pool *self, pool_request request, allotment *taken, error *err)
     size_t usual_bytes = self->options.region_bytes;
     bool is_own = request.least_bytes > usual_bytes / OWN_REGION_DIVISOR;
     region *fresh = nullptr;
-    TRY(open_region(self, request.node, is_own ? whole_bytes(self, request.most_bytes) : usual_bytes, &fresh,
-                    err));
+    size_t bytes = is_own ? whole_bytes(self, OWN_REGION_LEAD_BYTES + request.most_bytes) : usual_bytes;
+    TRY(open_region(self, request.node, bytes, &fresh, err));
+    if (is_own && fresh)
+        fresh->filled_bytes = OWN_REGION_LEAD_BYTES;
     if (is_own)
         carve(fresh, request, taken);
     else

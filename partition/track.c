@@ -4,6 +4,8 @@
 constexpr size_t OVERSIZE_COPIES = 3;
 /* The part of the pool that one spare buffer may take. */
 constexpr size_t SPARE_DIVISOR = 8;
+/* Room that is never touched costs nothing, while each move of a growing record takes fresh pages. */
+constexpr size_t CARRY_GROWTH = 8;
 /* The scanner has the last word on records that pass the limit by less than this. */
 constexpr size_t LIMIT_MARGIN_BYTES = 64 * KIB;
 
@@ -92,6 +94,11 @@ status track_claim(track *self, const feed_reader *reader, block *next, uint64_t
     return STATUS_OK;
 }
 
+static size_t most_spare_bytes(const track_context *self)
+{
+    return pool_limit_bytes(self->memory) / SPARE_DIVISOR;
+}
+
 static void drop_spares(track_context *self)
 {
     for (buffer *spare = self->spares; spare < self->spares + TRACK_SPARES; spare++) {
@@ -120,7 +127,7 @@ void track_context_reclaim(track_context *self, block *done)
     if (!done->oversize.data && done->data.bytes) {
         drop_spares(self);
     } else if (done->oversize.data && !spare->data && !done->oversize.failed &&
-               done->oversize.capacity <= pool_limit_bytes(self->memory) / SPARE_DIVISOR) {
+               done->oversize.capacity <= most_spare_bytes(self)) {
         *spare = done->oversize;
         done->oversize = (buffer){};
         pool_charge(self->memory, spare->capacity);
@@ -149,6 +156,9 @@ static void extend_carry(track *self, span added)
             self->carry = taken;
             pool_refund(context->memory, self->charged_bytes);
             self->charged_bytes = taken.capacity;
+        } else {
+            size_t roomy_bytes = size_min(CARRY_GROWTH * bytes, most_spare_bytes(context));
+            buffer_reserve(&self->carry, size_max(roomy_bytes, bytes) - self->carry.bytes);
         }
     }
     buffer_append(&self->carry, added.data, added.bytes);
