@@ -41,9 +41,9 @@ size_t merger_desk_bytes(const merge_sizes *sizes)
 
 size_t merger_extra_bytes(run *const *runs, size_t count)
 {
-    size_t disk_bytes = 0, piece_bytes = 0, largest = 0, kernel_bytes = 0;
+    cursor_room room = slicer_cursor_room(&(merge_range){runs, count});
+    size_t disk_bytes = room.disk_bytes, piece_bytes = room.memory_bytes, largest = 0, kernel_bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        *(runs[i]->disk_bytes ? &disk_bytes : &piece_bytes) += cursor_buffer_bytes(runs[i]);
         if (runs[i]->most_piece_rows)
             kernel_bytes = size_max(kernel_bytes, segment_decoder_piece_bytes(runs[i]));
         largest = size_max(largest, runs[i]->largest_entry_bytes);
@@ -136,9 +136,8 @@ static status open_worker(merger *self, size_t index, const merge_range *range, 
     size_t node = team_node_of(options->workers, index);
     size_t capacity =
         slicer_capacity(options->sizes.slice_rows, size_max(range->run_count, options->sizes.most_runs));
-    size_t strand_bytes = slicer_strand_bytes(range->run_count);
-    for (size_t i = 0; i < range->run_count; i++)
-        strand_bytes += cursor_buffer_bytes(range->runs[i]);
+    cursor_room room = slicer_cursor_room(range);
+    size_t strand_bytes = slicer_strand_bytes(range->run_count) + room.disk_bytes + room.memory_bytes;
     TRY(pool_fit_workspace(
         memory, node, size_max(options->desk_bytes, sorting_bytes(&options->sizes, capacity)), desk, err));
     if (sorting_bytes(&options->sizes, capacity) + strand_bytes > desk->bytes)

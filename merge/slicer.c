@@ -25,6 +25,33 @@ size_t slicer_strand_bytes(size_t run_count)
     return run_count * (sizeof(strand) + sizeof(strand *));
 }
 
+static bool are_rows_long(const run_context *context, run_position size)
+{
+    return (merge_weight(size) / size_max(size.rows, 1) + 1) * LONG_ROWS_PER_SEGMENT > context->segment_bytes;
+}
+
+/* The buffer that the cursors share, if they are lean; else 0. */
+static size_t shared_buffer_bytes(const merge_range *range)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < range->run_count; i++)
+        bytes = size_max(bytes, range->runs[i]->largest_bulky_bytes);
+    return bytes && !range->runs[0]->context->merges_ties_at_once &&
+                   are_rows_long(range->runs[0]->context, merge_range_size(range))
+               ? bytes + SLACK_BYTES
+               : 0;
+}
+
+cursor_room slicer_cursor_room(const merge_range *range)
+{
+    size_t shared_bytes = shared_buffer_bytes(range);
+    cursor_room room = {shared_bytes, 0};
+    for (run *const *next = range->runs; next < range->runs + range->run_count; next++)
+        *((*next)->disk_bytes ? &room.disk_bytes : &room.memory_bytes) +=
+            (shared_bytes ? cursor_lean_bytes : cursor_buffer_bytes)(*next);
+    return room;
+}
+
 size_t slicer_capacity(size_t most_slice_rows, size_t run_count)
 {
     return 5 * most_slice_rows / 2 + run_count;
@@ -37,16 +64,19 @@ void slicer_open(slicer *self, const slicer_options *options, const merge_range 
     self->strands = (strand *)(void *)strand_memory;
     self->active = (strand **)(self->strands + range->run_count);
     self->strand_count = range->run_count;
-    uint8_t *buffers = (uint8_t *)(self->active + range->run_count);
+    size_t shared_bytes = shared_buffer_bytes(range);
+    uint8_t *shared = (uint8_t *)(self->active + range->run_count), *buffers = shared + shared_bytes;
+    self->is_lean = shared_bytes != 0;
     for (size_t i = 0; i < range->run_count; i++) {
         cursor_open(&self->strands[i].reading, range->runs[i], buffers, &self->decoder);
-        buffers += cursor_buffer_bytes(range->runs[i]);
+        if (self->is_lean)
+            cursor_make_lean(&self->strands[i].reading, shared);
+        buffers += (self->is_lean ? cursor_lean_bytes : cursor_buffer_bytes)(range->runs[i]);
     }
 }
 
 void slicer_close(slicer *self)
 {
-
     self->strand_count = 0;
     segment_decoder_free(&self->decoder);
 }
@@ -101,8 +131,7 @@ status slicer_seek(slicer *self, const merge_cut *first, const merge_cut *end, r
     size_t row_bytes = merge_weight(*size) / size_max(size->rows, 1) + 1, disk_runs = 0;
     for (size_t i = 0; i < self->active_count; i++)
         disk_runs += self->active[i]->reading.source->disk_bytes != 0;
-    self->has_long_rows =
-        disk_runs > 1 && row_bytes * LONG_ROWS_PER_SEGMENT > self->options.context->segment_bytes;
+    self->has_long_rows = self->is_lean || (disk_runs > 1 && are_rows_long(self->options.context, *size));
     self->rungs = self->contributors = 0;
     size_t cached_rows = self->options.slice_bytes / row_bytes;
     self->target_rows = size_min(size_max(cached_rows, LEAST_ROWS_PER_RUN * self->active_count),

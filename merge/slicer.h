@@ -17,6 +17,7 @@ typedef struct strand {
     size_t task_first_fence, task_end_fence;
     size_t first, count; /* Its rows in the slice being gathered. */
     size_t count_in_now; /* Those of them in the cursor's first view. */
+    size_t shared_bytes; /* On the ladder: of its next key with that of the rung above. */
 } strand;
 
 typedef struct slicer_options {
@@ -38,13 +39,19 @@ typedef struct slicer {
     size_t target_rows;
     strand *pilot; /* Its row `pilot_rows` is the next bound. */
     size_t pilot_rows;
-    size_t contributors; /* The runs that have rows in the last slice. */
-    bool has_long_rows;  /* See ladder.h. */
+    size_t contributors;         /* The runs that have rows in the last slice. */
+    bool is_lean, has_long_rows; /* See ladder.h. */
     size_t rungs;
 } slicer;
 
 /* The memory that slicer_open needs, before the cursors' buffers. */
 size_t slicer_strand_bytes(size_t run_count);
+/* Those buffers, for the runs that are on disk and for the others. */
+typedef struct cursor_room {
+    size_t disk_bytes, memory_bytes;
+} cursor_room;
+
+cursor_room slicer_cursor_room(const merge_range *range);
 /* The rows that its kernel must take. */
 size_t slicer_capacity(size_t most_slice_rows, size_t run_count);
 

@@ -1,12 +1,14 @@
 #include "run/cursor.h"
 
-#include "run/segment.h"
 #include "run/sort.h"
 
 #include <stdlib.h>
 
 /* Segments are small enough for the cache; reading ahead keeps the disk's own reads large. */
 constexpr size_t PREFETCH_BYTES = 2 * MIB;
+
+/* What a lean cursor shows of a bulky entry. */
+constexpr size_t START_BYTES = 4 * KIB;
 
 /* How far the first step of a search goes, if its answer should be near. */
 constexpr size_t NEAR_FENCES = 4;
@@ -31,10 +33,21 @@ static size_t view_buffer_bytes(const run *source)
     return bytes ? bytes + SLACK_BYTES : 0;
 }
 
+static size_t buffer_bytes(const run *source, bool is_lean)
+{
+    size_t oversize_bytes =
+        size_max(source->largest_segment_bytes, is_lean ? 0 : source->largest_bulky_bytes);
+    return 2 * view_buffer_bytes(source) + (oversize_bytes ? oversize_bytes + SLACK_BYTES : 0);
+}
+
 size_t cursor_buffer_bytes(const run *source)
 {
-    return 2 * view_buffer_bytes(source) +
-           (source->largest_segment_bytes ? source->largest_segment_bytes + SLACK_BYTES : 0);
+    return buffer_bytes(source, false);
+}
+
+size_t cursor_lean_bytes(const run *source)
+{
+    return buffer_bytes(source, true);
 }
 
 void cursor_open(cursor *self, const run *source, uint8_t *buffers, segment_decoder *decoder)
@@ -47,7 +60,6 @@ void cursor_open(cursor *self, const run *source, uint8_t *buffers, segment_deco
 
 static void view_clear(view *self)
 {
-
     *self = (view){.buffer = self->buffer};
 }
 
@@ -73,6 +85,7 @@ static bool checksum_holds(const segment_header *header, const uint8_t *stored)
     return segment_checksum(header, parts, 3) == header->checksum;
 }
 
+/* The body may bring the next header along, into the slack behind it. */
 static status read_segment(cursor *self, const segment_header *header, scratch_extent body, uint8_t *plain,
                            error *err)
 {
@@ -82,6 +95,11 @@ static status read_segment(cursor *self, const segment_header *header, scratch_e
     if (!stored)
         return error_no_memory(err);
     TRY(scratch_read(self->source->context->temp, body, stored, err));
+    if (body.bytes > header->stored_bytes) {
+        memcpy(&self->ahead, stored + header->stored_bytes, sizeof self->ahead);
+        self->ahead_place =
+            (scratch_extent){body.offset + header->stored_bytes, sizeof self->ahead, body.file};
+    }
     if (!checksum_holds(header, stored))
         return run_refuse_damage(err);
     if (header->codec == CODEC_NONE)
@@ -117,29 +135,98 @@ static const stretch *present_stretch(const cursor *self)
     return run_stretch(self->source, self->stretch);
 }
 
+static size_t most_ordinary_bytes(const run *source)
+{
+    return size_max(source->context->segment_bytes, source->largest_segment_bytes);
+}
+
 static status read_header(cursor *self, segment_header *header, error *err)
 {
     const run *source = self->source;
     scratch_extent whole = present_stretch(self)->extent;
     prefetch(self, whole);
-    TRY(scratch_read(source->context->temp,
-                     (scratch_extent){whole.offset + self->offset, sizeof *header, whole.file},
-                     (uint8_t *)header, err));
+    scratch_extent place = {whole.offset + self->offset, sizeof *header, whole.file},
+                   ahead = self->ahead_place;
+    if (ahead.bytes && ahead.offset == place.offset && ahead.file == place.file)
+        *header = self->ahead;
+    else
+        TRY(scratch_read(source->context->temp, place, (uint8_t *)header, err));
     if (segment_span_bytes(header) > whole.bytes - self->offset ||
         header->stored_bytes > header->plain_bytes ||
-        header->plain_bytes > size_max(source->context->segment_bytes, source->largest_segment_bytes) ||
+        header->plain_bytes > size_max(most_ordinary_bytes(source), source->largest_bulky_bytes) ||
         !header->stored_bytes || (header->codec == CODEC_NONE && header->stored_bytes != header->plain_bytes))
         return run_refuse_damage(err);
     return STATUS_OK;
 }
 
-/* Leaves the cursor behind the segment. */
-static status read_body(cursor *self, const segment_header *header, uint8_t *plain, error *err)
+/* Moves behind the segment, and tells where its body lies. */
+static scratch_extent pass_segment(cursor *self, const segment_header *header)
 {
     scratch_extent whole = present_stretch(self)->extent;
     scratch_extent body = {whole.offset + self->offset + sizeof *header, header->stored_bytes, whole.file};
     self->offset += segment_span_bytes(header);
+    return body;
+}
+
+static status read_body(cursor *self, const segment_header *header, uint8_t *plain, error *err)
+{
+    static_assert(sizeof *header <= SLACK_BYTES);
+    scratch_extent body = pass_segment(self, header);
+    if (!header->padding_bytes && self->offset + sizeof *header <= present_stretch(self)->extent.bytes)
+        body.bytes += sizeof *header;
     return read_segment(self, header, body, plain, err);
+}
+
+static status read_bulky_part(const cursor *self, size_t offset, size_t bytes, uint8_t *to, error *err)
+{
+    scratch_extent part = {self->bulky_body.offset + offset, bytes, self->bulky_body.file};
+    return scratch_read(self->source->context->temp, part, to, err);
+}
+
+static status load_start(cursor *self, const segment_header *header, view *into, error *err)
+{
+    self->bulky = *header;
+    self->bulky_body = pass_segment(self, header);
+    self->fence++;
+    size_t bytes = size_min(START_BYTES, self->source->context->segment_bytes);
+    TRY(read_bulky_part(self, 0, bytes, into->buffer, err));
+    *into = (view){into->buffer, into->buffer + bytes, into->buffer, .is_start = true};
+    span key = cursor_key(self);
+    return (size_t)(key.data - into->at) + key.bytes <= header->stored_bytes ? STATUS_OK
+                                                                             : run_refuse_damage(err);
+}
+
+status cursor_read_key(cursor *self, size_t offset, span *part, error *err)
+{
+    span key = cursor_key(self);
+    size_t shown_bytes = size_min(key.bytes, (size_t)(self->now.end - key.data));
+    if (offset < shown_bytes || offset == key.bytes) {
+        size_t skipped = size_min(offset, shown_bytes);
+        *part = (span){key.data + skipped, shown_bytes - skipped};
+        return STATUS_OK;
+    }
+    *part = (span){self->next.buffer, size_min(key.bytes - offset, self->source->context->segment_bytes)};
+    return read_bulky_part(self, (size_t)(key.data - self->now.at) + offset, part->bytes, self->next.buffer,
+                           err);
+}
+
+static status read_bulky_row(cursor *self, row *read, error *err)
+{
+    TRY(read_segment(self, &self->bulky, self->bulky_body, self->shared, err));
+    entry_read(self->source->context->layout, self->shared, read);
+    return STATUS_OK;
+}
+
+ALWAYS_INLINE status read_row(cursor *self, row *read, const uint8_t **after, error *err)
+{
+    *after =
+        self->now.is_start ? self->now.end : entry_read(self->source->context->layout, self->now.at, read);
+    return UNLIKELY(self->now.is_start) ? read_bulky_row(self, read, err) : STATUS_OK;
+}
+
+status cursor_read_row(cursor *self, row *read, const uint8_t **after, error *err)
+{
+    return read_row(self, read, after, err);
 }
 
 status cursor_read_piece(cursor *self, size_t fence_index, size_t *used_bytes, const uint8_t **entries,
@@ -152,7 +239,7 @@ status cursor_read_piece(cursor *self, size_t fence_index, size_t *used_bytes, c
     segment_header header;
     TRY(read_header(self, &header, err));
     *entries = nullptr;
-    if (*used_bytes + header.plain_bytes + SLACK_BYTES > cursor_buffer_bytes(self->source))
+    if (*used_bytes + header.plain_bytes + SLACK_BYTES > buffer_bytes(self->source, self->shared))
         return STATUS_OK;
     uint8_t *plain = self->oversize - 2 * view_buffer_bytes(self->source) + *used_bytes;
     *used_bytes += header.plain_bytes;
@@ -196,6 +283,8 @@ static status load_segment(cursor *self, view *into, bool oversize_allowed, erro
     const run *source = self->source;
     segment_header header;
     TRY(read_header(self, &header, err));
+    if (self->shared && header.plain_bytes > most_ordinary_bytes(source))
+        return load_start(self, &header, into, err);
     uint8_t *plain = into->buffer;
     if (header.plain_bytes > source->context->segment_bytes) {
         if (!oversize_allowed)
@@ -390,7 +479,8 @@ status cursor_seek(cursor *self, const fence_search *found, run_position *positi
         if (self->now.at == self->now.end)
             TRY(cursor_fill(self, err));
         row next;
-        const uint8_t *after = entry_read(source->context->layout, self->now.at, &next);
+        const uint8_t *after;
+        TRY(read_row(self, &next, &after, err));
         if (!is_before(row_key(&next), position->rows, cut))
             break;
         self->now.at = after;

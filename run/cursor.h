@@ -1,15 +1,20 @@
 /* Reads a run from any key on. A cursor shows two views of whole entries, so that the rows of one slice
  * stay valid while it moves from one to the next. In memory a view is a stretch; on disk, a checked
- * segment; and of a piece that is not sorted, a sorted copy. */
+ * segment; and of a piece that is not sorted, a sorted copy.
+ *
+ * A *lean* cursor has no room for a bulky entry. It shows only the start, and reads the whole into a buffer
+ * that it shares with others. */
 #ifndef RUN_CURSOR_H
 #define RUN_CURSOR_H
 
 #include "run/run.h"
+#include "run/segment.h"
 
 typedef struct view {
     const uint8_t *at, *end;
     uint8_t *buffer;  /* Of segment_bytes. */
     bool is_oversize; /* It shows a larger segment, in the cursor's one buffer for those. */
+    bool is_start;    /* It shows only the start of a bulky entry. */
 } view;
 
 /* What one worker's cursors share. All zero to start with. */
@@ -29,6 +34,11 @@ typedef struct cursor {
     uint64_t offset, prefetched_offset;
     size_t fence; /* The same in a binned run. */
     fence prefetch_limit;
+    segment_header ahead; /* That came with the segment before it; and where it lies, if it has any bytes. */
+    scratch_extent ahead_place;
+    uint8_t *shared;      /* Null unless it is lean. */
+    segment_header bulky; /* Of the entry whose start is shown, and where that lies. */
+    scratch_extent bulky_body;
 } cursor;
 
 /* A place between two rows of a run: after all lower keys, and those equal keys among its first `tied_rows`.
@@ -59,6 +69,13 @@ size_t segment_decoder_piece_bytes(const run *source);
 size_t cursor_buffer_bytes(const run *source);
 /* Starts at the run's first row. */
 void cursor_open(cursor *self, const run *source, uint8_t *buffers, segment_decoder *decoder);
+/* The same for a lean one. `shared` has room for the run's bulky entries, and SLACK_BYTES. Its rows are read
+ * with cursor_read_row, and it cannot look ahead. */
+size_t cursor_lean_bytes(const run *source);
+static inline void cursor_make_lean(cursor *self, uint8_t *shared)
+{
+    self->shared = shared;
+}
 
 /* Moves to the cut of a finished search. It reads nothing before the fence `fence_index`, nor past the first
  * fence that follows the cut for certain. */
@@ -72,6 +89,20 @@ status cursor_read_piece(cursor *self, size_t fence_index, size_t *used_bytes, c
                          error *err);
 /* Makes `now` show entries. The run must have more. */
 status cursor_fill(cursor *self, error *err);
+/* Points a row at the first entry of `now`, and sets `after` to what follows it there. A bulky one is valid
+ * until the next is read by any cursor that shares the buffer. */
+status cursor_read_row(cursor *self, row *read, const uint8_t **after, error *err);
+/* That entry's key. If only its start is shown, the rest is not there to be read. */
+static inline span cursor_key(const cursor *self)
+{
+    row head;
+    entry_read((entry_layout){self->source->context->layout.overlap_mask, false}, self->now.at, &head);
+    return row_key(&head);
+}
+
+/* Some of that key from `offset` on, valid until the next call; nothing at its end. It is checked only when
+ * the row is read. */
+status cursor_read_key(cursor *self, size_t offset, span *part, error *err);
 static inline span cursor_view(const cursor *self)
 {
     return (span){self->now.at, (size_t)(self->now.end - self->now.at)};

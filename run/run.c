@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* A smaller run gives back its space all at once: each release takes its file's lock from the writer. */
+constexpr size_t LEAST_RELEASED_SEGMENTS = 8;
+
 status run_create(const run_context *context, run **created, error *err)
 {
     *created = calloc(1, sizeof **created);
@@ -90,6 +93,7 @@ status run_append(run *self, run *later, error *err)
     self->disk_bytes += later->disk_bytes;
     self->largest_entry_bytes = size_max(self->largest_entry_bytes, later->largest_entry_bytes);
     self->largest_segment_bytes = size_max(self->largest_segment_bytes, later->largest_segment_bytes);
+    self->largest_bulky_bytes = size_max(self->largest_bulky_bytes, later->largest_bulky_bytes);
     self->largest_piece_bytes = size_max(self->largest_piece_bytes, later->largest_piece_bytes);
     self->most_piece_rows = size_max(self->most_piece_rows, later->most_piece_rows);
     self->is_binned |= later->is_binned;
@@ -125,7 +129,7 @@ void run_thin(run *self)
 
 void run_release(const run *self, size_t first_fence, size_t end_fence)
 {
-    if (first_fence >= end_fence || !self->disk_bytes)
+    if (first_fence >= end_fence || self->disk_bytes < LEAST_RELEASED_SEGMENTS * self->context->segment_bytes)
         return;
     fence first = *run_fence(self, first_fence);
     fence end = run_fence_or_end(self, end_fence);

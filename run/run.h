@@ -36,6 +36,7 @@ typedef struct run_context {
     run_rekeying rekeying;
     bins *binning;
     key_packing packing;
+    bool merges_ties_at_once;  /* Rows of one key must be in one slice. */
     size_t spare_desk_bytes;   /* What a merge leaves of a desk, for the cursors of binned runs. */
     atomic_bool drops_keys;    /* Segments that are not compressed go to disk as bare records. */
     size_t segment_bytes;      /* The unit of checksums, compression and reads. */
@@ -84,6 +85,7 @@ typedef struct run {
     uint64_t memory_bytes, disk_bytes;
     size_t largest_entry_bytes;   /* Of those larger than a segment; else 0. */
     size_t largest_segment_bytes; /* Of those on disk that are larger than the context's; else 0. */
+    size_t largest_bulky_bytes;   /* Not counted there: of those that are one entry, and many times larger. */
     size_t index_bytes;           /* Charged to the pool. */
     size_t largest_piece_bytes;   /* Of those that are not sorted, as entries. */
     size_t most_piece_rows;       /* Of those, on disk. */

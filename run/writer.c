@@ -10,6 +10,8 @@ constexpr size_t BLOCK_ALIGNMENT = 4096;
 constexpr size_t LEAST_PADDED_BYTES = 16 * BLOCK_ALIGNMENT;
 constexpr size_t MOST_STRETCH_BYTES = GIB;
 constexpr size_t UNPACKED_ROWS = 512;
+/* An entry of more segments' worth than this is bulky: a merge may leave it on disk until its turn. */
+constexpr size_t BULKY_SEGMENTS = 3;
 
 struct run_writer {
     const run_context *context;
@@ -219,7 +221,10 @@ static void fence_segment(run_writer *self, const row *first)
 static void note_lone_entry(run *current, size_t bytes)
 {
     current->largest_entry_bytes = size_max(current->largest_entry_bytes, bytes);
-    current->largest_segment_bytes = size_max(current->largest_segment_bytes, bytes);
+    size_t *largest = bytes > BULKY_SEGMENTS * current->context->segment_bytes
+                          ? &current->largest_bulky_bytes
+                          : &current->largest_segment_bytes;
+    *largest = size_max(*largest, bytes);
 }
 
 /* Stages the rows as one segment, which may be larger than others but is small beside a write. */

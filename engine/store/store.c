@@ -72,6 +72,7 @@ status store_create(const store_options *options, store **created, error *err)
                     .counts = options->counts,
                     .binning = &self->binning,
                     .packing = sizes->merge.unpacks ? wanted->packing : (key_packing){},
+                    .merges_ties_at_once = wanted->prune.unique != UNIQUE_NONE,
                     .spare_desk_bytes =
                         wanted->window_rows ? 0 : sizes->desk_bytes - merger_desk_bytes(&sizes->merge),
                     .compression = wanted->limits.compression,

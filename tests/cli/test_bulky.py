@@ -1,0 +1,47 @@
+"""Records many times as large as a segment, which a merge leaves on disk until their turn."""
+
+import random
+
+from support import ProgramTest, seeded
+
+
+def branching_keys(rng, count, most_bytes):
+    """Each is a start of an earlier one, and a new end: they share prefixes of all lengths, and some are equal."""
+    keys = [""]
+    for _ in range(count):
+        stem = rng.choice(keys)
+        stem = stem[:rng.choice([len(stem), rng.randint(0, len(stem))])]
+        keys.append(stem + "".join(rng.choices("ab", k=rng.choice([0, 1, rng.randint(0, most_bytes - len(stem))]))))
+        keys[-1] = keys[-1][:most_bytes]
+    rng.shuffle(keys)
+    return keys
+
+
+class Bulky(ProgramTest):
+    def test_runs_whose_records_exceed_the_memory_take_one_pass(self):
+        rng = random.Random(1)
+        lines = [b"x" * rng.choice([0, 999_000]) + rng.randbytes(8).hex().encode() for _ in range(40)]
+        lines = [line.ljust(1_000_000, b"y") + b"\n" for line in lines]
+        self.write("in", b"".join(lines))
+        result = self.numasort("in", "-S32M", "--run-rows=1", "--compress-temp=none", stats=True)
+        self.assert_output(result, b"".join(sorted(lines)))
+        self.assertEqual(result.stats["runs_spilled"], len(lines))
+        self.assertLess(result.stats["bytes_spilled"], 1.01 * len(result.output))
+
+    @seeded(24)
+    def test_keys_that_share_long_prefixes(self, rng):
+        keys = branching_keys(rng, rng.choice([20, 150]), rng.choice([300, 6000]))
+        rows = [f"{key}k,{serial}\n" for serial, key in enumerate(keys)]
+        ordered = sorted(rows, key=lambda row: row.split(",")[0])
+        firsts = {row.split(",")[0]: row for row in reversed(ordered)}
+        args, given, want = rng.choice([
+            ([], [key + "\n" for key in keys], [key + "\n" for key in sorted(keys)]),
+            (["--by=k text"], ["k,v\n", *rows], ["k,v\n", *ordered]),
+            (["--by=k text", "--top=7"], ["k,v\n", *rows], ["k,v\n", *ordered[:7]]),
+            (["--by=k text", "--unique"], ["k,v\n", *rows], ["k,v\n", *reversed(firsts.values())]),
+            (["--by=k text", "--partitions=3", "--departition=concat"], ["k,v\n", *rows], ["k,v\n", *ordered]),
+        ])
+        result = self.numasort(*args, "--spill=always", f"--run-rows={rng.choice([1, 3, 20])}", f"--threads={rng.randint(1, 3)}",
+                               stdin="".join(given), env={"NUMASORT_BLOCK_BYTES": str(rng.choice([32, 100, 1000]))}, stats=True)
+        self.assert_output(result, "".join(want))
+        self.assertGreater(result.stats["runs_spilled"], 0)
