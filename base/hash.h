@@ -15,6 +15,12 @@ typedef struct fingerprint {
 uint64_t hash_bytes(span data, uint64_t seed);
 fingerprint hash_fingerprint(span data);
 
+/* Negative, zero or positive. */
+static inline int fingerprint_compare(fingerprint a, fingerprint b)
+{
+    return a.low != b.low ? (a.low > b.low) - (a.low < b.low) : (a.high > b.high) - (a.high < b.high);
+}
+
 static inline bool fingerprint_equal(fingerprint a, fingerprint b)
 {
     return ((a.low ^ b.low) | (a.high ^ b.high)) == 0;

@@ -127,7 +127,9 @@ void format_destroy(format *self)
 
 status format_open_source(const format *self, const char *path, format_input *input, error *err)
 {
-    return input->source ? STATUS_OK : source_open(path, &self->options.source, &input->source, err);
+    source_options options = self->options.source;
+    options.known = input->known;
+    return input->source ? STATUS_OK : source_open(path, &options, &input->source, err);
 }
 
 status format_become(format *self, format_kind kind, error *err)
@@ -168,8 +170,10 @@ static status correct_guess(format *self, const char *path, format_input *input,
 status format_open(format *self, size_t index, const char *path, source *given, format_input *input,
                    error *err)
 {
-    *input =
-        (format_input){.source = given, .line_end = {(char)self->dialect.terminator}, .line_end_bytes = 1};
+    *input = (format_input){.source = given,
+                            .line_end = {(char)self->dialect.terminator},
+                            .line_end_bytes = 1,
+                            .known = self->options.glances ? &self->options.glances[index] : nullptr};
     bool is_new = index >= self->opened_count;
     status result = correct_guess(self, path, input, err);
     if (result == STATUS_OK)

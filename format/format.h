@@ -54,6 +54,7 @@ typedef struct format_options {
     bool writes_groups, writes_arrow; /* Some output is a Parquet or Arrow file; the latter. */
     uint64_t row_group_rows;          /* 0 if not given. */
     size_t threads;
+    const glance *glances; /* One for each input, or null. */
 } format_options;
 
 /* Whether the size of the stored input tells how much there is to sort. */
@@ -79,7 +80,8 @@ typedef struct format_input {
     uint64_t footer_bytes; /* A source of known size has been narrowed to leave these out. */
     char line_end[3];      /* What a last record that lacks one is given: line_end_bytes of it, maybe none. */
     size_t line_end_bytes;
-    bool marks_end; /* A last block is given `line_end` even if it has nothing else. */
+    bool marks_end;      /* A last block is given `line_end` even if it has nothing else. */
+    const glance *known; /* While it is opened. */
 } format_input;
 
 /* Opens input number `index` and reads its head. Inputs are first opened in order, by one thread at a time,

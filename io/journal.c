@@ -306,12 +306,14 @@ static status settle(const journal *self, const journal_contents *contents, bool
     const journal_entry *last = &contents->entries[contents->count - 1];
     occupant found = NOBODY;
     TRY(find_occupant(home, last->target, last, &found, err));
+    done->has_settled = true;
     if (is_complete || found == NEW_FILE) {
         finish(self, home, contents, (spreader){});
         return STATUS_OK;
     }
     TRY(undo(home, contents, err));
-    *done = (recovery){journal_has_parts(contents), contents->replaces_input};
+    done->restored_parts = journal_has_parts(contents);
+    done->replaced_input = contents->replaces_input;
     return STATUS_OK;
 }
 

@@ -56,6 +56,7 @@ void journal_end(journal *self, const journal_contents *contents, spreader remov
 void journal_abort(journal *self, const journal_contents *contents, error *err);
 
 typedef struct recovery {
+    bool has_settled;    /* Files may have been renamed or removed. */
     bool restored_parts; /* Some may have had no name until now. */
     bool replaced_input; /* The killed job had read what it was replacing. */
 } recovery;

@@ -33,8 +33,12 @@ const char *origin_name_of_path(const char *path)
     return is_standard_input(path) ? "standard input" : path;
 }
 
-static status examine(const char *path, struct stat *facts, error *err)
+static status examine(const char *path, const glance *known, struct stat *facts, error *err)
 {
+    if (glance_tells(known)) {
+        *facts = glance_facts(known);
+        return STATUS_OK;
+    }
     const char *name = origin_name_of_path(path);
     if ((is_standard_input(path) ? fstat(STDIN_FILENO, facts) : stat(path, facts)) != 0)
         return error_system(err, errno, "cannot open %s", name);
@@ -85,12 +89,12 @@ static status measure(const char *path, uint64_t file_bytes, uint64_t *base, uin
     return STATUS_OK;
 }
 
-status origin_probe(const char *path, uint64_t *stored_bytes, error *err)
+status origin_probe(const char *path, const glance *known, uint64_t *stored_bytes, error *err)
 {
     struct stat facts;
     uint64_t base;
     *stored_bytes = SOURCE_SIZE_UNKNOWN;
-    TRY(examine(path, &facts, err));
+    TRY(examine(path, known, &facts, err));
     if (!is_standard_input(path) && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0)
         return error_system(err, errno, "cannot open %s", path);
     return has_true_size(path, &facts) ? measure(path, (uint64_t)facts.st_size, &base, stored_bytes, err)
@@ -137,17 +141,34 @@ static status copy_if_tiny(origin *self, const char *path, const struct stat *fa
     return STATUS_OK;
 }
 
-status origin_open(origin *self, const char *path, first_seen *seen, error *err)
+static int open_input(const char *path, const struct stat *facts, const stop_latch *stop)
+{
+    /* With a latch, the wait for a FIFO's writer moves to the first read, which can be stopped. */
+    int flags = O_RDONLY | O_NOCTTY | (S_ISFIFO(facts->st_mode) && stop ? O_NONBLOCK : 0);
+    int fd = database_guard_take(facts);
+    return fd >= 0 ? fd : system_open(path, flags, 0, stop);
+}
+
+status origin_read_start(const char *path, const glance *known, uint8_t *data, size_t capacity, size_t *got,
+                         error *err)
+{
+    struct stat facts;
+    TRY(examine(path, known, &facts, err));
+    int fd = open_input(path, &facts, nullptr);
+    if (fd < 0)
+        return error_system(err, errno, "cannot open %s", path);
+    status result = system_read_at(fd, path, data, capacity, 0, got, err);
+    database_guard_close(fd);
+    return result;
+}
+
+status origin_open(origin *self, const char *path, const glance *known, first_seen *seen, error *err)
 {
     struct stat facts;
     self->is_standard_input = is_standard_input(path);
-    TRY(examine(path, &facts, err));
+    TRY(examine(path, known, &facts, err));
 
-    /* With a latch, the wait for a FIFO's writer moves to the first read, which can be stopped. */
-    int flags = O_RDONLY | O_NOCTTY | (S_ISFIFO(facts.st_mode) && self->stop ? O_NONBLOCK : 0);
-    self->fd = self->is_standard_input ? STDIN_FILENO : database_guard_take(&facts);
-    if (self->fd < 0)
-        self->fd = system_open(path, flags, 0, self->stop);
+    self->fd = self->is_standard_input ? STDIN_FILENO : open_input(path, &facts, self->stop);
     if (self->fd >= 0)
         TRY(copy_if_tiny(self, path, &facts, seen, err));
     if (self->copy)

@@ -24,10 +24,13 @@ origin origin_make(const char *name, const stop_latch *stop);
 origin origin_of_memory(const char *name, span contents);
 /* "standard input" for "-". */
 const char *origin_name_of_path(const char *path);
-/* As source_probe. */
-status origin_probe(const char *path, uint64_t *stored_bytes, error *err);
-/* `seen` may be null. Close it also after a failure. */
-status origin_open(origin *self, const char *path, first_seen *seen, error *err);
+/* As source_probe. `known` may be null. */
+status origin_probe(const char *path, const glance *known, uint64_t *stored_bytes, error *err);
+/* `known` and `seen` may be null. Close it also after a failure. */
+status origin_open(origin *self, const char *path, const glance *known, first_seen *seen, error *err);
+/* Reads the first bytes of a regular file, unwatched. */
+status origin_read_start(const char *path, const glance *known, uint8_t *data, size_t capacity, size_t *got,
+                         error *err);
 void origin_close(origin *self);
 
 /* Of a known size: moves to `start`, and ends it at `end`. Both are cut to what there is. */

@@ -2,6 +2,7 @@
  * the last. Where the chain allows, they only note what to do, and leave the work to source_fill. */
 #include "io/source.h"
 
+#include "io/codec_magic.h"
 #include "io/foreign.h"
 #include "io/origin.h"
 #include "io/transcoder.h"
@@ -13,6 +14,9 @@ constexpr size_t BESIDE_WINDOW_BYTES = MIB;
 constexpr size_t CONVERSION_ROOM_BYTES = 64 * KIB;
 /* Counted for all compressed input, since its header cannot show whether a BOM follows. */
 constexpr size_t CONVERSION_BYTES = TRANSCODER_BYTES + CONVERSION_ROOM_BYTES;
+
+/* Enough for any header that tells a decoder's needs, unless a frame to be skipped comes first. */
+constexpr size_t PROBED_BYTES = 4 * KIB;
 
 struct source {
     origin origin;
@@ -107,7 +111,7 @@ status source_open(const char *path, const source_options *options, source **ope
     SCOPED(source) *self = source_create(origin_name_of_path(path), options);
     if (!self)
         return error_no_memory(err);
-    TRY(origin_open(&self->origin, path, options->seen, err));
+    TRY(origin_open(&self->origin, path, options->known, options->seen, err));
     TRY(add_decompression(self, path, options, err));
     const char *encoding = nullptr;
     if (options->encoding || (!options->binary && !options->raw))
@@ -124,21 +128,27 @@ status source_open(const char *path, const source_options *options, source **ope
 
 status source_probe(const char *path, uint64_t *stored_bytes, error *err)
 {
-    return origin_probe(path, stored_bytes, err);
+    return origin_probe(path, nullptr, stored_bytes, err);
 }
 
-status source_probe_decoder(const char *path, size_t *bytes, error *err)
+status source_probe_decoder(const char *path, const glance *known, size_t *bytes, error *err)
 {
     uint64_t stored_bytes;
     *bytes = 0;
-    TRY(origin_probe(path, &stored_bytes, err));
+    TRY(origin_probe(path, known, &stored_bytes, err));
     if (stored_bytes == SOURCE_SIZE_UNKNOWN || strcmp(path, "-") == 0)
         return STATUS_OK;
     const source_options options = {};
     SCOPED(source) *self = source_create(path, &options);
     if (!self)
         return error_no_memory(err);
-    TRY(origin_open(&self->origin, path, nullptr, err));
+    uint8_t start[PROBED_BYTES];
+    span shown = {start, 0};
+    TRY(origin_read_start(path, known, start, sizeof start, &shown.bytes, err));
+    if (magic_find(shown).role == MEMBER_SKIPPABLE)
+        TRY(origin_open(&self->origin, path, known, nullptr, err));
+    else
+        self->origin = origin_of_memory(self->name, shown);
     TRY(add_decompression(self, path, &options, err));
     if (source_is_decoded(self)) {
         status result = unpacker_probe(&self->unpacker, err);

@@ -12,6 +12,7 @@
 #include "base/scoped.h"
 #include "base/stop.h"
 #include "io/first_seen.h"
+#include "io/glance.h"
 
 #define SOURCE_SIZE_UNKNOWN UINT64_MAX
 
@@ -30,6 +31,7 @@ typedef struct source_options {
     bool owns_process; /* There is no host program, so limits may be set for the whole process. */
     first_seen *seen;  /* Holds each opening of a file to the first. May be null. */
     const stop_latch *stop;
+    const glance *known; /* An earlier look at the path, or null. */
 } source_options;
 
 /* Makes bytes on demand. `got` is 0 only at the end. */
@@ -118,6 +120,6 @@ bool source_cuts_last_record(const source *self);
 status source_probe(const char *path, uint64_t *stored_bytes, error *err);
 /* What source_decoder_bytes would give, from the first header of a named regular file, which it opens; 0 for
  * anything else. It allocates no window, and leaves damage for source_open to report. */
-status source_probe_decoder(const char *path, size_t *bytes, error *err);
+status source_probe_decoder(const char *path, const glance *known, size_t *bytes, error *err);
 
 #endif

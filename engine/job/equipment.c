@@ -8,7 +8,7 @@
 constexpr size_t PROCESS_GROWTH_BYTES = 3 * MIB;
 constexpr size_t LIBRARY_BYTES = MIB;
 constexpr size_t COLLATION_TABLE_BYTES = 4 * MIB;
-constexpr size_t INPUT_STATE_BYTES = 256;
+constexpr size_t INPUT_STATE_BYTES = 320;
 /* For outputs, the checkpoint, and what libraries open in passing. */
 constexpr size_t SPARE_DESCRIPTORS = 16;
 constexpr size_t LEAST_SCRATCH_DESCRIPTORS = 4;

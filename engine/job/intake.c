@@ -1,5 +1,7 @@
 #include "engine/job/intake.h"
 
+#include "io/origin.h"
+
 /* A smaller file is taken to be plain unless its name says otherwise, which saves opening it twice. */
 constexpr size_t LEAST_PROBED_BYTES = 64 * KIB;
 /* For a pipe that cannot be looked at yet. */
@@ -13,7 +15,7 @@ static status probe_inputs(intake *self, const plan *wanted, error *err)
     for (size_t i = 0; i < plan_input_count(wanted); i++) {
         const char *path = plan_paths(wanted)[i];
         uint64_t *bytes = &self->stored_bytes[i];
-        TRY(source_probe(path, bytes, err));
+        TRY(origin_probe(path, plan_glance(wanted, i), bytes, err));
         bool is_unknown = *bytes == SOURCE_SIZE_UNKNOWN;
         self->input_bytes = is_unknown || self->input_bytes == SOURCE_SIZE_UNKNOWN
                                 ? SOURCE_SIZE_UNKNOWN
@@ -23,7 +25,7 @@ static status probe_inputs(intake *self, const plan *wanted, error *err)
             continue;
         size_t decoder_bytes = is_unknown ? UNSEEN_DECODER_BYTES : 0;
         if (!is_unknown && (*bytes >= LEAST_PROBED_BYTES || codec_of_path(path, nullptr) != CODEC_NONE))
-            TRY(source_probe_decoder(path, &decoder_bytes, err));
+            TRY(source_probe_decoder(path, plan_glance(wanted, i), &decoder_bytes, err));
         self->decoder_bytes = size_max(self->decoder_bytes, decoder_bytes);
     }
     return STATUS_OK;

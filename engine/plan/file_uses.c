@@ -73,14 +73,18 @@ static status identify_missing(const char *path, fingerprint *identity, error *e
     return buffer_status(&names, err);
 }
 
-/* Sets `target` to where the path's links lead. */
-static status identify(file_use *use, const char *path, buffer *target, struct stat *facts, error *err)
+/* Sets the empty `target` to where the path's links lead. */
+static status identify(file_use *use, const char *path, const glance *known, buffer *target,
+                       struct stat *facts, error *err)
 {
     use->state = FILE_EXEMPT;
-    *facts = (struct stat){};
-    TRY(path_follow_links(path, target, err));
+    bool is_known = glance_tells(known);
+    *facts = is_known ? glance_facts(known) : (struct stat){};
+    if (is_known)
+        buffer_append_text(target, path);
+    TRY(is_known ? buffer_status(target, err) : path_follow_links(path, target, err));
     int fd = path_descriptor(buffer_text(target));
-    if ((fd >= 0 ? fstat(fd, facts) : stat(path, facts)) == 0) {
+    if (is_known || (fd >= 0 ? fstat(fd, facts) : stat(path, facts)) == 0) {
         if (S_ISREG(facts->st_mode))
             use->state = fd >= 0 ? FILE_INHERITED : FILE_NAMED;
         use->identity = identity_of(facts);
@@ -101,7 +105,7 @@ status file_use_identify(file_use *use, const char *path, error *err)
 {
     SCOPED_BUFFER target = {};
     struct stat facts;
-    return identify(use, path, &target, &facts, err);
+    return identify(use, path, nullptr, &target, &facts, err);
 }
 
 /* The files that the options name. */
@@ -109,13 +113,14 @@ status file_use_identify(file_use *use, const char *path, error *err)
 typedef struct walk {
     file_visitor *visit;
     void *visitor;
+    uint32_t input;
 } walk;
 
 static status visit_named(walk self, const char *name, file_role role, error *err)
 {
     if (!name)
         return STATUS_OK;
-    file_use use = {.name = name, .role = role};
+    file_use use = {.name = name, .input = self.input, .role = role};
     bool takes_dash = role != ROLE_KEY_LIST && role != ROLE_JOB_FILE, is_written = file_role_is_written(role);
     if (!takes_dash || strcmp(name, "-") != 0)
         return self.visit(self.visitor, name, use, err);
@@ -148,9 +153,9 @@ status file_uses_visit(const plan *wanted, const plan_context *context, file_vis
                  {OPTION_REJECT, ROLE_REJECTS},
                  {OPTION_REJECT_LOG, ROLE_REJECT_LOG},
                  {OPTION_STATS, ROLE_STATS}};
-    walk self = {visit, visitor};
-    for (size_t i = 0; !context->given_source && i < plan_input_count(wanted); i++)
-        TRY(visit_named(self, plan_paths(wanted)[i], ROLE_INPUT, err));
+    walk self = {visit, visitor, 0};
+    for (uint32_t i = 0; !context->given_source && i < plan_input_count(wanted); i++)
+        TRY(visit_named((walk){visit, visitor, i}, plan_paths(wanted)[i], ROLE_INPUT, err));
     const key_list *lists[] = {wanted->keys, wanted->hashed_keys};
     for (size_t i = 0; i < COUNT_OF(lists) && lists[i]; i++)
         for (size_t key = 0; key < key_list_count(lists[i]); key++)
@@ -165,6 +170,7 @@ status file_uses_visit(const plan *wanted, const plan_context *context, file_vis
 /* The list. */
 
 typedef struct lister {
+    const plan *wanted;
     buffer *uses;
     const char *checkpoint;
     bool reads_database;
@@ -223,7 +229,8 @@ static status add_named(void *context, const char *path, file_use use, error *er
     lister *self = context;
     SCOPED_BUFFER followed = {};
     struct stat facts;
-    TRY(identify(&use, path, &followed, &facts, err));
+    TRY(identify(&use, path, use.role == ROLE_INPUT ? plan_glance(self->wanted, use.input) : nullptr,
+                 &followed, &facts, err));
     const char *target = buffer_text(&followed);
     if (file_role_is_written(use.role) && S_ISDIR(facts.st_mode))
         return error_system(err, EISDIR, "cannot write %s", path);
@@ -242,7 +249,7 @@ static status add_named(void *context, const char *path, file_use use, error *er
 
 static int compare_identities(const void *a, const void *b)
 {
-    return memcmp(&((const file_use *)a)->identity, &((const file_use *)b)->identity, sizeof(fingerprint));
+    return fingerprint_compare(((const file_use *)a)->identity, ((const file_use *)b)->identity);
 }
 
 /* Of one file's uses, those that write it come first. */
@@ -255,7 +262,7 @@ static int compare_uses(const void *a, const void *b)
 
 status file_uses_list(const plan *wanted, const plan_context *context, buffer *uses, error *err)
 {
-    lister self = {uses, settings_value(wanted->given, OPTION_CHECKPOINT),
+    lister self = {wanted, uses, settings_value(wanted->given, OPTION_CHECKPOINT),
                    wanted->reading.sql_table || wanted->reading.sql_query};
     TRY(file_uses_visit(wanted, context, add_named, &self, err));
     if (self.checkpoint)

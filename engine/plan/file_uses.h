@@ -33,7 +33,10 @@ typedef struct file_use {
     fingerprint
         identity;     /* Its device and inode, or if it is missing, its directory's identity and its name. */
     const char *name; /* As given; of a part, its pattern. */
-    uint32_t output, part;
+    union {
+        uint32_t input, output; /* Its number. */
+    };
+    uint32_t part;
     file_role role;
     file_state state;
     bool is_empty;

@@ -244,6 +244,7 @@ status plan_settle(plan *self, format *records, error *err)
 
 void plan_free(plan *self)
 {
+    free(self->glances);
     summary_destroy(self->totals);
     key_list_destroy(self->keys);
     key_list_destroy(self->hashed_keys);

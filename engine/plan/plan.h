@@ -60,6 +60,7 @@ typedef struct plan {
     const settings *given;
     plan_context context;
     buffer paths, listed_names;
+    glance *glances; /* One for each path, or null. */
     format_options reading;
     buffer fields;
 
@@ -145,6 +146,11 @@ static inline size_t plan_input_count(const plan *self)
 static inline const char *const *plan_paths(const plan *self)
 {
     return BUFFER_ITEMS(&self->paths, const char *const);
+}
+
+static inline const glance *plan_glance(const plan *self, size_t input)
+{
+    return self->glances ? &self->glances[input] : nullptr;
 }
 
 static inline size_t plan_output_count(const plan *self)

@@ -9,6 +9,8 @@
 /* Undoing what a killed job left. */
 
 typedef struct cleanup {
+    glance *glances;
+    bool has_changed_files;
     /* Parts have come back that a glob in this job's command may have missed. */
     bool may_lack_inputs;
     bool has_missing_input;
@@ -18,12 +20,32 @@ static status recover_beside(void *context, const char *path, file_use use, erro
 {
     cleanup *self = context;
     SCOPED_BUFFER target = {};
-    TRY(path_follow_links(path, &target, err));
-    if (path_descriptor(buffer_text(&target)) >= 0)
+    if (use.role == ROLE_INPUT)
+        self->glances[use.input] = glance_at(path);
+    if (use.role != ROLE_INPUT || !glance_tells(&self->glances[use.input])) {
+        TRY(path_follow_links(path, &target, err));
+        path = buffer_text(&target);
+    }
+    if (path_descriptor(path) >= 0)
         return STATUS_OK;
     recovery done;
-    TRY(journal_recover(buffer_text(&target), &done, err));
+    TRY(journal_recover(path, &done, err));
+    self->has_changed_files |= done.has_settled;
     self->may_lack_inputs |= done.restored_parts && (done.replaced_input || use.role == ROLE_INPUT);
+    return STATUS_OK;
+}
+
+/* The look that tells whether an input is a symlink is kept for the later steps, unless files have moved
+ * since. */
+static status recover_all(plan *self, const plan_context *context, cleanup *cleaned, error *err)
+{
+    size_t count = plan_input_count(self);
+    self->reading.glances = self->glances = cleaned->glances = calloc(count + 1, sizeof(glance));
+    if (!self->glances)
+        return error_no_memory(err);
+    TRY(file_uses_visit(self, context, recover_beside, cleaned, err));
+    if (cleaned->has_changed_files)
+        memset(self->glances, 0, count * sizeof(glance));
     return STATUS_OK;
 }
 
@@ -207,7 +229,7 @@ status plan_check_files(plan *self, const plan_context *context, error *err)
 {
     cleanup cleaned = {};
     if (!context->is_later_rank && !settings_has(self->given, OPTION_EXPLAIN))
-        TRY(file_uses_visit(self, context, recover_beside, &cleaned, err));
+        TRY(recover_all(self, context, &cleaned, err));
     if (cleaned.may_lack_inputs)
         TRY(file_uses_visit(self, context, note_missing_input, &cleaned, err));
 

@@ -5,6 +5,8 @@
 constexpr double FREE_CHECK_SECONDS = 0.05;
 /* So that a merge can start while the last tasks of the one before it are finished. */
 constexpr size_t MERGES_PER_NODE = 2;
+/* A look at all runs costs more than a tiny block, so the next waits until they are more by this part. */
+constexpr size_t LOOK_DIVISOR = 32;
 
 typedef struct merging {
     bool is_under_way;
@@ -26,6 +28,7 @@ struct board {
     pthread_cond_t changed;
     bool compaction_pays, is_host_short;
     uint64_t saved_bytes;
+    size_t next_look_runs;
     double next_free_check_seconds;
     size_t readers; /* Workers that have begun to read and not ended, and so may still start a merge. */
     size_t count;
@@ -87,6 +90,7 @@ store_facts board_facts(const board *self)
                          .run_rows = job->wanted->limits.run_rows,
                          .binning = self->options.context->binning,
                          .most_piece_bytes = run_most_piece_bytes(self->options.context),
+                         .has_just_looked = run_queue_count(self->options.queue) < self->next_look_runs,
                          .may_spill = job->wanted->limits.spill != SPILL_NEVER,
                          .is_host_short = self->is_host_short,
                          .compacts = self->compaction_pays,
@@ -244,6 +248,7 @@ static status finish(board *self, merging *done, error *err)
         self->compaction_pays = false;
     run_queue_replace(queue, run_queue_find(queue, done->range.runs[0]), done->range.run_count, merged);
     merged = nullptr;
+    self->next_look_runs = 0;
     board_thin_fences(self);
     run_merge *work = done->work;
     done->work = nullptr;
@@ -335,6 +340,9 @@ static status serve(board *self, size_t worker, bool reads_on, error *err)
         }
         slot = reads_on ? find_free_slot(self) : nullptr;
         merge_choice chosen = slot ? policy_choose(&facts) : (merge_choice){};
+        size_t runs = run_queue_count(facts.queue);
+        if (slot && !chosen.count && !facts.has_just_looked)
+            self->next_look_runs = runs + runs / LOOK_DIVISOR + 1;
         if (chosen.count)
             TRY(start(self, slot, chosen, err));
         else if (reads_on ? is_full && is_worth_waiting(self, true)

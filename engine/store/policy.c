@@ -310,7 +310,8 @@ merge_choice policy_choose(const store_facts *facts)
             return all;
     }
     if (!facts->checkpoints && !facts->run_rows && !facts->is_host_short &&
-        run_queue_count(facts->queue) < sizes->merge.most_runs / 2 && !is_time_to_spill(facts))
+        (facts->has_just_looked || run_queue_count(facts->queue) < sizes->merge.most_runs / 2) &&
+        !is_time_to_spill(facts))
         return (merge_choice){};
     census found = take_census(facts);
     merge_choice chosen = choose_room(facts, &found);

@@ -29,6 +29,7 @@ typedef struct store_facts {
     uint64_t run_rows;    /* --run-rows, or 0. */
     const bins *binning;
     size_t most_piece_bytes; /* That a spill can leave unsorted. */
+    bool has_just_looked;    /* With hardly fewer runs, there were none to combine. */
     bool may_spill, is_host_short;
     bool compacts; /* Pruning pays, and no compaction is under way. */
     bool checkpoints;

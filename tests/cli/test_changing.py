@@ -46,3 +46,13 @@ class Changing(ProgramTest):
     def test_half_written_line_is_left_out(self):
         self.assert_done(self.sort_around(r"echo 5 >>first; printf '\n8\n' >>second", TOP + "3\n1", TOP + "4\n2"))
         self.assert_same(self.read("out"), "k\n0\n2\n3\n4\n" + 2 * FILLER)
+
+    def test_tiny_input_that_changes_before_it_is_opened_is_read_whole(self):
+        """All paths are looked at before the FIFO is opened."""
+        for script, want in (("echo 33 >>tiny", "1\n22\n33\n"), ("echo 3 >tiny", "1\n3\n"), ("echo 44 >new; mv new tiny", "1\n44\n")):
+            self.new_folder()
+            self.write("tiny", "22\n")
+            os.mkfifo(self.folder / "fifo")
+            process = self.start("fifo", "tiny")
+            self.assert_done(self.shell(f"exec 3>fifo; echo 1 >&3; sleep 0.03; {script}; sleep 0.03"))
+            self.assert_same(process.communicate(timeout=PATIENCE_SECONDS)[0], want)

@@ -30,7 +30,7 @@ static status read_all(source *input, size_t capacity, size_t *total_bytes, size
 static void assert_stated_need_holds(size_t plain_bytes, size_t least_bytes, size_t capacity)
 {
     size_t probed_bytes, total_bytes, most_heap_bytes, before = heap_bytes();
-    assert_ok(source_probe_decoder("in", &probed_bytes, &err));
+    assert_ok(source_probe_decoder("in", nullptr, &probed_bytes, &err));
     assert_in_range(probed_bytes, least_bytes, least_bytes + 2 * MIB);
     SCOPED(source) *input = open_source("in", (source_options){.memory_bytes = GIB});
     assert_int_equal(source_decoder_bytes(input), probed_bytes);
@@ -98,9 +98,23 @@ static void plain_input_needs_no_decoder(void **)
 {
     size_t bytes;
     write_file("in", BYTES("a\n"));
-    assert_ok(source_probe_decoder("in", &bytes, &err));
+    assert_ok(source_probe_decoder("in", nullptr, &bytes, &err));
     SCOPED(source) *input = open_source("in", defaults);
     assert_int_equal(bytes + source_decoder_bytes(input), 0);
+}
+
+static void a_header_behind_a_long_skipped_frame_is_found(void **)
+{
+    static const uint8_t SKIPPED[8 + 8192] = {0x50, 0x2a, 0x4d, 0x18, 0, 0x20};
+    SCOPED_BUFFER packed = pack(CODEC_ZSTD, nullptr, BYTES("a\n"), MIB), later = {};
+    buffer_append(&later, SKIPPED, sizeof SKIPPED);
+    buffer_append(&later, packed.data, packed.bytes);
+    write_file("in", buffer_span(&packed));
+    write_file("later", buffer_span(&later));
+    size_t bytes, later_bytes;
+    assert_ok(source_probe_decoder("in", nullptr, &bytes, &err));
+    assert_ok(source_probe_decoder("later", nullptr, &later_bytes, &err));
+    assert_int_equal(later_bytes, bytes);
 }
 
 static void probing_opens_nothing(void **)
@@ -134,6 +148,7 @@ int main(void)
         IO_TEST(the_first_header_covers_our_own_files),
         IO_TEST(a_later_member_is_held_to_the_limit),
         IO_TEST(plain_input_needs_no_decoder),
+        IO_TEST(a_header_behind_a_long_skipped_frame_is_found),
         IO_TEST(probing_opens_nothing),
         IO_TEST(raw_input_is_left_as_it_is),
     };
