@@ -8,6 +8,9 @@
  * merging. */
 constexpr size_t LEAST_TASKS_PER_WORKER = 4;
 constexpr size_t LEAST_FENCES_PER_TASK = 2;
+/* A worker's share of fewer fences of each run on disk is one task, rounded up so that no crumb is left over.
+ */
+constexpr size_t LEAST_DIVIDED_FENCES = 8;
 
 typedef struct merge_worker {
     walker way;
@@ -85,6 +88,9 @@ task_sizes merge_divide(const merge_sizes *sizes, merge_load load, size_t worker
         size_max(sizes->least_task_bytes, size_min(sizes->fences_per_task * load.seek_bytes,
                                                    load.weight / (LEAST_TASKS_PER_WORKER * workers)));
     worth_seeking_bytes = size_max(worth_seeking_bytes, LEAST_FENCES_PER_TASK * load.disk_seek_bytes);
+    uint64_t share_bytes = load.weight / workers;
+    if (share_bytes < LEAST_DIVIDED_FENCES * load.disk_seek_bytes)
+        worth_seeking_bytes = size_max(worth_seeking_bytes, share_bytes + load.disk_seek_bytes / 4);
     uint64_t most_bytes =
         most_task_bytes ? most_task_bytes : size_max(sizes->most_task_bytes, worth_seeking_bytes);
     uint64_t least_bytes = size_max(worth_seeking_bytes, load.weight / (sizes->tasks_per_worker * workers));
