@@ -202,8 +202,9 @@ static const foreign_kind kinds[] = {
 /* Whether the magic number agrees with as much of it as the head holds. */
 static bool agrees(const foreign_kind *kind, span head)
 {
-    return head.bytes > kind->offset && memcmp(head.data + kind->offset, kind->magic.data,
-                                               size_min(kind->magic.bytes, head.bytes - kind->offset)) == 0;
+    return head.bytes > kind->offset && head.data[kind->offset] == kind->magic.data[0] &&
+           memcmp(head.data + kind->offset, kind->magic.data,
+                  size_min(kind->magic.bytes, head.bytes - kind->offset)) == 0;
 }
 
 static const foreign_kind *find_kind(span head)

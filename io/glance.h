@@ -11,15 +11,19 @@ typedef struct glance {
     ino_t inode;
     off_t bytes;
     struct timespec modified, changed;
+    bool is_readable; /* Its mode alone shows that. No ACL overrides the owner's bits. */
 } glance;
 
 /* It tells nothing unless the path is no symlink, and names a regular file with data on disk. */
-static inline glance glance_at(const char *path)
+static inline glance glance_at(const char *path, uid_t user)
 {
     struct stat facts;
-    return lstat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_blocks > 0
-               ? (glance){facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtim, facts.st_ctim}
-               : (glance){};
+    if (lstat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || !facts.st_blocks)
+        return (glance){};
+    /* A file server may take root for nobody. */
+    mode_t needed = user ? S_IRUSR : S_IRUSR | S_IRGRP | S_IROTH;
+    bool is_readable = facts.st_uid == user && (facts.st_mode & needed) == needed;
+    return (glance){facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtim, facts.st_ctim, is_readable};
 }
 
 /* Accepts null. */

@@ -95,7 +95,8 @@ status origin_probe(const char *path, const glance *known, uint64_t *stored_byte
     uint64_t base;
     *stored_bytes = SOURCE_SIZE_UNKNOWN;
     TRY(examine(path, known, &facts, err));
-    if (!is_standard_input(path) && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0)
+    bool is_readable = is_standard_input(path) || (known && known->is_readable);
+    if (!is_readable && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0)
         return error_system(err, errno, "cannot open %s", path);
     return has_true_size(path, &facts) ? measure(path, (uint64_t)facts.st_size, &base, stored_bytes, err)
                                        : STATUS_OK;

@@ -9,6 +9,7 @@
 /* Undoing what a killed job left. */
 
 typedef struct cleanup {
+    uid_t user;
     glance *glances;
     bool has_changed_files;
     /* Parts have come back that a glob in this job's command may have missed. */
@@ -21,7 +22,7 @@ static status recover_beside(void *context, const char *path, file_use use, erro
     cleanup *self = context;
     SCOPED_BUFFER target = {};
     if (use.role == ROLE_INPUT)
-        self->glances[use.input] = glance_at(path);
+        self->glances[use.input] = glance_at(path, self->user);
     if (use.role != ROLE_INPUT || !glance_tells(&self->glances[use.input])) {
         TRY(path_follow_links(path, &target, err));
         path = buffer_text(&target);
@@ -227,7 +228,7 @@ static status check_parts(const plan *self, const buffer *uses, size_t index, ov
 
 status plan_check_files(plan *self, const plan_context *context, error *err)
 {
-    cleanup cleaned = {};
+    cleanup cleaned = {.user = geteuid()};
     if (!context->is_later_rank && !settings_has(self->given, OPTION_EXPLAIN))
         TRY(recover_all(self, context, &cleaned, err));
     if (cleaned.may_lack_inputs)

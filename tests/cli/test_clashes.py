@@ -6,7 +6,7 @@ import stat
 import subprocess
 import unittest
 
-from support import PROGRAM, ProgramTest
+from support import PATIENCE_SECONDS, PROGRAM, ProgramTest
 
 TABLE = "v\n2\n4\n1\n3\n"
 NOBODY = 65534
@@ -143,6 +143,20 @@ class Replacing(FolderTest):
             except PermissionError:
                 self.skipTest("another user cannot run the program")
             self.assertEqual((path.stat().st_gid, stat.S_IMODE(path.stat().st_mode)), (NOBODY, new))
+
+    def test_an_unreadable_input_is_refused_before_any_is_read(self):
+        self.prepare("mkfifo -m 666 silent")
+        self.root.chmod(0o755)
+        user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+        for owner, mode in ((NOBODY, 0o044), (0, 0o600)) if user else ((-1, 0o044),):
+            os.chown(self.folder / "a.csv", owner, -1)
+            (self.folder / "a.csv").chmod(mode)
+            try:
+                done = subprocess.run([PROGRAM, "silent", "a.csv"], cwd=self.folder, capture_output=True, timeout=PATIENCE_SECONDS, **user)
+            except PermissionError:
+                self.skipTest("another user cannot run the program")
+            self.assertEqual(done.returncode, 2)
+            self.assertIn(b"cannot open a.csv", done.stderr)
 
     def test_a_mounted_file_is_refused_before_the_input_is_read(self):
         self.prepare("mkfifo silent; touch p1")
