@@ -6,6 +6,8 @@ constexpr size_t OVERSIZE_COPIES = 3;
 constexpr size_t SPARE_DIVISOR = 8;
 /* Room that is never touched costs nothing, while each move of a growing record takes fresh pages. */
 constexpr size_t CARRY_GROWTH = 8;
+/* Spares go after so many blocks that needed none. */
+constexpr size_t SPARE_PATIENCE_BLOCKS = 16;
 /* The scanner has the last word on records that pass the limit by less than this. */
 constexpr size_t LIMIT_MARGIN_BYTES = 64 * KIB;
 
@@ -115,8 +117,8 @@ void track_context_free(track_context *self)
     waiting_room_destroy(&self->room);
 }
 
-/* Fresh pages would cost more than all else that is done with such a record. They are kept only while one
- * follows another, and the pool has room. */
+/* Fresh pages would cost more than all else that is done with such a record. They are kept only while such
+ * records are common, and the pool has room. */
 void track_context_reclaim(track_context *self, block *done)
 {
     if (done->charged_bytes)
@@ -124,7 +126,8 @@ void track_context_reclaim(track_context *self, block *done)
     done->charged_bytes = 0;
     pthread_mutex_lock(&self->spare_lock);
     buffer *spare = &self->spares[self->spares[0].data != nullptr];
-    if (!done->oversize.data && done->data.bytes) {
+    self->ordinary_blocks = done->oversize.data ? 0 : self->ordinary_blocks + (done->data.bytes != 0);
+    if (self->ordinary_blocks >= SPARE_PATIENCE_BLOCKS) {
         drop_spares(self);
     } else if (done->oversize.data && !spare->data && !done->oversize.failed &&
                done->oversize.capacity <= most_spare_bytes(self)) {

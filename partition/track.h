@@ -17,6 +17,7 @@ typedef struct track_context {
     pthread_mutex_t spare_lock;
     buffer
         spares[TRACK_SPARES]; /* That oversize records have left, for the next. Their capacity is charged. */
+    size_t ordinary_blocks;   /* In a row, since the last such record. */
 } track_context;
 
 void track_context_free(track_context *self);
