@@ -77,6 +77,7 @@ static inline void cursor_make_lean(cursor *self, uint8_t *shared)
     self->shared = shared;
 }
 
+void cursor_move(cursor *self, size_t fence_index);
 /* Moves to the cut of a finished search. It reads nothing before the fence `fence_index`, nor past the first
  * fence that follows the cut for certain. */
 status cursor_seek(cursor *self, const fence_search *found, run_position *position, size_t *fence_index,
@@ -89,9 +90,16 @@ status cursor_read_piece(cursor *self, size_t fence_index, size_t *used_bytes, c
                          error *err);
 /* Makes `now` show entries. The run must have more. */
 status cursor_fill(cursor *self, error *err);
+/* The slow part of cursor_read_row. */
+status cursor_read_bulky(cursor *self, row *read, error *err);
 /* Points a row at the first entry of `now`, and sets `after` to what follows it there. A bulky one is valid
  * until the next is read by any cursor that shares the buffer. */
-status cursor_read_row(cursor *self, row *read, const uint8_t **after, error *err);
+ALWAYS_INLINE status cursor_read_row(cursor *self, row *read, const uint8_t **after, error *err)
+{
+    *after =
+        self->now.is_start ? self->now.end : entry_read(self->source->context->layout, self->now.at, read);
+    return UNLIKELY(self->now.is_start) ? cursor_read_bulky(self, read, err) : STATUS_OK;
+}
 /* That entry's key. If only its start is shown, the rest is not there to be read. */
 static inline span cursor_key(const cursor *self)
 {
