@@ -202,9 +202,11 @@ static const foreign_kind kinds[] = {
 /* Whether the magic number agrees with as much of it as the head holds. */
 static bool agrees(const foreign_kind *kind, span head)
 {
-    return head.bytes > kind->offset && head.data[kind->offset] == kind->magic.data[0] &&
-           memcmp(head.data + kind->offset, kind->magic.data,
-                  size_min(kind->magic.bytes, head.bytes - kind->offset)) == 0;
+    size_t same = 0;
+    while (same < kind->magic.bytes && kind->offset + same < head.bytes &&
+           head.data[kind->offset + same] == kind->magic.data[same])
+        same++;
+    return head.bytes > kind->offset && same == size_min(kind->magic.bytes, head.bytes - kind->offset);
 }
 
 static const foreign_kind *find_kind(span head)

@@ -26,22 +26,24 @@ static inline glance glance_at(const char *path, uid_t user)
     return (glance){facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtim, facts.st_ctim, is_readable};
 }
 
-/* Accepts null. */
 static inline bool glance_tells(const glance *self)
 {
-    return self && self->bytes;
+    return self->bytes != 0;
 }
 
-/* In place of stat, for one that tells. */
-static inline struct stat glance_facts(const glance *self)
+/* In place of stat. False if `self` is null or tells nothing. */
+static inline bool glance_recall(const glance *self, struct stat *facts)
 {
-    return (struct stat){.st_dev = self->device,
-                         .st_ino = self->inode,
-                         .st_mode = S_IFREG,
-                         .st_size = self->bytes,
-                         .st_blocks = 1,
-                         .st_mtim = self->modified,
-                         .st_ctim = self->changed};
+    if (!self || !glance_tells(self))
+        return false;
+    *facts = (struct stat){.st_dev = self->device,
+                           .st_ino = self->inode,
+                           .st_mode = S_IFREG,
+                           .st_size = self->bytes,
+                           .st_blocks = 1,
+                           .st_mtim = self->modified,
+                           .st_ctim = self->changed};
+    return true;
 }
 
 #endif

@@ -35,10 +35,8 @@ const char *origin_name_of_path(const char *path)
 
 static status examine(const char *path, const glance *known, struct stat *facts, error *err)
 {
-    if (glance_tells(known)) {
-        *facts = glance_facts(known);
+    if (glance_recall(known, facts))
         return STATUS_OK;
-    }
     const char *name = origin_name_of_path(path);
     if ((is_standard_input(path) ? fstat(STDIN_FILENO, facts) : stat(path, facts)) != 0)
         return error_system(err, errno, "cannot open %s", name);

@@ -165,9 +165,12 @@ static region *take_any_spare(pool *self, size_t node)
 /* Spares of odd sizes may never fit again, so they go as fresh memory comes. */
 static void drop_odd_spares(pool *self, size_t node, size_t bytes)
 {
-    for (region *spare; bytes && (spare = take_odd_spare(self, node));) {
-        bytes -= size_min(bytes, region_bytes(spare));
+    size_t dropped_bytes = 0;
+    for (region *spare; (spare = take_odd_spare(self, node));) {
+        dropped_bytes += region_bytes(spare);
         region_destroy(self, spare);
+        if (dropped_bytes >= bytes)
+            break;
     }
 }
 

@@ -78,8 +78,8 @@ static status identify(file_use *use, const char *path, const glance *known, buf
                        struct stat *facts, error *err)
 {
     use->state = FILE_EXEMPT;
-    bool is_known = glance_tells(known);
-    *facts = is_known ? glance_facts(known) : (struct stat){};
+    *facts = (struct stat){};
+    bool is_known = glance_recall(known, facts);
     if (is_known)
         buffer_append_text(target, path);
     TRY(is_known ? buffer_status(target, err) : path_follow_links(path, target, err));
