@@ -61,7 +61,7 @@ static inline size_t size_round_up(size_t value, size_t unit)
     return size_divide_up(value, unit) * unit;
 }
 
-/* These three stand in for <stdbit.h>, which glibc has only from 2.39. */
+/* These two stand in for <stdbit.h>, which glibc has only from 2.39. */
 
 ALWAYS_INLINE unsigned bit_length(uint64_t value)
 {
@@ -72,11 +72,6 @@ ALWAYS_INLINE unsigned bit_length(uint64_t value)
 ALWAYS_INLINE uint64_t bit_floor(uint64_t value)
 {
     return value ? (uint64_t)1 << (63 - __builtin_clzll(value)) : 0;
-}
-
-ALWAYS_INLINE unsigned trailing_zeros(uint64_t value)
-{
-    return (unsigned)__builtin_ctzg(value, 64);
 }
 
 ALWAYS_INLINE uint32_t load32(const void *from)

@@ -52,10 +52,28 @@ TARGET_AVX2 static inline uint32_t lanes_differ_avx2(const uint8_t *a, const uin
     return ~(uint32_t)_mm256_movemask_epi8((__m256i)(*(const bytes32 *)a == *(const bytes32 *)b));
 }
 
+TARGET_AVX2 static inline uint32_t lanes_either_or_below_avx2(const uint8_t *data, uint8_t one, uint8_t other,
+                                                              uint8_t limit)
+{
+    bytes32 lanes = *(const bytes32 *)data;
+    return (uint32_t)_mm256_movemask_epi8((__m256i)((lanes == one) | (lanes == other) | (lanes < limit)));
+}
+
+TARGET_AVX2 static inline uint32_t lanes_equal_quads_avx2(const uint32_t *data, uint32_t quad)
+{
+    return (uint32_t)_mm256_movemask_epi8(
+        _mm256_cmpeq_epi32((__m256i) * (const bytes32 *)data, _mm256_set1_epi32((int)quad)));
+}
+
 TARGET_AVX2 static inline uint64_t bits_prefix_xor_avx2(uint64_t bits)
 {
     __m128i product = _mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)bits), _mm_set1_epi8(-1), 0);
     return (uint64_t)_mm_cvtsi128_si64(product);
+}
+
+TARGET_AVX2 static inline unsigned bits_lowest_avx2(uint64_t bits)
+{
+    return (unsigned)_tzcnt_u64(bits);
 }
 
 TARGET_AVX2 static inline uint64_t bits_deposit_avx2(uint64_t bits, uint64_t mask)
@@ -108,6 +126,28 @@ ALWAYS_INLINE uint32_t lanes_differ(vector_path path, const uint8_t *a, const ui
     return ~(lanes_mask16((bytes16)(x[0] == y[0])) | lanes_mask16((bytes16)(x[1] == y[1])) << 16);
 }
 
+/* Bit i tells whether data[i] is one of two bytes or below a third, for 32 bytes. */
+ALWAYS_INLINE uint32_t lanes_either_or_below(vector_path path, const uint8_t *data, uint8_t one,
+                                             uint8_t other, uint8_t limit)
+{
+    ON_AVX2(path, lanes_either_or_below_avx2(data, one, other, limit));
+    uint32_t bits = 0;
+    for (int i = 0; i < 2; i++) {
+        bytes16 lanes = ((const bytes16 *)data)[i];
+        bits |= lanes_mask16((bytes16)((lanes == one) | (lanes == other) | (lanes < limit))) << (16 * i);
+    }
+    return bits;
+}
+
+/* Four bits for each of eight values that equals `quad`. */
+ALWAYS_INLINE uint32_t lanes_equal_quads(vector_path path, const uint32_t *data, uint32_t quad)
+{
+    ON_AVX2(path, lanes_equal_quads_avx2(data, quad));
+    typedef uint32_t quads4 __attribute__((vector_size(16), aligned(4), may_alias));
+    const quads4 *halves = (const quads4 *)data;
+    return lanes_mask16((bytes16)(halves[0] == quad)) | lanes_mask16((bytes16)(halves[1] == quad)) << 16;
+}
+
 /* Bit i is the parity of bits 0 to i. */
 ALWAYS_INLINE uint64_t bits_prefix_xor(vector_path path, uint64_t bits)
 {
@@ -115,6 +155,13 @@ ALWAYS_INLINE uint64_t bits_prefix_xor(vector_path path, uint64_t bits)
     for (int shift = 1; shift < 64; shift *= 2)
         bits ^= bits << shift;
     return bits;
+}
+
+/* The place of the lowest set bit, without a branch. If there is none, it is 63 or 64. */
+ALWAYS_INLINE unsigned bits_lowest(vector_path path, uint64_t bits)
+{
+    ON_AVX2(path, bits_lowest_avx2(bits));
+    return (unsigned)__builtin_ctzll(bits | (uint64_t)1 << 63);
 }
 
 /* Only the set bit that has `rank` set bits below it, or 0 if there is none. `rank` is below 64. */

@@ -190,7 +190,7 @@ void scanner_start(scanner *self, span block);
 /* Fills the `record` of up to `capacity` rows, and their cells, which are valid until the next call. `count`
  * is 0 at the block's end. On failure `count` rows are good and rows[count] holds the record at fault; the
  * message names the column, the value and the cure, and the caller adds file and line. After
- * STATUS_BAD_RECORD the next call goes on behind that record. */
+ * STATUS_BAD_RECORD the next call goes on behind that record. For plain lines, `cells` may be null. */
 status scanner_next(scanner *self, row *rows, span *cells, size_t capacity, size_t *count, error *err);
 /* The lines (of fixed records: the records) in the block before one of its records, and, once it has been
  * scanned to its end, in all of it. The first counts on from its last answer if it can. */

@@ -5,7 +5,7 @@
 
 #include "base/digits.h"
 #include "base/show.h"
-#include "key/ascii.h"
+#include "format/json_bare.h"
 
 /* A member's name that is longer than this and has escapes matches no path. */
 constexpr size_t ESCAPED_NAME_BYTES = 4 * KIB;
@@ -120,52 +120,15 @@ span json_unescape(span text, uint8_t *room)
     return at;
 }
 
-ALWAYS_INLINE const uint8_t *pass_digits(const uint8_t *at)
-{
-    for (;; at += 16) {
-        uint32_t others = lanes_mask16((bytes16)(*(const bytes16 *)at - '0' > 9));
-        if (LIKELY(others))
-            return at + __builtin_ctz(others);
-    }
-}
-
-/* The words that Python and others write for numbers that JSON has no digits for. */
-[[gnu::noinline]] static const uint8_t *parse_number_word(json_parse *self, const uint8_t *at)
-{
-    if (memcmp(at, "Infinity", 8) == 0)
-        return at + 8;
-    return memcmp(at, "NaN", 3) == 0 ? at + 3 : fail(self, at);
-}
-
-ALWAYS_INLINE const uint8_t *parse_number(json_parse *self, const uint8_t *at)
-{
-    const uint8_t *digits = at + (*at == '-');
-    at = pass_digits(digits);
-    if (UNLIKELY((at == digits) | ((*digits == '0') & (at - digits > 1))))
-        return *digits == 'I' ? parse_number_word(self, digits) : fail(self, digits);
-    if (*at == '.') {
-        if (!ascii_is_digit(at[1]))
-            return fail(self, at);
-        at = pass_digits(at + 1);
-    }
-    if ((*at | 0x20) == 'e') {
-        at += 1 + (at[1] == '+' || at[1] == '-');
-        if (!ascii_is_digit(*at))
-            return fail(self, at);
-        at = pass_digits(at);
-    }
-    return at;
-}
-
 static const uint8_t *parse_object(json_parse *self, const uint8_t *at, uint32_t node, unsigned depth);
 static const uint8_t *parse_array(json_parse *self, const uint8_t *at, uint32_t node, unsigned depth);
 
 ALWAYS_INLINE const uint8_t *parse_value(json_parse *self, const uint8_t *at, uint32_t node, unsigned depth)
 {
     uint32_t cell = node == PATH_NONE ? PATH_NO_CELL : path_tree_node(self->paths, node)->cell;
-    const uint8_t *start = at, *end;
+    const uint8_t *start = at;
     if (*at == '"') {
-        end = find_special(self->scan, ++start);
+        const uint8_t *end = find_special(self->scan, at + 1);
         if (UNLIKELY(*end != '"')) {
             self->has_escapes |= cell != PATH_NO_CELL;
             end = pass_escapes(self, end);
@@ -173,10 +136,6 @@ ALWAYS_INLINE const uint8_t *parse_value(json_parse *self, const uint8_t *at, ui
                 return nullptr;
         }
         at = end + 1;
-    } else if (*at <= '9') {
-        at = end = parse_number(self, at);
-        if (!end)
-            return nullptr;
     } else if (*at == '{' || *at == '[') {
         if (cell != PATH_NO_CELL) {
             self->container_cell = cell;
@@ -188,18 +147,13 @@ ALWAYS_INLINE const uint8_t *parse_value(json_parse *self, const uint8_t *at, ui
             return fail(self, at);
         }
         return (*at == '{' ? parse_object : parse_array)(self, skip_space(self, at + 1), node, depth + 1);
-    } else if (memcmp(at, "null", 4) == 0) {
-        end = start;
-        at += 4;
-    } else if (memcmp(at, "true", 4) == 0 || memcmp(at, "false", 5) == 0) {
-        at = end = at + 4 + (*at == 'f');
     } else {
-        at = end = parse_number_word(self, at);
-        if (!end)
+        at = json_pass_bare(at, &self->fault_at);
+        if (!at)
             return nullptr;
     }
     if (cell != PATH_NO_CELL) {
-        self->cells[cell] = span_between(start, end);
+        self->cells[cell] = json_cell_of(start, at);
         self->scan->seen[cell] = true;
     }
     return at;

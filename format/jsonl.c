@@ -3,6 +3,11 @@
 #include "format/json.h"
 #include "format/json_open.h"
 
+/* The lines of one try of a stencil stay in the nearest cache. */
+constexpr size_t TRIED_BYTES = 20 * KIB;
+constexpr size_t LEAST_TRIED_LINES = 8;
+constexpr size_t MOST_RESTED_LINES = 4096;
+
 static status refuse_line(const json_parse *parse, span line, error *err)
 {
     span body = line_body(line, '\n');
@@ -35,39 +40,92 @@ ALWAYS_INLINE const uint8_t *parse_line(json_parse *parse, const uint8_t *value)
     return nullptr;
 }
 
-static status scan_jsonl(scanner *self, scan_batch *batch, error *err)
+/* Adds the line at the cursor to the batch, unless it is blank or must wait for the next. */
+ALWAYS_INLINE status take_line(scanner *self, scan_batch *batch, bool *must_wait, error *err)
 {
     const format *owner = self->owner;
-    while (batch->count < batch->capacity && self->cursor < self->end) {
-        const uint8_t *start = self->cursor, *value = json_skip_space(start, false);
-        if (*value == '\n') {
-            self->cursor = value + 1;
-            self->lines++;
+    const uint8_t *start = self->cursor, *value = json_skip_space(start, false);
+    if (*value == '\n') {
+        self->cursor = value + 1;
+        self->lines++;
+        return STATUS_OK;
+    }
+    json_parse parse = json_begin(self, batch, start, false);
+    const uint8_t *last = parse_line(&parse, value);
+    span line = span_between(start, (last ? last : find_byte(start, self->end - 1, '\n')) + 1);
+    row *found = &batch->rows[batch->count];
+    if (line.bytes > owner->options.record_limit_bytes)
+        return scanner_refuse_long(self, found, line, err);
+    found->record = start;
+    found->record_bytes = (uint32_t)line.bytes;
+    if (last && parse.has_escapes) {
+        bool fits;
+        TRY(json_unescape_cells(&parse, batch, last, &fits, err));
+        *must_wait = !fits;
+        if (!fits)
+            return STATUS_OK;
+    }
+    self->cursor += line.bytes;
+    self->lines++;
+    if (!last || parse.container)
+        return refuse_line(&parse, line, err);
+    if (owner->paths.has_twins)
+        path_tree_copy_twins(&owner->paths, parse.cells);
+    batch->count++;
+    if (self->stencil.step_count)
+        return STATUS_OK;
+    if (self->resting_lines || parse.has_escapes) {
+        self->resting_lines -= self->resting_lines != 0;
+    } else {
+        json_stencil_cut(&self->stencil, line, parse.cells, owner->cell_count);
+        self->resting_lines = self->rested_lines =
+            size_clamp(2 * self->rested_lines, LEAST_TRIED_LINES, MOST_RESTED_LINES);
+    }
+    return STATUS_OK;
+}
+
+/* Takes the lines that were tried, up to one that gives no row, and counts those that fit. */
+static status take_tried_lines(scanner *self, scan_batch *batch, const bool *fits, size_t count,
+                               size_t *fitting, bool *must_wait, error *err)
+{
+    for (size_t i = 0, first = batch->count; i < count && batch->count == first + i; i++) {
+        if (UNLIKELY(!fits[i])) {
+            TRY(take_line(self, batch, must_wait, err));
             continue;
         }
-        json_parse parse = json_begin(self, batch, start, false);
-        const uint8_t *last = parse_line(&parse, value);
-        span line = span_between(start, (last ? last : find_byte(start, self->end - 1, '\n')) + 1);
-        row *found = &batch->rows[batch->count];
-        if (line.bytes > owner->options.record_limit_bytes)
-            return scanner_refuse_long(self, found, line, err);
-        found->record = start;
-        found->record_bytes = (uint32_t)line.bytes;
-
-        if (last && parse.has_escapes) {
-            bool fits;
-            TRY(json_unescape_cells(&parse, batch, last, &fits, err));
-            if (!fits)
-                break;
-        }
-        self->cursor += line.bytes;
+        self->cursor += batch->rows[batch->count++].record_bytes;
         self->lines++;
-        if (!last || parse.container)
-            return refuse_line(&parse, line, err);
-        if (owner->paths.has_twins)
-            path_tree_copy_twins(&owner->paths, parse.cells);
-        batch->count++;
+        ++*fitting;
     }
+    return STATUS_OK;
+}
+
+/* A stencil that fits too few lines is dropped, and each that fails in a row is followed by a longer rest. */
+static status take_by_stencil(scanner *self, scan_batch *batch, bool *must_wait, error *err)
+{
+    const size_t stride = self->owner->cell_count;
+    size_t most = size_clamp(TRIED_BYTES / self->stencil.line_bytes, LEAST_TRIED_LINES, STENCIL_LINES);
+    size_t count =
+        scanner_find_lines(self, batch->rows + batch->count, size_min(most, batch->capacity - batch->count));
+    if (!count)
+        return take_line(self, batch, must_wait, err);
+    bool fits[STENCIL_LINES];
+    json_stencil_try(&self->stencil, self->owner->options.path, batch->rows + batch->count, count,
+                     batch->cells + batch->count * stride, stride, fits);
+    size_t fitting = 0;
+    status result = take_tried_lines(self, batch, fits, count, &fitting, must_wait, err);
+    if (count >= LEAST_TRIED_LINES && 2 * fitting < count)
+        self->stencil.step_count = 0;
+    else if (count >= LEAST_TRIED_LINES)
+        self->rested_lines = self->resting_lines = 0;
+    return result;
+}
+
+static status scan_jsonl(scanner *self, scan_batch *batch, error *err)
+{
+    for (bool must_wait = false; !must_wait && batch->count < batch->capacity && self->cursor < self->end;)
+        TRY(self->stencil.step_count ? take_by_stencil(self, batch, &must_wait, err)
+                                     : take_line(self, batch, &must_wait, err));
     return STATUS_OK;
 }
 

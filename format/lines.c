@@ -88,10 +88,10 @@ ALWAYS_INLINE size_t field_end(line_splitter by, span line, size_t number)
         if (left < 64) {
             uint64_t last = (uint64_t)1 << left;
             unsigned rank = (unsigned)size_min(number - 1, 63);
-            return at + lowest_bit(bits_select(by.path, ends & (last - 1), rank) | last);
+            return at + bits_lowest(by.path, bits_select(by.path, ends & (last - 1), rank) | last);
         }
         if (number <= count_bits(ends))
-            return at + lowest_bit(bits_select(by.path, ends, (unsigned)number - 1));
+            return at + bits_lowest(by.path, bits_select(by.path, ends, (unsigned)number - 1));
         number -= count_bits(ends);
     }
 }
@@ -163,11 +163,14 @@ VECTOR_VARIANTS(void, , cut_keys, (const format *owner, const scan_batch *batch)
 
 static status scan_lines(scanner *self, scan_batch *batch, error *err)
 {
-    TRY(scanner_find_lines(self, batch->rows, batch->capacity, &batch->count, err));
+    batch->count = scanner_find_lines(self, batch->rows, batch->capacity);
+    if (!batch->count)
+        return scanner_refuse_long(self, batch->rows, span_between(self->cursor, self->end), err);
     const row *last = &batch->rows[batch->count - 1];
     self->cursor = last->record + last->record_bytes;
     self->lines += batch->count;
-    cut_keys_variants[self->owner->options.path](self->owner, batch);
+    if (batch->cells)
+        cut_keys_variants[self->owner->options.path](self->owner, batch);
     return STATUS_OK;
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 constexpr size_t SHADOW_BYTES = 2 * TILE_BYTES;
+constexpr size_t FETCH_AHEAD_BYTES = KIB;
 
 status scanner_create(const format *owner, scanner **created, error *err)
 {
@@ -120,47 +121,55 @@ status scanner_refuse_long(const scanner *self, row *at_fault, span record, erro
     return format_refuse_long_record(self->owner, &(cutter){}, err);
 }
 
-/* Writes four ends at a time, whether or not there are as many, so that line lengths cost no branch. */
-ALWAYS_INLINE size_t index_lines(vector_path path, span text, uint8_t terminator, uint32_t *ends,
-                                 size_t wanted)
+/* Writes `pairs` of ends for each 64 bytes, whether or not there are as many, so that line lengths seldom
+ * cost a branch. */
+ALWAYS_INLINE size_t index_lines(vector_path path, span text, uint8_t terminator, size_t pairs,
+                                 uint32_t *ends, size_t wanted)
 {
     size_t count = 0;
     for (size_t at = 0; at < text.bytes && count < wanted; at += 64) {
+        __builtin_prefetch(text.data + at + FETCH_AHEAD_BYTES);
         uint64_t bits = lanes_equal(path, text.data + at, terminator);
         if (UNLIKELY(text.bytes - at < 64))
             bits &= first_bits(text.bytes - at);
         uint32_t *to = ends + count;
         count += count_bits(bits);
         do {
-#pragma GCC unroll 4
-            for (int i = 0; i < 4; i++, bits &= bits - 1)
-                *to++ = (uint32_t)at + lowest_bit(bits);
+#pragma GCC unroll 8
+            for (size_t i = 0; i < 2 * pairs; i++, bits &= bits - 1)
+                *to++ = (uint32_t)at + bits_lowest(path, bits);
         } while (bits);
     }
     return size_min(count, wanted);
 }
-VECTOR_VARIANTS(size_t, return, index_lines, (span text, uint8_t terminator, uint32_t *ends, size_t wanted),
-                text, terminator, ends, wanted);
 
-status scanner_find_lines(scanner *self, row *rows, size_t capacity, size_t *count, error *err)
+ALWAYS_INLINE size_t find_lines(vector_path path, scanner *self, span text, row *rows, size_t wanted)
 {
-    const format *owner = self->owner;
-    /* No more is searched than one record may take, so no line that is found is too long. */
-    span rest = span_between(self->cursor, self->end);
-    span text = {rest.data, size_min(rest.bytes, owner->options.record_limit_bytes)};
-    size_t found = index_lines_variants[owner->options.path](text, owner->dialect.terminator, self->ends,
-                                                             size_min(capacity, TILE_RECORDS));
-    *count = found;
-    if (!found)
-        return scanner_refuse_long(self, rows, rest, err);
+    const uint8_t terminator = self->owner->dialect.terminator;
+    size_t count = self->line_bytes >= 48   ? index_lines(path, text, terminator, 1, self->ends, wanted)
+                   : self->line_bytes >= 20 ? index_lines(path, text, terminator, 2, self->ends, wanted)
+                   : self->line_bytes >= 13 ? index_lines(path, text, terminator, 3, self->ends, wanted)
+                                            : index_lines(path, text, terminator, 4, self->ends, wanted);
     uint32_t start = 0;
-    for (size_t i = 0; i < found; i++) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
         uint32_t end = self->ends[i] + 1;
-        rows[i].record = rest.data + start;
+        rows[i].record = text.data + start;
         rows[i].record_bytes = end - start;
         start = end;
     }
-    return STATUS_OK;
+    self->line_bytes = start / size_max(count, 1);
+    return count;
+}
+VECTOR_VARIANTS(size_t, return, find_lines, (scanner * self, span text, row *rows, size_t wanted), self, text,
+                rows, wanted);
+
+size_t scanner_find_lines(scanner *self, row *rows, size_t capacity)
+{
+    const format_options *options = &self->owner->options;
+    /* No more is searched than one record may take, so no line that is found is too long. */
+    span text = {self->cursor, size_min((size_t)(self->end - self->cursor), options->record_limit_bytes)};
+    return find_lines_variants[options->path](self, text, rows, size_min(capacity, TILE_RECORDS));
 }
 
 shown scanner_show(const scanner *self, span record)

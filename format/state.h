@@ -7,6 +7,7 @@
 #include "format/footer.h"
 #include "format/format.h"
 #include "format/head.h"
+#include "format/json_stencil.h"
 #include "format/paths.h"
 
 extern const struct format_traits KIND_CSV, KIND_TSV, KIND_LINES, KIND_FIXED, KIND_JSON, KIND_JSONL, KIND_XML,
@@ -174,6 +175,9 @@ struct scanner {
     uint32_t ends[TILE_RECORDS + 80];
     uint64_t bitmap[TILE_BYTES / 64 + 8];
     json_member members[JSON_MEMBERS];
+    json_stencil stencil;
+    size_t rested_lines, resting_lines; /* Of JSON, that are parsed before the next stencil is cut. */
+    size_t line_bytes;                  /* On average, in the last search. */
 };
 
 static inline bool span_starts_with(span text, const char *prefix)
@@ -206,12 +210,6 @@ ALWAYS_INLINE uint8_t *put_spliced(uint8_t *to, span record, const uint8_t *plac
 {
     to = put(put(to, span_between(record.data, place)), encoded);
     return put(to, span_between(place, record.data + record.bytes));
-}
-
-/* The lowest set bit, or 63 if there is none. */
-ALWAYS_INLINE unsigned lowest_bit(uint64_t bits)
-{
-    return (unsigned)__builtin_ctzll(bits | (uint64_t)1 << 63);
 }
 
 ALWAYS_INLINE unsigned count_bits(uint64_t bits)
@@ -252,8 +250,10 @@ static inline size_t behind_last(const uint8_t *data, size_t start, size_t end, 
 uint64_t scanner_count_lines(scanner *self, const uint8_t *record);
 /* `text` has SLACK_BYTES behind it. */
 size_t count_byte(vector_path path, span text, uint8_t byte);
-/* Fills rows with the lines at the cursor, up to one that is too long, without moving the cursor. */
-status scanner_find_lines(scanner *self, row *rows, size_t capacity, size_t *count, error *err);
+/* Fills rows with the lines at the cursor, up to one that is too long, and returns how many. The cursor
+ * stays.
+ */
+size_t scanner_find_lines(scanner *self, row *rows, size_t capacity);
 /* Makes the shadow cover the batch up to `end`. Only an empty batch may move it; else `fits` is false. */
 status scanner_fit_shadow(scanner *self, const scan_batch *batch, const uint8_t *end, bool *fits, error *err);
 /* Puts the record at fault in its row, and words that it is too long. */

@@ -104,7 +104,7 @@ ALWAYS_INLINE const uint8_t *find_odd(vector_path path, const strip *part)
         uint64_t before_lines = part->lines[i] >> 1 | (uint64_t)(data[64] == '\n') << 63;
         uint64_t odd = part->odd[i] & ~(lanes_equal(path, data, '\r') & before_lines);
         if (odd)
-            return data + lowest_bit(odd);
+            return data + bits_lowest(path, odd);
     }
     return nullptr;
 }
@@ -124,7 +124,8 @@ ALWAYS_INLINE const uint8_t *mark_strip(vector_path path, scanner *self, bool qu
 }
 
 /* Appends at `last` until that passes `most`. `base` is the entry of a line end at the strip's first byte. */
-ALWAYS_INLINE uint32_t *list_ends(const strip *part, uint32_t *last, const uint32_t *most, uint32_t *base)
+ALWAYS_INLINE uint32_t *list_ends(vector_path path, const strip *part, uint32_t *last, const uint32_t *most,
+                                  uint32_t *base)
 {
     uint32_t entry = *base;
     for (size_t i = 0; i < part->words && last < most; i++) {
@@ -134,7 +135,7 @@ ALWAYS_INLINE uint32_t *list_ends(const strip *part, uint32_t *last, const uint3
         do {
 #pragma GCC unroll 2
             for (int k = 0; k < 2; k++, lines &= lines - 1)
-                *to++ = entry + trailing_zeros(lines) + (count_bits(marks & (lines ^ (lines - 1))) << 16);
+                *to++ = entry + bits_lowest(path, lines) + (count_bits(marks & (lines ^ (lines - 1))) << 16);
         } while (lines);
         entry += 64 + (count_bits(marks) << 16);
     }
@@ -162,7 +163,7 @@ ALWAYS_INLINE void index_tile(vector_path path, scanner *self, bool quotes)
         part.marks = self->bitmap + MARGIN_WORDS + done;
         part.words = size_min(size_divide_up(bytes, 64) - done, size_clamp(done, 4, MOST_STRIP_WORDS));
         odd = mark_strip(path, self, quotes, &part);
-        last = list_ends(&part, last, first + TILE_RECORDS, &base);
+        last = list_ends(path, &part, last, first + TILE_RECORDS, &base);
     }
     bytes = odd ? size_min(bytes, (size_t)(odd - tile)) : bytes;
     while (last > first && entry_offset(last[-1]) > bytes)
@@ -185,7 +186,7 @@ ALWAYS_INLINE ptrdiff_t select_in_pair(vector_path path, uint64_t low, uint64_t 
     uint64_t in_high = -(uint64_t)(rank >= count_bits(low));
     uint64_t piece = low ^ ((low ^ high) & in_high);
     rank -= count_bits(low) & in_high;
-    return (ptrdiff_t)((PIECE_BITS & in_high) + lowest_bit(bits_select(path, piece, (unsigned)rank)));
+    return (ptrdiff_t)((PIECE_BITS & in_high) + bits_lowest(path, bits_select(path, piece, (unsigned)rank)));
 }
 
 /* The mark that has `rank` others between it and `at`, looking forwards, or backwards from just before `at`.

@@ -64,6 +64,71 @@ static void json_refuses_faults(void **state)
     expect_fault(JSONL(K), "[{\"k\":1}]\n", "one JSON array");
 }
 
+/* One of a few shapes, with values of any kind, and now and then a byte changed. */
+static void draw_json_line(uint64_t *seed, size_t shape, size_t odd_share, buffer *line)
+{
+    static const char *const SHAPES[] = {
+        "{\"k\":@,\"a\":{\"b\":@},\"z\":@}\n",
+        " { \"a_name_that_is_longer_than_one_vector\": [@, @], \"k\" : @ }\r\n",
+        "{\"k\":@,\"\\u006b\":@,\"a\":{\"b\":@},\"a\":@}\n", "[@,@]\n", "@\n"};
+    static const char *const VALUES[] = {"\"\"",     "\"x\"",    "-0.5",
+                                         "12",       "null",     "true",
+                                         "false",    "1e+3",     "\"a string, {longer} than one vector: ü\"",
+                                         "NaN",      "\"\\\"\"", "\"\\u00e9\"",
+                                         "{}",       "[1]",      "01",
+                                         "1.",       "nul",      "\"\t\"",
+                                         "-Infinity"};
+    static const char STRAYS[] = "\"\\,:{}] 0ek\n";
+    static const size_t PLAIN_VALUES = 9;
+    line->bytes = 0;
+    for (const char *at = SHAPES[shape % COUNT_OF(SHAPES)]; *at; at++) {
+        if (*at == '@')
+            buffer_append_text(
+                line,
+                VALUES[rig_random(seed, rig_random(seed, odd_share) ? PLAIN_VALUES : COUNT_OF(VALUES))]);
+        else
+            buffer_append_byte(line, (uint8_t)*at);
+    }
+    if (!rig_random(seed, odd_share))
+        line->data[rig_random(seed, line->bytes - 1)] = (uint8_t)STRAYS[rig_random(seed, sizeof STRAYS - 1)];
+    if (!rig_random(seed, 4 * odd_share))
+        buffer_append_text(line, " \n");
+}
+
+/* A scanner's first line is always parsed, and later ones may be taken by its stencil. */
+static void json_lines_scan_together_as_they_do_alone(void **)
+{
+    for (uint64_t round = 0; round < 60; round++) {
+        uint64_t seed = round;
+        format_options options = JSONL(KEYS(NAMED("k"), NAMED("a.b"), NAMED("k"), NAMED("1"), NAMED("none")));
+        options.path =
+            vector_is_supported(round % VECTOR_PATH_COUNT) ? round % VECTOR_PATH_COUNT : VECTOR_PORTABLE;
+        rig alone = {}, together = {};
+        assert_int_equal(rig_create(&alone, options), STATUS_OK);
+        assert_int_equal(rig_create(&together, options), STATUS_OK);
+        assert_int_equal(rig_read(&alone, 0, "{}\n", false), STATUS_OK);
+        assert_int_equal(rig_read(&together, 0, "{}\n", false), STATUS_OK);
+        SCOPED_BUFFER block = {};
+        SCOPED_BUFFER line = {};
+        for (size_t i = 0, odd_share = 4U << rig_random(&seed, 6); i < 600; i++) {
+            draw_json_line(&seed, round + i / 250, odd_share, &line);
+            buffer_append(&block, line.data, line.bytes);
+        }
+        uint64_t lines = 0;
+        for (const uint8_t *at = block.data, *end; at < block.data + block.bytes; at = end) {
+            end = (const uint8_t *)rawmemchr(at, '\n') + 1;
+            lines += rig_scan(&alone, (span){at, (size_t)(end - at)}, lines, 1, true);
+        }
+        assert_int_equal(rig_scan(&together, buffer_span(&block), 0, 1 + rig_random(&seed, 256), true),
+                         lines);
+        assert_string_equal(buffer_text(&together.cells), buffer_text(&alone.cells));
+        assert_true(span_equal(buffer_span(&together.records), buffer_span(&alone.records)));
+        assert_memory_equal(together.seen, alone.seen, sizeof alone.seen);
+        rig_free(&alone);
+        rig_free(&together);
+    }
+}
+
 static void xml_scopes_records(void **state)
 {
     (void)state;
@@ -185,6 +250,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(json_finds_paths),
                                        cmocka_unit_test(json_refuses_faults),
+                                       cmocka_unit_test(json_lines_scan_together_as_they_do_alone),
                                        cmocka_unit_test(xml_scopes_records),
                                        cmocka_unit_test(xml_frames_count_a_long_key),
                                        cmocka_unit_test(xml_refuses_faults),
