@@ -60,11 +60,9 @@ ALWAYS_INLINE const catalog_bucket *catalog_home(const catalog *self, uint32_t h
 }
 
 /* Four bits for each slot that has the hash. */
-ALWAYS_INLINE uint32_t catalog_matches(const catalog_bucket *bucket, uint32_t hash)
+ALWAYS_INLINE uint32_t catalog_matches(vector_path path, const catalog_bucket *bucket, uint32_t hash)
 {
-    typedef uint32_t hashes4 __attribute__((vector_size(16), aligned(4), may_alias));
-    const hashes4 *halves = (const hashes4 *)bucket->hashes;
-    return lanes_mask16((bytes16)(halves[0] == hash)) | lanes_mask16((bytes16)(halves[1] == hash)) << 16;
+    return lanes_equal_quads(path, bucket->hashes, hash);
 }
 
 ALWAYS_INLINE catalog_entry *catalog_entry_at(const catalog *self, uint32_t place)
@@ -74,17 +72,21 @@ ALWAYS_INLINE catalog_entry *catalog_entry_at(const catalog *self, uint32_t plac
 }
 
 /* Step two: the entry that most likely has the name, which may have none. Adding others leaves it valid. */
-ALWAYS_INLINE catalog_entry *catalog_guess(const catalog *self, uint32_t hash)
+ALWAYS_INLINE catalog_entry *catalog_guess(const catalog *self, vector_path path, uint32_t hash)
 {
     const catalog_bucket *home = catalog_home(self, hash);
-    uint32_t matches = catalog_matches(home, hash);
+    uint32_t matches = catalog_matches(path, home, hash);
+    __builtin_prefetch(home + (!matches & (home->hashes[CATALOG_SLOTS - 1] != 0)));
     return catalog_entry_at(self, home->places[__builtin_ctz(matches | 1U << 31) / 4] & -(uint32_t)!!matches);
 }
 
 /* Step three. If it fails, catalog_find has the answer. */
-ALWAYS_INLINE bool catalog_entry_is(const catalog_entry *entry, span name)
+ALWAYS_INLINE bool catalog_entry_is(vector_path path, const catalog_entry *entry, span name)
 {
-    return order_equal(VECTOR_PORTABLE, (span){entry->name, entry->name_bytes}, name);
+    if (LIKELY(name.bytes < sizeof(bytes32)))
+        return !((entry->name_bytes ^ name.bytes) |
+                 (lanes_differ(path, entry->name, name.data) & ((1U << name.bytes) - 1)));
+    return order_equal(path, (span){entry->name, entry->name_bytes}, name);
 }
 
 /* Null if there is none. */

@@ -294,8 +294,8 @@ static status sieve_one_group(sieve *self, row *rows, size_t *count, error *err)
 }
 
 /* Each step is a loop of its own. Short loops keep more lookups under way than one that does all. */
-ALWAYS_INLINE void guess_entries(sieve_kind kind, const sieve *self, const row *rows, size_t count,
-                                 lookup *sought)
+ALWAYS_INLINE void guess_entries(vector_path path, sieve_kind kind, const sieve *self, const row *rows,
+                                 size_t count, lookup *sought)
 {
     const catalog known = self->known;
     const grouping groups = self->rule.groups;
@@ -309,7 +309,7 @@ ALWAYS_INLINE void guess_entries(sieve_kind kind, const sieve *self, const row *
         __builtin_prefetch(catalog_home(&known, sought[i].hash));
     }
     for (size_t i = 0; i < count; i++) {
-        sought[i].entry = catalog_guess(&known, sought[i].hash);
+        sought[i].entry = catalog_guess(&known, path, sought[i].hash);
         __builtin_prefetch(sought[i].entry);
         __builtin_prefetch(sought[i].entry->name + USUAL_ENTRY_BYTES);
         if (kind == SIEVE_ROWS)
@@ -319,16 +319,16 @@ ALWAYS_INLINE void guess_entries(sieve_kind kind, const sieve *self, const row *
 }
 
 /* Appends the rows that pass at `*to`, which is `rows` or lies before it. */
-ALWAYS_INLINE status sieve_as(sieve_kind kind, sieve *self, size_t track, const row *rows, size_t count,
-                              row **to, error *err)
+ALWAYS_INLINE status sieve_as(vector_path path, sieve_kind kind, sieve *self, size_t track, const row *rows,
+                              size_t count, row **to, error *err)
 {
     lookup sought[BATCH_ROWS];
-    guess_entries(kind, self, rows, count, sought);
+    guess_entries(path, kind, self, rows, count, sought);
     size_t unknown = 0;
     row *kept = *to;
     for (size_t i = 0; i < count; i++) {
         lookup *own = &sought[i];
-        if (UNLIKELY(!catalog_entry_is(own->entry, own->name))) {
+        if (UNLIKELY(!catalog_entry_is(path, own->entry, own->name))) {
             own->entry = catalog_find(&self->known, own->name, own->hash);
             unknown += !own->entry;
         }
@@ -346,13 +346,17 @@ ALWAYS_INLINE status sieve_as(sieve_kind kind, sieve *self, size_t track, const 
     return STATUS_OK;
 }
 
-static status sieve_batch(sieve *self, size_t track, const row *rows, size_t count, row **to, error *err)
+ALWAYS_INLINE status sieve_batch(vector_path path, sieve *self, size_t track, const row *rows, size_t count,
+                                 row **to, error *err)
 {
-    return self->kind == SIEVE_FIRSTS    ? sieve_as(SIEVE_FIRSTS, self, track, rows, count, to, err)
-           : self->kind == SIEVE_ROWS    ? sieve_as(SIEVE_ROWS, self, track, rows, count, to, err)
-           : self->kind == SIEVE_RECORDS ? sieve_as(SIEVE_RECORDS, self, track, rows, count, to, err)
-                                         : sieve_as(SIEVE_SCORES, self, track, rows, count, to, err);
+    return self->kind == SIEVE_FIRSTS    ? sieve_as(path, SIEVE_FIRSTS, self, track, rows, count, to, err)
+           : self->kind == SIEVE_ROWS    ? sieve_as(path, SIEVE_ROWS, self, track, rows, count, to, err)
+           : self->kind == SIEVE_RECORDS ? sieve_as(path, SIEVE_RECORDS, self, track, rows, count, to, err)
+                                         : sieve_as(path, SIEVE_SCORES, self, track, rows, count, to, err);
 }
+VECTOR_VARIANTS(status, return, sieve_batch,
+                (sieve * self, size_t track, const row *rows, size_t count, row **to, error *err), self,
+                track, rows, count, to, err);
 
 static status call_roll(sieve *self, uint64_t place, const row *rows, size_t count, row **to, error *err)
 {
@@ -388,7 +392,7 @@ status sieve_rows(sieve *self, size_t track, uint64_t block, row *rows, size_t *
         size_t taken = size_min(BATCH_ROWS, *count - first);
         TRY(self->caller.shared
                 ? call_roll(self, (uint64_t)track << BLOCK_BITS | block, rows + first, taken, &kept, err)
-                : sieve_batch(self, track, rows + first, taken, &kept, err));
+                : sieve_batch_variants[self->options.path](self, track, rows + first, taken, &kept, err));
     }
     *count = (size_t)(kept - rows);
     if (self->tried_rows >= self->options.trial_rows)

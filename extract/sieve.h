@@ -12,6 +12,7 @@
 
 typedef struct sieve_options {
     const pruning *rule;
+    vector_path path;
     catalog_room room;
     roll *shared;           /* If not null, it is used for as long as it has room. */
     size_t trial_rows;      /* It judges its use after this many. */

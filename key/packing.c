@@ -33,12 +33,25 @@ status key_packing_find(const key_list *list, const key_style *style, key_packin
     return STATUS_OK;
 }
 
-ALWAYS_INLINE uint64_t item_of(vector_path path, quick_figure read)
+/* Each step of packing is a short loop over a batch, as one long one would keep few rows under way. */
+typedef struct read_batch {
+    bytes16 digits[BATCH_ITEMS];
+    uint64_t negative[BATCH_ITEMS], whole[BATCH_ITEMS], bytes[BATCH_ITEMS];
+} read_batch;
+
+ALWAYS_INLINE void make_items(vector_path path, const read_batch *restrict read, uint64_t flip,
+                              uint64_t *restrict items)
 {
-    uint64_t halves = quick_digit_halves(path, read.digits);
-    uint64_t size = (read.whole - 1) << WHOLE_AT | (halves & UINT32_MAX) << (LOW_DIGITS_AT + HALF_BITS) |
-                    halves >> 32 << LOW_DIGITS_AT;
-    return (NOT_NEGATIVE | size | (read.bytes - 1)) ^ (-read.negative & SIGNED_MASK);
+    uint64_t halves[BATCH_ITEMS];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < BATCH_ITEMS; i++)
+        halves[i] = quick_digit_halves(path, read->digits[i]);
+    for (size_t i = 0; i < BATCH_ITEMS; i++) {
+        uint64_t size = (read->whole[i] - 1) << WHOLE_AT |
+                        (halves[i] & UINT32_MAX) << (LOW_DIGITS_AT + HALF_BITS) |
+                        halves[i] >> 32 << LOW_DIGITS_AT;
+        items[i] = (NOT_NEGATIVE | size | (read->bytes[i] - 1)) ^ (-read->negative[i] & SIGNED_MASK) ^ flip;
+    }
 }
 
 /* Any number with a mark, or that starts with a zero. */
@@ -54,28 +67,56 @@ ALWAYS_INLINE bool read_plain(const key_packing *self, span cell, quick_figure *
            (read->whole + 1 < read->bytes && (self->tail != TAIL_NONE || cell.data[cell.bytes - 1] != '0'));
 }
 
-ALWAYS_INLINE size_t pack(vector_path path, const key_packing *shared, const key_batch *batch,
-                          uint64_t *items)
+/* A top bit is set unless they are the digits of an integer that does not start with a zero. */
+ALWAYS_INLINE bytes16 odd_lanes(bytes16 digits)
 {
-    const key_packing self = *shared;
-    const row *rows = batch->rows;
-    const span *cells = batch->cells;
+    return (digits - (bytes16){1}) | (digits + (INT8_MAX - 9));
+}
+
+/* Returns how many of the rows it could read. */
+ALWAYS_INLINE size_t read_rows(const key_packing *self, const row *rows, const span *cells, size_t stride,
+                               size_t count, read_batch *restrict to)
+{
+    bytes16 odd = {};
     size_t done = 0;
-    for (size_t count = batch->count, stride = batch->cell_stride; done < count; done++, cells += stride) {
-        span cell = *cells;
+    for (; done < count; done++) {
+        span cell = cells[done * stride];
+        size_t negative = rows[done].record[0] == '-', bytes = cell.bytes - negative;
         if (UNLIKELY(cell.data != rows[done].record || cell.bytes + 1 != rows[done].record_bytes ||
-                     cell.data[cell.bytes] != '\n'))
+                     cell.data[cell.bytes] != '\n' || bytes > sizeof(bytes16)))
             break;
-        quick_figure read = {.negative = cell.data[0] == '-'};
-        const uint8_t *text = cell.data + read.negative;
-        bytes16 digits = *(const bytes16 *)text - '0';
-        read.bytes = cell.bytes - read.negative;
-        read.whole = (size_t)__builtin_ctz(~lanes_mask16((bytes16)(digits <= 9)));
-        if (LIKELY(read.whole == read.bytes && text[0] > '0'))
-            read.digits = digits & quick_leading(read.whole);
-        else if (!read_plain(&self, cell, &read))
-            break;
-        items[done] = item_of(path, read) ^ self.flip;
+        to->digits[done] = (*(const bytes16 *)(cell.data + negative) - '0') & quick_leading(bytes);
+        odd |= odd_lanes(to->digits[done]);
+        to->negative[done] = negative;
+        to->whole[done] = to->bytes[done] = bytes;
+    }
+    for (size_t i = 0; lanes_mask16(odd) && i < done; i++) {
+        if (!lanes_mask16(odd_lanes(to->digits[i])))
+            continue;
+        quick_figure read;
+        if (!read_plain(self, cells[i * stride], &read))
+            return i;
+        to->digits[i] = read.digits;
+        to->whole[i] = read.whole;
+    }
+    return done;
+}
+
+ALWAYS_INLINE size_t pack(vector_path path, const key_packing *self, const key_batch *batch, uint64_t *items)
+{
+    read_batch read;
+    size_t done = 0;
+    for (size_t count = BATCH_ITEMS; count == BATCH_ITEMS && done < batch->count; done += count) {
+        count = read_rows(self, batch->rows + done, batch->cells + done * batch->cell_stride,
+                          batch->cell_stride, size_min(batch->count - done, BATCH_ITEMS), &read);
+        for (size_t i = count; i < BATCH_ITEMS; i++) {
+            read.digits[i] = (bytes16){};
+            read.negative[i] = read.whole[i] = read.bytes[i] = 0;
+        }
+        uint64_t made[BATCH_ITEMS];
+        make_items(path, &read, self->flip, count == BATCH_ITEMS ? items + done : made);
+        if (count < BATCH_ITEMS)
+            memcpy(items + done, made, count * sizeof *items);
     }
     return done;
 }
@@ -108,42 +149,59 @@ ALWAYS_INLINE void spell_digits(const uint64_t *restrict sizes, uint16_t *restri
         text[i] = (uint16_t)(twos[i] / 10 + (twos[i] % 10 << 8) + ('0' << 8 | '0'));
 }
 
-ALWAYS_INLINE void put_with_mark(uint8_t *text, bytes16 digits, size_t whole, uint8_t mark)
+ALWAYS_INLINE void insert_mark(bytes16 *text, size_t whole, uint8_t mark)
 {
-    bytes16 before = quick_leading(whole);
+    bytes16 digits = *text, before = quick_leading(whole);
     bytes16 moved =
         __builtin_shufflevector(digits, digits, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14);
-    *(bytes16 *)text = (digits & before) | (moved & ~before);
-    text[whole] = mark;
+    *text = (digits & before) | (moved & ~before);
+    (*text)[whole] = mark;
 }
 
-ALWAYS_INLINE uint8_t *unpack_records(vector_path path, const key_packing *shared, const uint64_t *items,
-                                      size_t count, size_t gap_bytes, row *rows, uint8_t *to)
+typedef struct spelt_batch {
+    uint64_t negative[BATCH_ITEMS], record_bytes[BATCH_ITEMS];
+    uint16_t text[8 * BATCH_ITEMS]; /* What follows each sign. */
+} spelt_batch;
+
+ALWAYS_INLINE void spell_batch(const key_packing *self, const uint64_t *items, size_t count,
+                               spelt_batch *spelt)
 {
-    (void)path;
+    /* An item with the sign's complement undone. */
+    uint64_t sizes[BATCH_ITEMS], marks = 0;
+    for (size_t i = 0; count < BATCH_ITEMS && i < BATCH_ITEMS; i++)
+        sizes[i] = items[size_min(i, count - 1)];
+    if (count == BATCH_ITEMS)
+        memcpy(sizes, items, sizeof sizes);
+    for (size_t i = 0; i < BATCH_ITEMS; i++) {
+        uint64_t item = sizes[i] ^ self->flip, negative = item >> PACKED_SIGN_AT ^ 1;
+        sizes[i] = item ^ (-negative & SIGNED_MASK);
+        spelt->negative[i] = negative;
+        spelt->record_bytes[i] = negative + (item & PACKED_LENGTH_MASK) + 2;
+        marks |= (sizes[i] >> WHOLE_AT ^ item) & PACKED_LENGTH_MASK;
+    }
+    spell_digits(sizes, spelt->text);
+    for (size_t i = 0; marks && i < count; i++) {
+        size_t last_whole = sizes[i] >> WHOLE_AT & PACKED_LENGTH_MASK;
+        if (last_whole != (sizes[i] & PACKED_LENGTH_MASK))
+            insert_mark((bytes16 *)spelt->text + i, last_whole + 1, self->mark);
+    }
+}
+
+/* `has_leads` is a constant. */
+ALWAYS_INLINE uint8_t *put_records(const key_packing *shared, const uint64_t *items, size_t count,
+                                   bool has_leads, size_t gap_bytes, row *rows, uint8_t *to)
+{
     const key_packing self = *shared;
-    const size_t lead_bytes = gap_bytes + NUMBER_SHORT_BYTES, repeats = self.tail == TAIL_LINE_REVERSED;
     for (size_t first = 0; first < count; first += BATCH_ITEMS, rows += BATCH_ITEMS) {
         size_t taken = size_min(count - first, BATCH_ITEMS);
-        /* An item with the sign's complement undone, and in place of its sign, whether it was negative. */
-        uint64_t sizes[BATCH_ITEMS];
-        uint16_t digits[8 * BATCH_ITEMS];
-        memset(mempcpy(sizes, items + first, taken * sizeof *items), 0,
-               (BATCH_ITEMS - taken) * sizeof *items);
-        for (size_t i = 0; i < BATCH_ITEMS; i++) {
-            uint64_t item = sizes[i] ^ self.flip;
-            sizes[i] = (item ^ (((item >> PACKED_SIGN_AT) - 1) & SIGNED_MASK & ~NOT_NEGATIVE)) ^ NOT_NEGATIVE;
-        }
-        spell_digits(sizes, digits);
+        spelt_batch spelt;
+        spell_batch(&self, items + first, taken, &spelt);
+#pragma GCC unroll 4
         for (size_t i = 0; i < taken; i++) {
-            size_t negative = sizes[i] >> PACKED_SIGN_AT, length = sizes[i] & PACKED_LENGTH_MASK;
-            size_t bytes = negative + length + 2, last_whole = sizes[i] >> WHOLE_AT & PACKED_LENGTH_MASK;
-            uint8_t *record = to + lead_bytes + (bytes & -repeats);
+            size_t bytes = spelt.record_bytes[i];
+            uint8_t *record = to + (has_leads ? gap_bytes + key_packed_lead_bytes(&self, 1, bytes) : 0);
             record[0] = '-';
-            if (LIKELY(last_whole == length))
-                *(bytes16 *)(record + negative) = ((const bytes16 *)digits)[i];
-            else
-                put_with_mark(record + negative, ((const bytes16 *)digits)[i], last_whole + 1, self.mark);
+            *(bytes16 *)(record + spelt.negative[i]) = ((const bytes16 *)spelt.text)[i];
             to = record + bytes;
             to[-1] = '\n';
             rows[i].record = record;
@@ -151,6 +209,13 @@ ALWAYS_INLINE uint8_t *unpack_records(vector_path path, const key_packing *share
         }
     }
     return to;
+}
+
+ALWAYS_INLINE uint8_t *unpack_records(vector_path, const key_packing *self, const uint64_t *items,
+                                      size_t count, size_t gap_bytes, row *rows, uint8_t *to)
+{
+    return gap_bytes == PACKED_NO_LEADS ? put_records(self, items, count, false, 0, rows, to)
+                                        : put_records(self, items, count, true, gap_bytes, rows, to);
 }
 VECTOR_VARIANTS(uint8_t *, return, unpack_records,
                 (const key_packing *self, const uint64_t *items, size_t count, size_t gap_bytes, row *rows,

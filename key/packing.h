@@ -44,6 +44,8 @@ ALWAYS_INLINE size_t key_packed_lead_bytes(const key_packing *self, size_t count
     return count * NUMBER_SHORT_BYTES + (self->tail == TAIL_LINE_REVERSED ? record_bytes : 0);
 }
 
+/* As a gap, this leaves no room for leads either, so that the records adjoin. */
+constexpr size_t PACKED_NO_LEADS = SIZE_MAX;
 /* Writes each item's record behind `gap_bytes` and room for its lead, and sets its row's record. Returns the
  * end, and touches SLACK_BYTES past it. */
 uint8_t *key_unpack_records(const key_packing *self, vector_path path, const uint64_t *items, size_t count,

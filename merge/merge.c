@@ -193,7 +193,9 @@ static status take_slices(merger *self, const merge_sink *sink, size_t index, co
                              options->prune.groups.note.counts ? worker->counts : nullptr,
                              count,
                              walker_last_bin(&worker->way),
-                             unsorted};
+                             unsorted,
+                             sink->ignores_keys && !pruning_is_set(&options->prune) &&
+                                 walker_joins_records(&worker->way)};
         SCOPED_BUFFER folded = {};
         TRY(prune_and_fold(&options->prune, rows, &slice.count, worker->counts, &folded, err));
         if (slice.count)

@@ -89,6 +89,7 @@ typedef struct merge_slice {
     /* For a sink that takes bins: the rows' bin; and if they are all of it and not sorted, their kernel. */
     size_t bin;
     const sorter *unsorted;
+    bool records_adjoin; /* Each lies right behind the one before, and is short. */
 } merge_slice;
 
 /* A worker calls `begin`, `take` for each slice that has rows, and `end`. Only `take` is required. */

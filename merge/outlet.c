@@ -253,7 +253,17 @@ ALWAYS_INLINE size_t copy_records(vector_path path, outlet *self, const row *row
 VECTOR_VARIANTS(size_t, return, copy_records, (outlet * self, const row *rows, size_t count), self, rows,
                 count);
 
-status outlet_put_records(outlet *self, const row *rows, size_t count, error *err)
+/* The same, for records that adjoin. */
+static size_t copy_adjoining(outlet *self, const row *rows, size_t count)
+{
+    while (count > 1 && rows[count - 1].record - rows->record >= self->full - self->end)
+        count /= 2;
+    size_t bytes = (size_t)(rows[count - 1].record - rows->record) + rows[count - 1].record_bytes;
+    self->end = mempcpy(self->end, rows->record, bytes);
+    return count;
+}
+
+status outlet_put_records(outlet *self, const row *rows, size_t count, bool adjoin, error *err)
 {
     for (size_t done = 0; done < count;) {
         if (rows[done].record_bytes > OUTLET_RECORD_BYTES) {
@@ -261,7 +271,8 @@ status outlet_put_records(outlet *self, const row *rows, size_t count, error *er
             continue;
         }
         size_t most = size_min(count - done, outlet_room_rows(self));
-        size_t copied = copy_records_variants[self->options->context->path](self, rows + done, most);
+        size_t copied = adjoin ? copy_adjoining(self, rows + done, most)
+                               : copy_records_variants[self->options->context->path](self, rows + done, most);
         done += copied;
         TRY(outlet_advance(self, self->end, copied, err));
     }

@@ -2,6 +2,9 @@
 
 #include "base/digits.h"
 
+constexpr size_t KNOWN_COUNTS = 64;
+constexpr size_t KNOWN_COLUMN_BYTES = 64;
+
 bool spelling_adds_columns(const grouping *groups, const departition_options *options,
                            const departition_output *target)
 {
@@ -108,16 +111,27 @@ static status put_altered(speller *self, span record, span separator, bool adds_
     return result;
 }
 
+static bool splices_in_place(const speller *self, span separator)
+{
+    return !self->options->frames && !separator.bytes && !converts_to_text(self);
+}
+
+/* The outlet's room, for records that take columns of that size. */
+static splice_room room_beside(const speller *self, size_t column_bytes)
+{
+    splice_room room = outlet_room(self->out);
+    room.most_record_bytes -=
+        size_min(column_bytes + format_writer_extra_bytes(self->target->spelling), room.most_record_bytes);
+    return room;
+}
+
 /* Rows that take the same added columns. */
 static status put_alike(speller *self, const row *rows, size_t count, span separator, bool adds_columns,
                         error *err)
 {
-    const departition_options *options = self->options;
-    bool splices_batches = !options->frames && !separator.bytes && !converts_to_text(self);
-    size_t added_bytes = self->encoded.bytes + format_writer_extra_bytes(self->target->spelling);
+    bool splices_batches = splices_in_place(self, separator);
     for (size_t done = 0; done < count;) {
-        splice_room room = outlet_room(self->out);
-        room.most_record_bytes -= size_min(added_bytes, room.most_record_bytes);
+        splice_room room = room_beside(self, self->encoded.bytes);
         size_t most = size_min(count - done, outlet_room_rows(self->out));
         size_t spliced = splices_batches ? format_writer_splice_rows(self->target->spelling, rows + done,
                                                                      most, buffer_span(&self->encoded), &room)
@@ -130,21 +144,69 @@ static status put_alike(speller *self, const row *rows, size_t count, span separ
     return STATUS_OK;
 }
 
+/* The added columns for the small counts that have been met, as most are small. */
+typedef struct known_counts {
+    uint64_t met;
+    uint16_t bytes[KNOWN_COUNTS];
+    uint8_t encoded[KNOWN_COUNTS * KNOWN_COLUMN_BYTES + SLACK_BYTES];
+} known_counts;
+
+/* Splices rows in for as long as their columns are known and there is room. Returns how many. */
+static size_t splice_known(const speller *self, const known_counts *known, const row *rows,
+                           const uint64_t *counts, size_t most, splice_room *room)
+{
+    size_t done = 0;
+    for (; done < most && room->at < room->full && rows[done].record_bytes <= room->most_record_bytes;
+         done++) {
+        uint64_t count = counts[done];
+        if (UNLIKELY(count >= KNOWN_COUNTS || !(known->met >> count & 1)))
+            break;
+        row_prefetch_record(rows, done, most);
+        span encoded = {known->encoded + count * KNOWN_COLUMN_BYTES, known->bytes[count]};
+        room->at = format_writer_splice(self->target->spelling, row_record(&rows[done]), encoded, room->at);
+    }
+    return done;
+}
+
+static status put_counted(speller *self, const merge_slice *slice, const kept_rows *kept, span separator,
+                          error *err)
+{
+    known_counts known;
+    known.met = 0;
+    for (size_t next = kept->first, end = next + kept->count; next < end;) {
+        uint64_t count = slice->counts[next];
+        TRY(encode_columns(self, kept, &count, err));
+        if (splices_in_place(self, separator) && count < KNOWN_COUNTS &&
+            self->encoded.bytes <= KNOWN_COLUMN_BYTES) {
+            memcpy(known.encoded + count * KNOWN_COLUMN_BYTES, self->encoded.data, self->encoded.bytes);
+            known.bytes[count] = (uint16_t)self->encoded.bytes;
+            known.met |= (uint64_t)1 << count;
+        }
+        size_t start = next;
+        while (next < end && slice->counts[next] == count)
+            next++;
+        TRY(put_alike(self, slice->rows + start, next - start, separator, true, err));
+        splice_room room = room_beside(self, KNOWN_COLUMN_BYTES);
+        size_t spliced = splice_known(self, &known, slice->rows + next, slice->counts + next,
+                                      size_min(end - next, outlet_room_rows(self->out)), &room);
+        TRY(outlet_advance(self->out, room.at, spliced, err));
+        next += spliced;
+    }
+    return STATUS_OK;
+}
+
 status speller_put(speller *self, const merge_slice *slice, const kept_rows *kept, error *err)
 {
     const departition_options *options = self->options;
     span separator = format_writer_separator(self->target->spelling);
     if (!kept->labels && !options->frames && !separator.bytes && !converts_to_text(self))
-        return outlet_put_records(self->out, slice->rows + kept->first, kept->count, err);
-    const uint64_t *counts = options->count_name ? slice->counts : nullptr;
-    for (size_t start = kept->first, last = start + kept->count, end; start < last; start = end) {
-        for (end = counts ? start + 1 : last; end < last && counts[end] == counts[start];)
-            end++;
-        if (kept->labels)
-            TRY(encode_columns(self, kept, counts ? &counts[start] : nullptr, err));
-        TRY(put_alike(self, slice->rows + start, end - start, separator, kept->labels, err));
-    }
-    return STATUS_OK;
+        return outlet_put_records(self->out, slice->rows + kept->first, kept->count, slice->records_adjoin,
+                                  err);
+    if (kept->labels && options->count_name && slice->counts)
+        return put_counted(self, slice, kept, separator, err);
+    if (kept->labels && kept->count)
+        TRY(encode_columns(self, kept, nullptr, err));
+    return put_alike(self, slice->rows + kept->first, kept->count, separator, kept->labels, err);
 }
 
 static added_column *name_columns(speller *self, size_t count)

@@ -239,7 +239,8 @@ row *walker_sort(walker *self, size_t count, bool needs_keys)
     }
     sorter_sort_items(kernel, count);
     const key_packing *packing = &options->context->packing;
-    key_unpack_records(packing, kernel->path, kernel->items, count, 0, kernel->rows, self->unpacked);
+    key_unpack_records(packing, kernel->path, kernel->items, count, needs_keys ? 0 : PACKED_NO_LEADS,
+                       kernel->rows, self->unpacked);
     if (needs_keys)
         key_unpack_keys(packing, kernel->path, kernel->rows, count);
     return kernel->rows;

@@ -34,6 +34,12 @@ row *walker_sort(walker *self, size_t count, bool needs_keys);
 /* In place of that: the kernel that has the slice as rows in input order, or null if it is part of a leg. */
 const sorter *walker_whole_bin(walker *self);
 
+/* Whether a sort without keys leaves each of the slice's records right behind the one before. */
+static inline bool walker_joins_records(const walker *self)
+{
+    return !self->is_in_leg && !self->row_count;
+}
+
 static inline size_t walker_last_bin(const walker *self)
 {
     return self->bin - 1;

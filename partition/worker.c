@@ -79,6 +79,7 @@ status partition_worker_create(const partition_options *options, size_t index, p
     TRY(key_encoder_create(options->keys, &options->style, &self->encoder, err));
     sieve_options sifting = {
         .rule = options->prune,
+        .path = options->path,
         .room = {options->memory, self->reader.node, options->sieve_shelf, options->sizes.sieve_bytes},
         .shared = options->shared_keys,
         .trial_rows = options->sizes.block_bytes / BLOCK_BYTES_PER_TRIAL_ROW,
@@ -357,7 +358,8 @@ static status scan_batch(partition_worker *self, size_t most_rows, bool *has_mor
     error scan_fault;
     size_t count = 0;
     row *rows = self->kernel.rows + self->held_rows;
-    status scanned = scanner_next(self->scanning, rows, self->cells, most_rows, &count, &scan_fault);
+    status scanned = scanner_next(self->scanning, rows, self->sifts_records ? nullptr : self->cells,
+                                  most_rows, &count, &scan_fault);
     row culprit = scanned == STATUS_OK ? (row){} : rows[count];
     *has_more = count || scanned != STATUS_OK;
     TRY(hold_batch(self, count, err));

@@ -266,18 +266,22 @@ status binning_take_items(const binning *self, size_t count, run **made, error *
     uint16_t *found = found_bins(self);
     ranking_find(&all->items, context->path, items, count, found);
     const key_packing packing = context->packing;
-    for (size_t i = 0; i < count; i++) {
-        pieces[found[i]].rows++;
-        pieces[found[i]].record_bytes += (uint32_t)key_packed_record_bytes(&packing, items[i]);
-    }
-    for (piece *own = pieces; own < pieces + all->count; own++)
+    /* One addition counts both. */
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        pieces[found[i]].bytes += (uint64_t)1 << 32 | key_packed_record_bytes(&packing, items[i]);
+    for (piece *own = pieces; own < pieces + all->count; own++) {
+        own->rows = (uint32_t)(own->bytes >> 32);
+        own->record_bytes = (uint32_t)own->bytes;
         own->bytes = entries_unpacked_bytes(context, own->rows, own->record_bytes);
+    }
     if (count_large_rows(all, pieces, count))
         return STATUS_OK;
     [[gnu::cleanup(layout_free)]] layout laid = {.owner = self};
     TRY(layout_pieces(&laid, pieces, PIECE_PACKED, nullptr, err));
     if (!laid.taken.data)
         return STATUS_OK;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         piece *own = &pieces[found[i]];
         uint8_t *to = own->next;

@@ -6,7 +6,7 @@
 #include "base/vector.h"
 
 typedef struct ranking {
-    uint64_t *edges; /* The first is 0. As many again follow, all ones. */
+    uint64_t *edges; /* The first is 0. More than as many follow, all ones. */
     uint16_t *cells; /* The last edge that is not above each one's least word. */
     size_t count;
     uint64_t least;

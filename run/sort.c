@@ -397,12 +397,24 @@ size_t sort_find_disorder(vector_path path, const row *rows, size_t count, bool 
     return find_disorder_variants[path](rows, count, strict);
 }
 
+/* Items are below INT64_MAX, and vectors compare signed words. */
+ALWAYS_INLINE extremes extremes_of(const uint64_t *items, size_t count)
+{
+    int64_t least = INT64_MAX, most = 0;
+#pragma omp simd reduction(min : least) reduction(max : most) simdlen(16)
+    for (size_t i = 0; i < count; i++) {
+        least = (int64_t)items[i] < least ? (int64_t)items[i] : least;
+        most = (int64_t)items[i] > most ? (int64_t)items[i] : most;
+    }
+    return (extremes){(uint64_t)least, (uint64_t)most};
+}
+
 ALWAYS_INLINE void sort_bare_items(vector_path path, const sorter *kernel, size_t count, unsigned index_bits,
                                    extremes range)
 {
     const sort_state self = {.spare = kernel->spare, .counts = kernel->counts, .index_bits = index_bits};
-    for (size_t i = 0; !index_bits && i < count; i++)
-        extremes_add(&range, kernel->items[i]);
+    if (!index_bits)
+        range = extremes_of(kernel->items, count);
     if (count <= REACH + 1)
         memcpy(self.spare, kernel->items, count * sizeof *self.spare);
     sort_items(path, &self, kernel->items, count, range);

@@ -1,5 +1,6 @@
 """Inputs whose first block gives bins that fit the rest well, badly or not at all, against Python's stable sort."""
 
+from collections import Counter
 from decimal import Decimal
 
 from support import ProgramTest, seeded
@@ -53,6 +54,13 @@ class Bins(ProgramTest):
         flags = args[0] if len(args) == 1 else "s"
         key = Decimal if "s" in flags else lambda line: (Decimal(line), line)
         self.assert_output(self.sort_in_blocks(rng, "".join(lines), args), "".join(sorted(lines, key=key, reverse="r" in flags)))
+
+    @seeded(6)
+    def test_lines_of_any_length_get_their_own_counts(self, rng):
+        counts = Counter({f"{number}{'x' * rng.choice([0, 9, 25, 29, 70])}": int(100 ** rng.random()) for number in range(1500)})
+        lines = [f"{line}\n" for line in counts.elements()]
+        result = self.sort_in_blocks(rng, "".join(rng.sample(lines, len(lines))), ["-u", "--count=n"])
+        self.assert_output(result, "".join(f"{line}\t{count}\n" for line, count in sorted(counts.items())))
 
     @seeded(1)
     def test_a_bin_that_outgrows_a_slice_is_merged(self, rng):
