@@ -19,6 +19,8 @@ constexpr size_t SMALL_INPUT_BYTES = 512 * KIB;
 
 /* The part of the memory that workers get before their blocks shrink, and then before they get fewer. */
 constexpr size_t WORKER_PERCENT = 40;
+/* Memory is ample while they take no more than this part of that. */
+constexpr size_t AMPLE_MEMORY_DIVISOR = 8;
 /* The stack that a worker touches, and its small objects. */
 constexpr size_t THREAD_BYTES = 192 * KIB;
 constexpr size_t LEAST_POOL_BYTES = 4 * MIB;
@@ -130,6 +132,17 @@ static sizing size_for_block(const sizing_request *request, size_t block_bytes)
     return self;
 }
 
+/* One huge page is quicker to touch than many small ones. */
+static void round_desk_up(sizing *self, uint64_t workers_bytes)
+{
+    size_t added_bytes = -(self->desk_bytes + SLACK_BYTES) % HUGE_PAGE_BYTES;
+    if (self->huge_pages && added_bytes <= HUGE_PAGE_BYTES / 2 &&
+        self->workers * (self->worker_bytes + added_bytes) <= workers_bytes / AMPLE_MEMORY_DIVISOR) {
+        self->desk_bytes += added_bytes;
+        self->worker_bytes += added_bytes;
+    }
+}
+
 static size_t wanted_block_bytes(const sizing_request *request)
 {
     size_t bytes = BLOCK_BYTES;
@@ -169,7 +182,6 @@ static void size_pool(sizing *self, const sizing_request *request)
     uint64_t held_bytes = size_min(self->pool_bytes, request->input_bytes);
     /* Each track has a region partly filled. */
     size_t regions = size_max(64, 16 * self->feeding.most_read_tracks);
-    self->huge_pages = request->input_bytes >= MIB;
     self->region_bytes = self->huge_pages ? size_clamp(held_bytes / regions, HUGE_PAGE_BYTES, 32 * MIB) /
                                                 HUGE_PAGE_BYTES * HUGE_PAGE_BYTES
                                           : MIB;
@@ -273,6 +285,8 @@ sizing sizing_make(const sizing_request *request)
 
     self.workers = size_clamp(workers_bytes / self.worker_bytes, 1, request->threads);
     self.is_small = request->input_bytes <= SMALL_INPUT_BYTES;
+    self.huge_pages = request->input_bytes >= MIB;
+    round_desk_up(&self, workers_bytes);
     self.feeding = feeding;
     self.merge.sample_limit_bytes = sample_bytes;
     if (has_short_runs(request))
