@@ -181,6 +181,9 @@ static status take_slices(merger *self, const merge_sink *sink, size_t index, co
     merge_worker *worker = &self->workers[index];
     for (;;) {
         size_t count = 0;
+        while (sink->skips && walker_count_next(&worker->way, &count) &&
+               sink->skips(sink->context, task, count))
+            walker_pass_next(&worker->way);
         TRY(stop_is_set(options->stop) ? error_stopped(err) : walker_gather(&worker->way, &count, err));
         if (!count)
             return STATUS_OK;

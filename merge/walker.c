@@ -82,12 +82,11 @@ static void unpack_items(walker *self)
     self->item_count = 0;
 }
 
-/* The fence of a binned run's next piece. A seek may have stopped behind a sorted piece's last fence. */
-static size_t next_fence(const walker *self, const strand *own)
+/* The fence of a binned run's first piece in that bin or a later one. A seek may have stopped behind a sorted
+ * piece's last fence. */
+static size_t fence_from(const run *source, size_t index, size_t bin)
 {
-    const run *source = own->reading.source;
-    size_t index = own->first_fence;
-    while (index < run_fence_count(source) && run_fence(source, index)->bin < self->bin)
+    while (index < run_fence_count(source) && run_fence(source, index)->bin < bin)
         index++;
     return index;
 }
@@ -113,7 +112,7 @@ static status take_pieces(walker *self, strand *own, size_t end_bin, bool *fits,
     const slicer_options *options = &self->slices.options;
     const run *source = own->reading.source;
     const entry_layout layout = options->context->layout;
-    size_t index = next_fence(self, own), used_bytes = 0;
+    size_t index = fence_from(source, own->first_fence, self->bin), used_bytes = 0;
     for (; index < run_fence_count(source) && run_fence(source, index)->bin < end_bin; index++) {
         const fence *first = run_fence(source, index);
         size_t count = run_fence_or_end(source, index + 1).before.rows - first->before.rows;
@@ -200,6 +199,33 @@ static status go_on(walker *self, size_t *count, error *err)
     self->is_in_leg = self->is_last_leg = true;
     slicer_stop(&self->slices);
     return STATUS_OK;
+}
+
+bool walker_count_next(const walker *self, size_t *count)
+{
+    if (self->is_in_leg || self->bin >= self->end_bin)
+        return false;
+    size_t end_bin = size_min(self->bin + self->stride, self->end_bin);
+    *count = 0;
+    for (size_t i = 0; i < self->slices.active_count; i++) {
+        const strand *own = self->slices.active[i];
+        const run *source = own->reading.source;
+        if (!source->is_binned)
+            return false;
+        size_t first = fence_from(source, own->first_fence, self->bin),
+               end = fence_from(source, first, end_bin);
+        *count += run_fence_or_end(source, end).before.rows - run_fence_or_end(source, first).before.rows;
+    }
+    return true;
+}
+
+void walker_pass_next(walker *self)
+{
+    self->bin = size_min(self->bin + self->stride, self->end_bin);
+    for (size_t i = 0; i < self->slices.active_count; i++) {
+        strand *own = self->slices.active[i];
+        own->first_fence = fence_from(own->reading.source, own->first_fence, self->bin);
+    }
 }
 
 status walker_gather(walker *self, size_t *count, error *err)

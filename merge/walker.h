@@ -31,7 +31,11 @@ status walker_seek(walker *self, const merge_cut *first, const merge_cut *end, b
                    run_position *before, run_position *size, error *err);
 status walker_gather(walker *self, size_t *count, error *err);
 row *walker_sort(walker *self, size_t count, bool needs_keys);
-/* In place of that: the kernel that has the slice as rows in input order, or null if it is part of a leg. */
+/* Counts the next slice's rows without reading them, if fences tell. It may then be passed. */
+bool walker_count_next(const walker *self, size_t *count);
+void walker_pass_next(walker *self);
+/* In place of walker_sort: the kernel that has the slice as rows in input order, or null if it is part of a
+ * leg. */
 const sorter *walker_whole_bin(walker *self);
 
 /* Whether a sort without keys leaves each of the slice's records right behind the one before. */
