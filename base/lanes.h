@@ -205,25 +205,36 @@ ALWAYS_INLINE void lanes_copy(uint8_t *to, const uint8_t *from, size_t bytes)
     }
 }
 
-/* Four moves of `width`, which overlap as far as `bytes` is less than all four. */
-ALWAYS_INLINE void lanes_copy_overlapping(uint8_t *to, const uint8_t *from, size_t bytes, size_t width)
+/* The same, where most are no longer than 64 bytes. */
+ALWAYS_INLINE void lanes_copy_short(uint8_t *to, const uint8_t *from, size_t bytes)
 {
-    size_t last = bytes - width, second = size_min(width, last), third = size_min(2 * width, last);
-    memcpy(to, from, width);
-    memcpy(to + second, from + second, width);
-    memcpy(to + third, from + third, width);
-    memcpy(to + last, from + last, width);
+    ((bytes32 *)to)[0] = ((const bytes32 *)from)[0];
+    ((bytes32 *)to)[1] = ((const bytes32 *)from)[1];
+    if (bytes > 64)
+        lanes_copy(to + 64, from + 64, bytes - 64);
+}
+
+/* That many moves of `width`, which overlap as far as `bytes` is less than all of them. */
+ALWAYS_INLINE void lanes_copy_overlapping(uint8_t *to, const uint8_t *from, size_t bytes, size_t width,
+                                          size_t moves)
+{
+    size_t last = bytes - width;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < moves; i++) {
+        size_t at = i + 1 < moves ? size_min(i * width, last) : last;
+        memcpy(to + at, from + at, width);
+    }
 }
 
 /* Touches nothing past the ends, and has one branch for each fourfold of the length. */
 ALWAYS_INLINE void lanes_copy_exactly(uint8_t *to, const uint8_t *from, size_t bytes)
 {
     if (bytes - 32 <= 96)
-        lanes_copy_overlapping(to, from, bytes, 32);
+        lanes_copy_overlapping(to, from, bytes, 32, 4);
     else if (bytes - 8 <= 24)
-        lanes_copy_overlapping(to, from, bytes, 8);
+        lanes_copy_overlapping(to, from, bytes, 8, 4);
     else if (bytes - 2 <= 6)
-        lanes_copy_overlapping(to, from, bytes, 2);
+        lanes_copy_overlapping(to, from, bytes, 2, 4);
     else if (bytes)
         memcpy(to, from, bytes);
 }

@@ -54,19 +54,21 @@ static status run_stages(output_set *self, merger *merging, const merge_pass *pa
     static const emitter_stage STAGES[] = {EMITTER_SURVEY, EMITTER_GATHER, EMITTER_COUNT, EMITTER_WRITE};
     for (const emitter_stage *stage = STAGES; stage < STAGES + COUNT_OF(STAGES); stage++) {
         self->active_count = 0;
-        bool ignores_keys = true;
+        bool ignores_keys = true, only_copies = true;
         for (size_t i = 0; i < self->count; i++) {
             bool takes_part = false;
             TRY(emitter_enter(self->all[i], *stage, &takes_part, err));
             if (takes_part)
                 self->active[self->active_count++] = self->all[i];
             ignores_keys &= !takes_part || emitter_ignores_keys(self->all[i]);
+            only_copies &= !takes_part || emitter_only_copies(self->all[i]);
         }
         merge_sink sink = {.context = self,
                            .begin = begin_task,
                            .take = take_slice,
                            .end = end_task,
                            .ignores_keys = ignores_keys,
+                           .takes_clipped = only_copies,
                            .consumes = consumes && *stage == EMITTER_WRITE};
         if (self->active_count)
             TRY(merger_run(merging, pass, sink, err));

@@ -139,6 +139,12 @@ bool emitter_ignores_keys(const emitter *self)
     return !self->extracting && !self->summing;
 }
 
+bool emitter_only_copies(const emitter *self)
+{
+    return emitter_ignores_keys(self) && speller_only_copies(&self->workers->spelling) &&
+           !self->options->encoding;
+}
+
 static status resolve_survey(emitter *self, error *err)
 {
     SCOPED_BUFFER own = {};

@@ -23,6 +23,8 @@ status emitter_create(merger *merging, const merge_pass *pass, const departition
                       error *err);
 void emitter_destroy(emitter *self);
 bool emitter_ignores_keys(const emitter *self);
+/* Whether it passes bytes on unseen, so that a record may come in pieces. */
+bool emitter_only_copies(const emitter *self);
 
 /* How often an output has the runs merged, if there are no ranks. */
 size_t emitter_passes(const pruning *prune, const extraction *wanted);

@@ -191,14 +191,16 @@ static status take_slices(merger *self, const merge_sink *sink, size_t index, co
             continue;
         const sorter *unsorted = sink->takes_bins ? walker_whole_bin(&worker->way) : nullptr;
         row *rows = unsorted ? unsorted->rows : walker_sort(&worker->way, count, !sink->ignores_keys);
-        merge_slice slice = {task,
-                             rows,
-                             options->prune.groups.note.counts ? worker->counts : nullptr,
-                             count,
-                             walker_last_bin(&worker->way),
-                             unsorted,
-                             sink->ignores_keys && !pruning_is_set(&options->prune) &&
-                                 walker_joins_records(&worker->way)};
+
+        merge_slice slice = {.task = task,
+                             .rows = rows,
+                             .counts = options->prune.groups.note.counts ? worker->counts : nullptr,
+                             .count = count,
+                             .bin = walker_last_bin(&worker->way),
+                             .unsorted = unsorted,
+                             .records_adjoin = sink->ignores_keys && !pruning_is_set(&options->prune) &&
+                                               walker_joins_records(&worker->way),
+                             .clipped_text = walker_clipped_text(&worker->way)};
         SCOPED_BUFFER folded = {};
         TRY(prune_and_fold(&options->prune, rows, &slice.count, worker->counts, &folded, err));
         if (slice.count)
@@ -216,7 +218,8 @@ static status run_task(merger *self, const schedule *tasks, const merge_sink *si
     merge_task task = {.index = task_index,
                        .part = schedule_part_of(tasks, task_index),
                        .room = {self->options.desks[index].data, self->options.sizes.room_bytes, 0}};
-    TRY(walker_seek(way, &cuts[0], &cuts[1], sink->takes_bins, &task.before, &task.size, err));
+    TRY(walker_seek(way, &cuts[0], &cuts[1], (walker_demands){sink->takes_bins, sink->takes_clipped},
+                    &task.before, &task.size, err));
     if (sink->begin)
         TRY(sink->begin(sink->context, index, &task, err));
     TRY(take_slices(self, sink, index, &task, err));

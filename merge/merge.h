@@ -14,7 +14,7 @@ typedef struct merge_sizes {
     size_t tasks_per_worker;        /* At most, unless tasks would be too large. */
     size_t fences_per_task;         /* A task reads this many in each run, so that seeking hardly counts. */
     size_t sample_limit_bytes;
-    bool unpacks;       /* Runs may hold packed items. */
+    bool unpacks;       /* Runs may hold packed items or clipped entries. */
     size_t write_bytes; /* What a worker gathers for one write of the output. */
     size_t room_bytes;  /* That a task offers its sink. Whole pages. */
     /* A worker that must wait for its place in the output holds this much, and more for each run. */
@@ -89,7 +89,8 @@ typedef struct merge_slice {
     /* For a sink that takes bins: the rows' bin; and if they are all of it and not sorted, their kernel. */
     size_t bin;
     const sorter *unsorted;
-    bool records_adjoin; /* Each lies right behind the one before, and is short. */
+    bool records_adjoin; /* Each lies right behind the one before. */
+    span clipped_text;   /* What all rows lack at their start, if the sink allows that. */
 } merge_slice;
 
 /* A worker calls `begin`, `take` for each slice that has rows, and `end`. Only `take` is required. */
@@ -101,8 +102,9 @@ typedef struct merge_sink {
     status (*take)(void *context, size_t worker, const merge_slice *slice, error *err);
     status (*end)(void *context, size_t worker, const merge_task *task, error *err);
     bool ignores_keys;
-    bool takes_bins; /* Each slice lies in one. The runs must have bins, and need no pruning. */
-    bool consumes;   /* The runs are not read again, so their temp space is given back on the way. */
+    bool takes_bins;    /* Each slice lies in one. The runs must have bins, and need no pruning. */
+    bool consumes;      /* The runs are not read again, so their temp space is given back on the way. */
+    bool takes_clipped; /* Rows may lack the text that their bin clips. */
 } merge_sink;
 
 /* Runs all tasks, on the team. */

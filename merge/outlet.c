@@ -234,46 +234,58 @@ status outlet_put(outlet *self, span data, size_t rows, error *err)
     return STATUS_OK;
 }
 
-/* Copies records until the buffer is full or one is too large for it, and returns how many. */
-ALWAYS_INLINE size_t copy_records(vector_path path, outlet *self, const row *rows, size_t count)
+/* Copies records, each behind `front`, until the buffer is full or one is too large for it. Returns how many.
+ */
+ALWAYS_INLINE size_t copy_records(vector_path, outlet *self, span front, const row *rows, size_t count)
 {
-    (void)path;
     uint8_t *to = self->end;
     const uint8_t *full = self->full;
+    const size_t most_bytes = OUTLET_RECORD_BYTES - front.bytes;
     size_t done = 0;
-    for (; done < count && to < full && rows[done].record_bytes <= OUTLET_RECORD_BYTES; done++) {
+    for (; done < count && to < full && rows[done].record_bytes <= most_bytes; done++) {
         row_prefetch_record(rows, done, count);
-        size_t bytes = rows[done].record_bytes;
-        lanes_copy(to, rows[done].record, bytes);
-        to += bytes;
+        span record = row_record(&rows[done]);
+        if (front.bytes) {
+            lanes_copy_short(to, front.data, front.bytes);
+            lanes_copy_short(to + front.bytes, record.data, record.bytes);
+        } else {
+            lanes_copy(to, record.data, record.bytes);
+        }
+        to += front.bytes + record.bytes;
     }
     self->end = to;
     return done;
 }
-VECTOR_VARIANTS(size_t, return, copy_records, (outlet * self, const row *rows, size_t count), self, rows,
-                count);
+VECTOR_VARIANTS(size_t, return, copy_records, (outlet * self, span front, const row *rows, size_t count),
+                self, front, rows, count);
 
-/* The same, for records that adjoin. */
+/* The same, for records that adjoin. The first is not too large. */
 static size_t copy_adjoining(outlet *self, const row *rows, size_t count)
 {
-    while (count > 1 && rows[count - 1].record - rows->record >= self->full - self->end)
-        count /= 2;
-    size_t bytes = (size_t)(rows[count - 1].record - rows->record) + rows[count - 1].record_bytes;
+    size_t bytes = 0;
+    for (;; count /= 2) {
+        bytes = (size_t)(rows[count - 1].record - rows->record) + rows[count - 1].record_bytes;
+        if (count == 1 || bytes <= (size_t)(self->full - self->end))
+            break;
+    }
     self->end = mempcpy(self->end, rows->record, bytes);
     return count;
 }
 
-status outlet_put_records(outlet *self, const row *rows, size_t count, bool adjoin, error *err)
+status outlet_put_records(outlet *self, const merge_slice *slice, size_t first, size_t count, error *err)
 {
-    for (size_t done = 0; done < count;) {
-        if (rows[done].record_bytes > OUTLET_RECORD_BYTES) {
-            TRY(outlet_put(self, row_record(&rows[done++]), 1, err));
+    const span front = slice->clipped_text;
+    for (const row *next = slice->rows + first, *end = next + count; next < end;) {
+        if (front.bytes + next->record_bytes > OUTLET_RECORD_BYTES) {
+            TRY(front.bytes ? outlet_put(self, front, 0, err) : STATUS_OK);
+            TRY(outlet_put(self, row_record(next++), 1, err));
             continue;
         }
-        size_t most = size_min(count - done, outlet_room_rows(self));
-        size_t copied = adjoin ? copy_adjoining(self, rows + done, most)
-                               : copy_records_variants[self->options->context->path](self, rows + done, most);
-        done += copied;
+        size_t most = size_min((size_t)(end - next), outlet_room_rows(self));
+        size_t copied = slice->records_adjoin
+                            ? copy_adjoining(self, next, most)
+                            : copy_records_variants[self->options->context->path](self, front, next, most);
+        next += copied;
         TRY(outlet_advance(self, self->end, copied, err));
     }
     return STATUS_OK;

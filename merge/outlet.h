@@ -65,8 +65,7 @@ size_t outlet_room_bytes(size_t gathered_bytes);
 size_t outlet_bytes(size_t write_bytes, codec compression, const char *encoding);
 
 status outlet_begin(outlet *self, const outlet_options *options, size_t node, outlet_task task, error *err);
-/* `adjoin` as in a slice. */
-status outlet_put_records(outlet *self, const row *rows, size_t count, bool adjoin, error *err);
+status outlet_put_records(outlet *self, const merge_slice *slice, size_t first, size_t count, error *err);
 
 /* Where a caller may write records itself. Before `full` there is room for one of OUTLET_RECORD_BYTES. */
 static inline splice_room outlet_room(const outlet *self)

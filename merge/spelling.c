@@ -111,9 +111,10 @@ static status put_altered(speller *self, span record, span separator, bool adds_
     return result;
 }
 
-static bool splices_in_place(const speller *self, span separator)
+bool speller_only_copies(const speller *self)
 {
-    return !self->options->frames && !separator.bytes && !converts_to_text(self);
+    return !self->options->frames && !format_writer_separator(self->target->spelling).bytes &&
+           !converts_to_text(self);
 }
 
 /* The outlet's room, for records that take columns of that size. */
@@ -129,7 +130,7 @@ static splice_room room_beside(const speller *self, size_t column_bytes)
 static status put_alike(speller *self, const row *rows, size_t count, span separator, bool adds_columns,
                         error *err)
 {
-    bool splices_batches = splices_in_place(self, separator);
+    bool splices_batches = speller_only_copies(self);
     for (size_t done = 0; done < count;) {
         splice_room room = room_beside(self, self->encoded.bytes);
         size_t most = size_min(count - done, outlet_room_rows(self->out));
@@ -176,8 +177,7 @@ static status put_counted(speller *self, const merge_slice *slice, const kept_ro
     for (size_t next = kept->first, end = next + kept->count; next < end;) {
         uint64_t count = slice->counts[next];
         TRY(encode_columns(self, kept, &count, err));
-        if (splices_in_place(self, separator) && count < KNOWN_COUNTS &&
-            self->encoded.bytes <= KNOWN_COLUMN_BYTES) {
+        if (speller_only_copies(self) && count < KNOWN_COUNTS && self->encoded.bytes <= KNOWN_COLUMN_BYTES) {
             memcpy(known.encoded + count * KNOWN_COLUMN_BYTES, self->encoded.data, self->encoded.bytes);
             known.bytes[count] = (uint16_t)self->encoded.bytes;
             known.met |= (uint64_t)1 << count;
@@ -199,9 +199,8 @@ status speller_put(speller *self, const merge_slice *slice, const kept_rows *kep
 {
     const departition_options *options = self->options;
     span separator = format_writer_separator(self->target->spelling);
-    if (!kept->labels && !options->frames && !separator.bytes && !converts_to_text(self))
-        return outlet_put_records(self->out, slice->rows + kept->first, kept->count, slice->records_adjoin,
-                                  err);
+    if (!kept->labels && speller_only_copies(self))
+        return outlet_put_records(self->out, slice, kept->first, kept->count, err);
     if (kept->labels && options->count_name && slice->counts)
         return put_counted(self, slice, kept, separator, err);
     if (kept->labels && kept->count)

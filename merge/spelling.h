@@ -19,6 +19,8 @@ typedef struct speller {
 bool spelling_adds_columns(const grouping *groups, const departition_options *options,
                            const departition_output *target);
 
+/* Whether records go out as they are, but for added columns. */
+bool speller_only_copies(const speller *self);
 void speller_begin_task(speller *self);
 /* Columns are added if the rows come with labels. */
 status speller_put(speller *self, const merge_slice *slice, const kept_rows *kept, error *err);

@@ -28,6 +28,8 @@ void walker_open(walker *self, const merge_range *range, uint8_t *unpacked)
     uint64_t bin_bytes = merge_weight(merge_range_size(range)) / self->binning->count;
     self->usual_stride = size_clamp(self->slices.options.slice_bytes / (SLICE_DIVISOR * bin_bytes + 1), 1,
                                     self->binning->count);
+    /* Each bin clips a text of its own. */
+    self->usual_stride = self->binning->clipped_bytes ? 1 : self->usual_stride;
     /* A cursor has room for little more than one piece. */
     for (size_t i = 0; i < range->run_count; i++)
         self->usual_stride = range->runs[i]->disk_bytes ? 1 : self->usual_stride;
@@ -55,12 +57,13 @@ static status start_leg(walker *self, merge_cut first, error *err)
     return slicer_seek(&self->slices, &first, &end, &(run_position){}, &(run_position){}, err);
 }
 
-status walker_seek(walker *self, const merge_cut *first, const merge_cut *end, bool takes_single_bins,
+status walker_seek(walker *self, const merge_cut *first, const merge_cut *end, walker_demands demands,
                    run_position *before, run_position *size, error *err)
 {
     TRY(slicer_seek(&self->slices, first, end, before, size, err));
     slicer_note_task(&self->slices);
-    self->stride = takes_single_bins ? 1 : self->usual_stride;
+    self->stride = demands.takes_bins ? 1 : self->usual_stride;
+    self->restores = !demands.takes_clipped;
     self->is_in_leg = self->is_last_leg = !self->binning || !size->rows;
     if (self->is_in_leg)
         return STATUS_OK;
@@ -80,6 +83,15 @@ static void unpack_items(walker *self)
                                         options->kernel.rows + self->row_count, self->unpacked_end);
     self->row_count += self->item_count;
     self->item_count = 0;
+}
+
+/* Once one piece of a bin is clipped, all its rows must be. */
+static void start_clipping(walker *self)
+{
+    row *rows = self->slices.options.kernel.rows;
+    for (size_t i = 0; !self->is_clipped && i < self->row_count; i++)
+        rows[i] = row_clipped(rows[i], self->binning->clipped_bytes[self->bin]);
+    self->is_clipped = true;
 }
 
 /* The fence of a binned run's first piece in that bin or a later one. A seek may have stopped behind a sorted
@@ -115,8 +127,10 @@ static status take_pieces(walker *self, strand *own, size_t end_bin, bool *fits,
     size_t index = fence_from(source, own->first_fence, self->bin), used_bytes = 0;
     for (; index < run_fence_count(source) && run_fence(source, index)->bin < end_bin; index++) {
         const fence *first = run_fence(source, index);
-        size_t count = run_fence_or_end(source, index + 1).before.rows - first->before.rows;
+        run_position end = run_fence_or_end(source, index + 1).before;
+        size_t count = end.rows - first->before.rows;
         bool has_room = self->row_count + self->item_count + count <= options->kernel.capacity;
+        self->record_bytes += end.record_bytes - first->before.record_bytes;
         const uint8_t *at = nullptr;
         if (has_room && source->disk_bytes)
             TRY(cursor_read_piece(&own->reading, index, &used_bytes, &at, err));
@@ -134,6 +148,10 @@ static status take_pieces(walker *self, strand *own, size_t end_bin, bool *fits,
         row *rows = options->kernel.rows + self->row_count;
         for (size_t i = 0; i < count; i++)
             at = entry_read(layout, at, &rows[i]);
+        if (first->kind == PIECE_CLIPPED)
+            start_clipping(self);
+        for (size_t i = 0; self->is_clipped && first->kind != PIECE_CLIPPED && i < count; i++)
+            rows[i] = row_clipped(rows[i], self->binning->clipped_bytes[self->bin]);
         self->row_count += count;
     }
     own->first_fence = index;
@@ -156,7 +174,9 @@ static status take_sorted(walker *self, strand *own, size_t end_bin, bool *fits,
         *fits = self->row_count < options->kernel.capacity;
         if (!*fits)
             break;
-        options->kernel.rows[self->row_count++] = next;
+        self->record_bytes += next.record_bytes;
+        options->kernel.rows[self->row_count++] =
+            self->is_clipped ? row_clipped(next, self->binning->clipped_bytes[self->bin]) : next;
         shown->at = after;
     }
     return STATUS_OK;
@@ -166,7 +186,8 @@ static status take_bins(walker *self, size_t end_bin, bool *fits, error *err)
 {
     strand **active = self->slices.active;
     size_t count = self->slices.active_count;
-    self->row_count = self->item_count = 0;
+    self->row_count = self->item_count = self->record_bytes = 0;
+    self->is_clipped = false;
     self->unpacked_end = self->unpacked;
     *fits = true;
     for (size_t i = 0; i < count && *fits; i++) {
@@ -177,6 +198,8 @@ static status take_bins(walker *self, size_t end_bin, bool *fits, error *err)
         TRY((active[i]->reading.source->is_binned ? take_pieces : take_sorted)(self, active[i], end_bin, fits,
                                                                                err));
     }
+    if (self->is_clipped && self->restores)
+        *fits &= self->record_bytes <= self->slices.options.kernel.capacity * UNPACKED_BYTES;
     return STATUS_OK;
 }
 
@@ -245,11 +268,22 @@ status walker_gather(walker *self, size_t *count, error *err)
     return STATUS_OK;
 }
 
+static row *restore_if_needed(walker *self, row *rows)
+{
+    if (self->is_clipped && self->restores) {
+        entries_restore(self->slices.options.context, walker_last_bin(self), false, rows, self->row_count,
+                        self->unpacked);
+        self->is_clipped = false;
+    }
+    return rows;
+}
+
 const sorter *walker_whole_bin(walker *self)
 {
     if (self->is_in_leg)
         return nullptr;
     unpack_items(self);
+    restore_if_needed(self, self->slices.options.kernel.rows);
     return &self->slices.options.kernel;
 }
 
@@ -261,7 +295,8 @@ row *walker_sort(walker *self, size_t count, bool needs_keys)
         return slicer_sort(&self->slices, count);
     if (self->row_count) {
         unpack_items(self);
-        return sorter_sort_behind(kernel, count, self->shared_bytes);
+        size_t shared_bytes = self->shared_bytes - walker_clipped_text(self).bytes;
+        return restore_if_needed(self, sorter_sort_behind(kernel, count, shared_bytes));
     }
     sorter_sort_items(kernel, count);
     const key_packing *packing = &options->context->packing;

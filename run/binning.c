@@ -89,9 +89,22 @@ static void layout_advance(layout *self, size_t bytes)
     BUFFER_ITEMS(&self->made->stretches, stretch)[run_stretch_count(self->made) - 1].extent.bytes += bytes;
 }
 
+static bool is_large(const bins *all, const piece *own)
+{
+    return own->rows > all->piece_rows || own->bytes > all->piece_bytes;
+}
+
+static size_t held_bytes(const bins *all, size_t bin, piece_kind kind, const piece *own)
+{
+    return kind == PIECE_PACKED ? own->rows * sizeof(uint64_t)
+           : kind == PIECE_CLIPPED && !is_large(all, own)
+               ? own->bytes - (size_t)own->rows * all->clipped_bytes[bin]
+               : own->bytes;
+}
+
 static status layout_reserve(layout *self, size_t bin, piece_kind kind, piece *own, error *err)
 {
-    size_t bytes = kind == PIECE_PACKED ? own->rows * sizeof(uint64_t) : own->bytes;
+    size_t bytes = held_bytes(self->owner->context->binning, bin, kind, own);
     TRY(layout_fit(self, bytes, err));
     if (!self->taken.data)
         return STATUS_OK;
@@ -122,18 +135,13 @@ static status layout_write_sorted(layout *self, size_t bin, const row *rows, siz
     return STATUS_OK;
 }
 
-static bool is_large(const bins *all, const piece *own)
-{
-    return own->rows > all->piece_rows || own->bytes > all->piece_bytes;
-}
-
 /* `sorted` has the rows of any large pieces. Afterwards `taken.data` is null if the pool was full. */
 static status layout_pieces(layout *self, piece *pieces, piece_kind kind, const row *sorted, error *err)
 {
     const bins *all = self->owner->context->binning;
     size_t fences = 0;
     for (size_t bin = 0; bin < all->count; bin++) {
-        self->left_bytes += kind == PIECE_PACKED ? pieces[bin].rows * sizeof(uint64_t) : pieces[bin].bytes;
+        self->left_bytes += held_bytes(all, bin, kind, &pieces[bin]);
         fences += pieces[bin].rows != 0;
     }
     TRY(layout_open(self, fences, err));
@@ -214,6 +222,31 @@ VECTOR_VARIANTS(void, , scatter_rows,
                 (entry_layout form, const row *rows, const uint16_t *found, size_t count, piece *pieces),
                 form, rows, found, count, pieces);
 
+ALWAYS_INLINE void scatter_clipped(vector_path, const run_context *context, const row *rows,
+                                   const uint16_t *found, size_t count, piece *pieces)
+{
+    const entry_layout form = context->layout;
+    const uint8_t *clipped_bytes = context->binning->clipped_bytes;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *later = pieces[found[size_min(i + FETCH_AHEAD_ROWS, count - 1)]].next;
+        __builtin_prefetch(later, 1);
+        __builtin_prefetch(later + CACHE_LINE_BYTES - 1, 1);
+        row next = row_clipped(rows[i], clipped_bytes[found[i]]);
+        piece *own = &pieces[found[i]];
+        uint8_t *to = entry_write_header(form, &next, own->next);
+        own->next = to + next.record_bytes;
+        /* What is left of a line is often near 32 bytes, where an exact copy would branch. */
+        if (LIKELY(next.record_bytes - 16 <= 64))
+            lanes_copy_overlapping(to, next.record, next.record_bytes, 16, 5);
+        else
+            lanes_copy_exactly(to, next.record, next.record_bytes);
+    }
+}
+VECTOR_VARIANTS(void, , scatter_clipped,
+                (const run_context *context, const row *rows, const uint16_t *found, size_t count,
+                 piece *pieces),
+                context, rows, found, count, pieces);
+
 static status hand_over(layout *self, run **made)
 {
     *made = self->made;
@@ -246,10 +279,14 @@ status binning_take_rows(const binning *self, size_t count, run **made, error *e
     if (large_count)
         set_large_rows_apart(self, pieces, count, large_count);
     [[gnu::cleanup(layout_free)]] layout laid = {.owner = self};
-    TRY(layout_pieces(&laid, pieces, PIECE_UNSORTED, rows + count - large_count, err));
+    TRY(layout_pieces(&laid, pieces, all->clipped_bytes ? PIECE_CLIPPED : PIECE_UNSORTED,
+                      rows + count - large_count, err));
     if (!laid.taken.data)
         return STATUS_OK;
-    scatter_rows_variants[context->path](form, rows, found, count - large_count, pieces);
+    if (all->clipped_bytes)
+        scatter_clipped_variants[context->path](context, rows, found, count - large_count, pieces);
+    else
+        scatter_rows_variants[context->path](form, rows, found, count - large_count, pieces);
     return hand_over(&laid, made);
 }
 

@@ -17,6 +17,8 @@ constexpr size_t KERNEL_BYTES_PER_ITEM = 20;
 constexpr size_t PIECE_HEADROOM = 5;
 /* A block that can tell only a smaller part of the bins apart leaves the choice to a larger one. */
 constexpr size_t LEAST_BINS_DIVISOR = 8;
+/* Restoring records costs a copy, so they are clipped only if that saves this part of their bytes. */
+constexpr size_t CLIPPED_DIVISOR = 4;
 constexpr size_t ABREAST = 8;
 constexpr size_t BATCH_ROWS = 8 * ABREAST;
 
@@ -94,6 +96,17 @@ static void index_windows(bins *self)
     }
 }
 
+static void plan_clipping(bins *self, bin_load block, uint8_t *clipped_bytes)
+{
+    uint64_t all_bytes = 0;
+    for (size_t bin = 0; bin < self->count; bin++) {
+        clipped_bytes[bin] = (uint8_t)size_min(bins_shared_bytes(self, bin, bin + 1), UINT8_MAX);
+        all_bytes += clipped_bytes[bin];
+    }
+    if (all_bytes * block.rows * CLIPPED_DIVISOR >= block.entry_bytes * self->count)
+        self->clipped_bytes = clipped_bytes;
+}
+
 status bins_set(bins *self, bin_load block, const row *starts, const uint64_t *items, size_t count,
                 error *err)
 {
@@ -110,9 +123,9 @@ status bins_set(bins *self, bin_load block, const row *starts, const uint64_t *i
 
     size_t tree_bytes = window_bytes == WORD_WINDOW_BYTES ? ranking_bytes(count) : count * window_bytes;
     size_t item_bytes = items ? ranking_bytes(count) : 0;
-    size_t heap_bytes = size_round_up(tree_bytes + item_bytes +
-                                          count * (sizeof(span) + prefix_bytes + window_bytes) + SLACK_BYTES,
-                                      WIDEST_WINDOW_BYTES);
+    size_t heap_bytes = size_round_up(
+        tree_bytes + item_bytes + count * (sizeof(span) + 1 + prefix_bytes + window_bytes) + SLACK_BYTES,
+        WIDEST_WINDOW_BYTES);
     self->tree = aligned_alloc(WIDEST_WINDOW_BYTES, heap_bytes);
     if (!self->tree)
         return error_no_memory(err);
@@ -124,7 +137,10 @@ status bins_set(bins *self, bin_load block, const row *starts, const uint64_t *i
     self->heap_bytes = heap_bytes;
     self->piece_rows = PIECE_HEADROOM * block.rows / count;
     self->piece_bytes = size_min(PIECE_HEADROOM * block.entry_bytes / count, self->sizes.most_piece_bytes);
-    copy_edges(self, starts, (uint8_t *)(self->edges + count));
+    uint8_t *clipped_bytes = (uint8_t *)(self->edges + count);
+    copy_edges(self, starts, clipped_bytes + count);
+    if (self->sizes.may_clip)
+        plan_clipping(self, block, clipped_bytes);
     index_windows(self);
     if (items) {
         self->items = ranking_at(self->tree + tree_bytes, count);

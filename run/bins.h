@@ -22,6 +22,7 @@ typedef struct bin_sizes {
     size_t spilled_bins;     /* What the last merge would like, if spills are left in their bins; else 0. */
     size_t least_piece_rows; /* A block should have this many in each bin. */
     size_t most_piece_bytes;
+    bool may_clip; /* Each key is its whole record, but for the last byte. */
 } bin_sizes;
 
 typedef enum bins_state { BINS_OPEN, BINS_SET, BINS_GIVEN_UP } bins_state;
@@ -40,6 +41,9 @@ typedef struct bins {
     uint8_t *tree;                  /* The edges' windows, as a heap, unless they are words. */
     ranking words;                  /* Those, if they are. */
     ranking items; /* The edges as packed items, if they came from such; else its count is 0. */
+    /* For each bin, how many bytes of its edge all its keys start with. Null unless it pays to leave those
+     * out of pieces in memory. */
+    uint8_t *clipped_bytes;
     size_t heap_bytes;
 } bins;
 
@@ -63,6 +67,11 @@ status bins_set(bins *self, bin_load block, const row *starts, const uint64_t *i
 size_t bins_find(const bins *self, span key);
 /* What all keys start with that lie in the bins from `first` to before `end`. */
 size_t bins_shared_bytes(const bins *self, size_t first, size_t end);
+static inline span bins_clipped_text(const bins *self, size_t bin)
+{
+    return (span){self->edges[bin].data, self->clipped_bytes[bin]};
+}
+
 void bins_find_rows(const bins *self, vector_path path, const row *rows, size_t count, uint16_t *found);
 
 #endif

@@ -262,9 +262,14 @@ static status sort_piece(cursor *self, const uint8_t *at, size_t moved_bytes, ui
         at = memcpy(memory + sorter_bytes(count), at, moved_bytes);
     for (size_t i = 0; i < count; i++)
         at = entry_read(context->layout, at, &kernel.rows[i]);
-    size_t bytes = source->largest_piece_bytes;
-    entries_write(context, sorter_sort(&kernel, count), count, to, &bytes, &(run_position){});
+    row *sorted = sorter_sort(&kernel, count);
     into->at = to;
+    if (first->kind == PIECE_CLIPPED) {
+        into->end = entries_restore(context, first->bin, true, sorted, count, to);
+        return STATUS_OK;
+    }
+    size_t bytes = source->largest_piece_bytes;
+    entries_write(context, sorted, count, to, &bytes, &(run_position){});
     into->end = to + bytes;
     return STATUS_OK;
 }

@@ -62,3 +62,30 @@ uint8_t *entries_unpack(const run_context *context, const uint64_t *items, size_
         entry_write_header(context->layout, &rows[i], (uint8_t *)rows[i].key - ENTRY_HEADER_BYTES);
     return to;
 }
+
+ALWAYS_INLINE uint8_t *restore(vector_path, entry_layout layout, span text, bool has_headers, row *rows,
+                               size_t count, uint8_t *to)
+{
+    for (size_t i = 0; i < count; i++) {
+        row_prefetch_record(rows, i, count);
+        const span rest = row_record(&rows[i]);
+        uint32_t bytes = (uint32_t)(text.bytes + rest.bytes);
+        if (has_headers)
+            to = entry_write_header(layout, &(row){.key_bytes = bytes - 1, .record_bytes = bytes}, to);
+        rows[i] = (row){to, to, bytes - 1, bytes};
+        lanes_copy_short(to, text.data, text.bytes);
+        lanes_copy_short(to + text.bytes, rest.data, rest.bytes);
+        to += bytes;
+    }
+    return to;
+}
+VECTOR_VARIANTS(uint8_t *, return, restore,
+                (entry_layout layout, span text, bool has_headers, row *rows, size_t count, uint8_t *to),
+                layout, text, has_headers, rows, count, to);
+
+uint8_t *entries_restore(const run_context *context, size_t bin, bool has_headers, row *rows, size_t count,
+                         uint8_t *to)
+{
+    return restore_variants[context->path](context->layout, bins_clipped_text(context->binning, bin),
+                                           has_headers, rows, count, to);
+}

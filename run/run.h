@@ -60,10 +60,12 @@ typedef struct run_position {
     uint64_t record_bytes;
 } run_position;
 
-/* What lies between a fence and the next. Only binned runs have the last two, and only in memory the last. */
+/* What lies between a fence and the next. Only binned runs have the last three, and only in memory the last
+ * two. */
 typedef enum piece_kind : uint8_t {
     PIECE_SORTED,
     PIECE_UNSORTED, /* Entries in input order. On disk, one segment. */
+    PIECE_CLIPPED,  /* The same, less the text that their bin clips. */
     PIECE_PACKED,   /* Items in input order. */
 } piece_kind;
 
@@ -110,6 +112,17 @@ static inline size_t entries_unpacked_bytes(const run_context *context, size_t c
 /* Writes items as entries, points rows at them, and returns the end. */
 uint8_t *entries_unpack(const run_context *context, const uint64_t *items, size_t count, row *rows,
                         uint8_t *to);
+
+/* For a row whose key is its record. */
+ALWAYS_INLINE row row_clipped(row whole, uint32_t bytes)
+{
+    return (row){whole.key + bytes, whole.key + bytes, whole.key_bytes - bytes, whole.record_bytes - bytes};
+}
+
+/* Writes clipped rows whole, one behind the other, points them there, and returns the end. It touches
+ * SLACK_BYTES past that. */
+uint8_t *entries_restore(const run_context *context, size_t bin, bool has_headers, row *rows, size_t count,
+                         uint8_t *to);
 
 #define run_refuse_damage(err) \
     error_set(err, STATUS_SYSTEM, "a spilled run is damaged: its checksum does not match; check the disk")

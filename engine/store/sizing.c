@@ -107,7 +107,7 @@ static sizing size_for_block(const sizing_request *request, size_t block_bytes)
                   .most_task_bytes = 256 * MIB,
                   .tasks_per_worker = 48,
                   .fences_per_task = 12,
-                  .unpacks = request->packs,
+                  .unpacks = request->packs || request->clips,
                   .write_bytes = size_clamp(block_bytes / 2, 128 * KIB, are_few ? 2 * MIB : MIB),
                   .least_hold_bytes = 4 * MIB,
                   .hold_bytes_per_memory_run = 64 * KIB,
@@ -240,7 +240,8 @@ static void size_bins(sizing *self, const sizing_request *request)
         .spilled_bins = request->forced_block_bytes ? 0 : spilled_bins,
         .most_bin_rows = request->forced_block_bytes ? MOST_SLICE_ROWS : self->merge.slice_rows / 4 * 3,
         .least_piece_rows = request->forced_block_bytes ? 1 : LEAST_PIECE_ROWS,
-        .most_piece_bytes = self->segment_bytes};
+        .most_piece_bytes = self->segment_bytes,
+        .may_clip = request->clips};
     if (request->forced_block_bytes)
         self->binning.most_bins = FORCED_BINS;
 }

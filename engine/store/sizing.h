@@ -19,8 +19,8 @@ typedef struct sizing_request {
     size_t most_merged_runs; /* Or 0. */
     size_t forced_block_bytes;
     bool prunes, sieves, shares_keys, collates;
-    bool bins, packs; /* Blocks need not be sorted; their records may be packed. */
-    bool pauses;      /* In mid-block, for a merge, which then needs a desk of its own. */
+    bool bins, packs, clips; /* Blocks need not be sorted; their records may be packed, or clipped. */
+    bool pauses;             /* In mid-block, for a merge, which then needs a desk of its own. */
     codec output_compression;
     const char *output_encoding;
 } sizing_request;

@@ -46,6 +46,25 @@ class Bins(ProgramTest):
         result = self.sort_in_blocks(rng, "".join(spell(*row) for row in rows), ["--format=csv", "--no-header", "--by=1 text"])
         self.assert_output(result, "".join(spell(*row) for row in sorted(rows, key=lambda row: row[0])))
 
+    @seeded(40)
+    def test_lines_get_back_the_start_that_their_bin_shares(self, rng):
+        end = rng.choice("\n\n\0")
+        stems = [f"{host}/{'ü' * rng.choice([4, 20, 200])}/" for host in rng.sample(range(100), rng.choice([1, 2, 9]))]
+        lines = [f"{rng.choice(stems)}{value}" for value in draw_values(rng, 5000)]
+        for odd in "", stems[0], stems[0][:-2], stems[0] + "y" * rng.choice([300, 40_000, 65_500, 200_000]):
+            lines.insert(rng.randrange(len(lines)), odd)
+        args = rng.choice([[], [], ["-u"], ["--merge-buffer=100"], ["--bottom=100%"]])
+        wanted = sorted(set(lines) if args == ["-u"] else lines, key=str.encode)
+        result = self.sort_in_blocks(rng, "".join(line + end for line in lines), args + ["-z"] * (end == "\0"))
+        self.assert_output(result, "".join(line + end for line in wanted))
+
+    def test_shared_starts_take_no_memory(self):
+        lines = [f"{'/a/long/path' * 16}/{number * 7919 % 300_007}\n" for number in range(300_000)]
+        self.write("in.txt", "".join(lines))
+        result = self.numasort("in.txt", "-S48M", "--threads=2", stats=True)
+        self.assert_output(result, "".join(sorted(lines)))
+        self.assertEqual(result.stats.get("runs_spilled", 0), 0, result)
+
     @seeded(60)
     def test_numbers_come_back_as_they_were_written(self, rng):
         decimals, odd_share = rng.choice([[0], [0], [2], [0, 1, 3]]), rng.choice([0, 0, 0.001, 0.2])
