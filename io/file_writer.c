@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-
 #include <sys/vfs.h>
 #include <unistd.h>
 

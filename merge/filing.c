@@ -148,6 +148,9 @@ status filing_guess(filing *self, const merge_pass *pass, uint64_t all_bytes, er
 {
     assign_tasks(self, pass);
     self->guessed_bytes = all_bytes / self->count;
+    /* A part is closed when its last task ends, so no bytes may be left to write then. */
+    if (self->options->has_part_files)
+        return STATUS_OK;
     size_t bytes = (schedule_task_count(&pass->tasks) + 1) * sizeof *self->booked.tasks;
     self->booked.tasks = malloc(bytes);
     if (!self->booked.tasks)
@@ -196,8 +199,7 @@ static status open_file(filing *self, filed *file, error *err)
     file->is_placed = self->is_exact && output_is_positional(target);
     if (!file->is_placed)
         file->own_bytes = 0;
-    /* A part is closed when its last task ends, so no bytes may be left to write then. */
-    if (!self->is_exact && output_is_positional(target) && !options->has_part_files)
+    if (self->booked.tasks && output_is_positional(target))
         file->booked = &self->booked;
     file->is_open = true;
     return STATUS_OK;

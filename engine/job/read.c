@@ -252,9 +252,8 @@ static status run_workers(reading *self, error *err)
     bool are_tiny =
         options->inputs->input_bytes / plan_input_count(options->wanted) < sizes->least_shared_input_bytes &&
         !options->inputs->decoder_bytes;
-    status result =
-        team_run(options->means->workers, window_rows || sizes->is_small || are_tiny ? 1 : sizes->workers,
-                 work, self, err);
+    status result = team_run(options->means->workers,
+                             window_rows || are_tiny ? 1 : sizing_useful_workers(sizes), work, self, err);
     return result == STATUS_STOPPED && ledger_fault(self->now.entries, &(size_t){}) ? STATUS_OK : result;
 }
 

@@ -248,7 +248,7 @@ static status write_stats(session *self, error *err)
 /* Flushing or removing many large files takes long. */
 static spreader file_workers(const session *self)
 {
-    return team_spreader(self->means.sizes.is_small ? nullptr : self->means.workers);
+    return team_spreader(sizing_useful_workers(&self->means.sizes) > 1 ? self->means.workers : nullptr);
 }
 
 static status commit(session *self, error *err)
@@ -291,13 +291,11 @@ static status run_phases(session *self, error *err)
     TRY(open_outputs(self, err));
     TRY(prepare(self, err));
     TRY(sort_inputs(self, err));
-
     TRY(outputs_finish(&self->files, file_workers(self), err));
     TRY(write_stats(self, err));
     TRY(buffer_status(&self->job->notices, err));
     TRY(commit(self, err));
-    return team_run(self->means.workers, self->means.sizes.is_small ? 1 : self->means.sizes.workers, clear_up,
-                    self, err);
+    return team_run(self->means.workers, sizing_useful_workers(&self->means.sizes), clear_up, self, err);
 }
 
 static void explain_full_scratch(const session *self, error *err)

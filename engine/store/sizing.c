@@ -31,6 +31,9 @@ constexpr size_t SIEVE_DIVISOR = 4;
 constexpr size_t BIN_BYTES = 384 * KIB;
 /* An input with more for each bin is sorted when it is spilled. */
 constexpr size_t MOST_SPILLED_BIN_BYTES = 2 * MIB;
+/* For the bins of spills, which are chosen before any row is seen. Both are generous. */
+constexpr size_t SPILLS_PER_CAPACITY = 3;
+constexpr size_t CACHED_BYTES_PER_INPUT_BYTE = 4;
 constexpr size_t LEAST_PIECE_ROWS = 10;
 constexpr size_t LEAST_BINNED_BLOCKS = 4;
 constexpr size_t FORCED_BINS = 8;
@@ -226,8 +229,10 @@ static void size_bins(sizing *self, const sizing_request *request)
     self->store.spills_bins = request->bins && !request->prunes && !request->packs;
     size_t most_bins = binning_most_bins(self->partition.run_rows), spilled_bins = 0;
     if (bytes > capacity_bytes && self->store.spills_bins && bytes <= most_bins * MOST_SPILLED_BIN_BYTES) {
-        size_t most_fences = self->store.most_fence_bytes / sizeof(fence) / (3 * bytes / capacity_bytes);
-        spilled_bins = bit_floor(size_min(size_min(most_fences, most_bins), 4 * bytes / BIN_BYTES));
+        size_t most_fences =
+            self->store.most_fence_bytes / sizeof(fence) / (SPILLS_PER_CAPACITY * bytes / capacity_bytes);
+        spilled_bins = bit_floor(
+            size_min(size_min(most_fences, most_bins), CACHED_BYTES_PER_INPUT_BYTE * bytes / BIN_BYTES));
     }
     if (bytes > capacity_bytes)
         bytes = capacity_bytes / 2;

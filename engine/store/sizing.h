@@ -60,4 +60,9 @@ typedef struct sizing {
 
 sizing sizing_make(const sizing_request *request);
 
+static inline size_t sizing_useful_workers(const sizing *self)
+{
+    return self->is_small ? 1 : self->workers;
+}
+
 #endif
