@@ -14,6 +14,9 @@ constexpr size_t LEAST_ROWS_PER_RUN = 32;
 constexpr size_t LONG_ROWS_PER_SEGMENT = 4;
 constexpr size_t MOST_GROWTH = 7;
 constexpr size_t CACHE_LINE_BYTES = 64;
+/* A strand that has given this much may fill the slice alone, and fetches its own rows ahead. */
+constexpr ptrdiff_t LONG_READ_BYTES = 32 * KIB;
+constexpr size_t OWN_FETCH_BYTES = 2 * KIB;
 
 typedef struct bound {
     const strand *owner; /* Null if there is no bound yet. */
@@ -187,6 +190,7 @@ ALWAYS_INLINE bool take_view(vector_path path, const slicer *self, strand *own, 
     bool met = false;
     while (!met && count < most && at < shown.end) {
         size_t start = count;
+        fetch_distance = at - shown.at > LONG_READ_BYTES ? OWN_FETCH_BYTES : fetch_distance;
         for (size_t stop = size_min(count + STRIDE_ROWS, most); count < stop && at < shown.end; count++) {
             // NOLINTBEGIN(performance-no-int-to-ptr)
             __builtin_prefetch((const void *)((uintptr_t)at + fetch_distance));

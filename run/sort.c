@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "base/order.h"
+#include "run/strays.h"
 
 constexpr size_t EXCERPT_BYTES = 16;
 /* Each item is compared with this many neighbours on both sides, so buckets of one more need no radix. */
@@ -460,13 +461,20 @@ row *sorter_sort(const sorter *self, size_t count)
 
 row *sorter_sort_behind(const sorter *self, size_t count, size_t shared_bytes)
 {
-    if (sort_find_disorder(self->path, self->rows, count, false) == count)
+    size_t ordered = sort_find_disorder(self->path, self->rows, count, false);
+    if (ordered == count)
         return self->rows;
 
     unsigned index_bits = bit_length(count - 1);
     /* The excerpts borrow the result's place until it is written. */
     sort_state first = {self->rows, (words2 *)self->sorted,         self->spare, self->counts,
                         index_bits, ((uint64_t)1 << index_bits) - 1};
+    ordered = strays_set_apart(self, count, ordered);
+    if (ordered) {
+        sort_nested(self->path, &first, self->items + ordered, count - ordered, shared_bytes);
+        strays_put_back(self, count, ordered, first.index_mask);
+        return self->sorted;
+    }
     for (size_t i = 0; i < count; i++)
         self->items[i] = i;
     sort_nested(self->path, &first, self->items, count, shared_bytes);

@@ -46,7 +46,23 @@ static void make_rows(key_shape shape, uint8_t *keys, row *rows, size_t count, u
     }
 }
 
-static void check_shape(key_shape shape, size_t count, uint64_t seed)
+/* Puts rows in order, and then moves some of them, alone or in clusters. */
+static void make_nearly_sorted(row *rows, size_t count, size_t moves, uint64_t *seed)
+{
+    qsort(rows, count, sizeof *rows, compare_rows);
+    for (size_t move = 0, from = 0; move < moves; move++) {
+        from = (next_random(seed) % 2 ? from + 1 : next_random(seed)) % count;
+        size_t to = next_random(seed) % count;
+        row moved = rows[from];
+        rows[from] = rows[to];
+        rows[to] = moved;
+    }
+    for (size_t i = 0; i < count; i++)
+        rows[i].record_bytes = (uint32_t)i;
+}
+
+/* With no `moves`, the rows are in no order. */
+static void check_shape(key_shape shape, size_t count, size_t moves, uint64_t seed)
 {
     uint8_t *keys = calloc(count * (shape.prefix_bytes + shape.most_bytes) + SLACK_BYTES, 1);
     uint8_t *memory = malloc(sorter_bytes(count));
@@ -54,6 +70,8 @@ static void check_shape(key_shape shape, size_t count, uint64_t seed)
     if (!keys || !memory || !given || !wanted)
         abort();
     make_rows(shape, keys, given, count, &seed);
+    if (moves)
+        make_nearly_sorted(given, count, moves, &seed);
     memcpy(wanted, given, count * sizeof *given);
     qsort(wanted, count, sizeof *wanted, compare_rows);
     for (vector_path path = VECTOR_PORTABLE; path < VECTOR_PATH_COUNT && vector_is_supported(path); path++) {
@@ -77,7 +95,10 @@ static void sorts_stably_whatever_the_keys(void **unused)
     static const size_t COUNTS[] = {0, 1, 2, 3, 4, 5, 12, 13, 16, 17, 33, 100, 257, 1000, 4096, 20000};
     for (size_t shape = 0; shape < COUNT_OF(SHAPES); shape++)
         for (size_t count = 0; count < COUNT_OF(COUNTS); count++)
-            check_shape(SHAPES[shape], COUNTS[count], shape * 100 + count);
+            check_shape(SHAPES[shape], COUNTS[count], 0, shape * 100 + count);
+    for (size_t shape = 0; shape < COUNT_OF(SHAPES); shape++)
+        for (size_t moves = 1; moves < 300; moves *= 2)
+            check_shape(SHAPES[shape], 300 + 400 * shape, moves, shape * 1000 + moves);
 }
 
 /* Each round splits off only a few of these, so nesting by round would overflow the stack. */
