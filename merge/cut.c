@@ -58,8 +58,10 @@ status merge_seek_pieces(cursor *const *cursors, size_t count, size_t first_run,
         if (end)
             TRY(seek(cursors[i], end, &ends[i], &piece->end, &piece->end_fence, err));
         TRY(seek(cursors[i], first, &starts[i], &piece->first, &piece->first_fence, err));
-        if (end)
-            cursor_read_ahead_to(cursors[i], piece->end_fence);
+        if (!end)
+            continue;
+        piece->own_fence = size_max(piece->first_fence + 1, fence_search_end(&starts[i]));
+        cursor_read_ahead_to(cursors[i], piece->end_fence);
     }
     return STATUS_OK;
 }

@@ -32,11 +32,13 @@ typedef struct merge_cut {
 
 bool merge_cut_precedes(const merge_cut *a, const merge_cut *b);
 
-/* The part of one run between two cuts. No other piece's reader touches what lies strictly between its
- * fences. */
+/* The part of one run between two cuts. */
 typedef struct run_piece {
     run_position first, end;
     size_t first_fence, end_fence;
+    /* No other piece's reader touches what lies from here to `end_fence`. Fences that hold only the start of
+     * a long key may put it far behind `first_fence`. */
+    size_t own_fence;
 } run_piece;
 
 /* Searching this many runs side by side lets their cache misses overlap. */

@@ -109,6 +109,7 @@ static status seek_strands(slicer *self, const merge_cut *first, const merge_cut
                 continue;
             strand *next = &self->strands[done + i];
             next->first_fence = piece->first_fence;
+            next->own_fence = piece->own_fence;
             next->end_fence = piece->end_fence;
             next->rows_left = piece->end.rows - piece->first.rows;
             if (next->rows_left)
@@ -146,7 +147,7 @@ status slicer_seek(slicer *self, const merge_cut *first, const merge_cut *end, r
 void slicer_note_task(slicer *self)
 {
     for (strand *own = self->strands; own < self->strands + self->strand_count; own++) {
-        own->task_first_fence = own->first_fence;
+        own->task_own_fence = own->own_fence;
         own->task_end_fence = own->end_fence;
     }
 }
@@ -154,7 +155,7 @@ void slicer_note_task(slicer *self)
 void slicer_release(const slicer *self)
 {
     for (const strand *done = self->strands; done < self->strands + self->strand_count; done++)
-        run_release(done->reading.source, done->task_first_fence + 1, done->task_end_fence);
+        run_release(done->reading.source, done->task_own_fence, done->task_end_fence);
 }
 
 /* A row of this strand is within the bound if it compares below this. Ties go to the earlier run. */

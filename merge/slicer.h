@@ -13,8 +13,8 @@
 typedef struct strand {
     cursor reading;
     uint64_t rows_left;
-    size_t first_fence, end_fence;
-    size_t task_first_fence, task_end_fence;
+    size_t first_fence, own_fence, end_fence;
+    size_t task_own_fence, task_end_fence;
     size_t first, count; /* Its rows in the slice being gathered. */
     size_t count_in_now; /* Those of them in the cursor's first view. */
     size_t shared_bytes; /* On the ladder: of its next key with that of the rung above. */

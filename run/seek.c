@@ -75,14 +75,21 @@ static bool ends_before(const run *source, size_t index, run_cut cut)
     return next < all->count && order_compare(VECTOR_PORTABLE, all->edges[next], cut.key) <= 0;
 }
 
+size_t fence_search_end(const fence_search *found)
+{
+    size_t index = found->low;
+    while (index < run_fence_count(found->source) &&
+           is_undecided(found->source, run_fence(found->source, index), found->cut))
+        index++;
+    return index;
+}
+
 status cursor_seek(cursor *self, const fence_search *found, run_position *position, size_t *fence_index,
                    error *err)
 {
     const run *source = self->source;
     run_cut cut = found->cut;
-    size_t low = found->low, high = low;
-    while (high < run_fence_count(source) && is_undecided(source, run_fence(source, high), cut))
-        high++;
+    size_t low = found->low, high = fence_search_end(found);
     uint64_t most_rows =
         high < run_fence_count(source) ? run_fence(source, high)->before.rows : source->size.rows;
 

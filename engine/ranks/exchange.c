@@ -232,7 +232,7 @@ static status deal_pieces(exchange *self, const run *dealt, size_t index, cursor
         bool sends = rows && with.to == wanted;
         TRY(trade_pieces(self, with, reading, sends ? piece : (run_piece){}, err));
         if (sends) {
-            run_release(dealt, piece.first_fence + 1, piece.end_fence);
+            run_release(dealt, piece.own_fence, piece.end_fence);
             rows = 0;
         }
     }

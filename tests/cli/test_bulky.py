@@ -45,3 +45,14 @@ class Bulky(ProgramTest):
                                stdin="".join(given), env={"NUMASORT_BLOCK_BYTES": str(rng.choice([32, 100, 1000]))}, stats=True)
         self.assert_output(result, "".join(want))
         self.assertGreater(result.stats["runs_spilled"], 0)
+
+    @seeded(8)
+    def test_a_part_frees_no_scratch_that_an_earlier_one_needs(self, rng):
+        """Fences hold too little of these keys to tell where a part starts."""
+        lines = [b"x" * 20_000 + rng.randbytes(4).hex().encode() + b"\n" for _ in range(200)]
+        self.write("in", b"".join(lines))
+        result = self.numasort("in", "--spill=always", "--run-rows=50", "--threads=8", "--partitions=8", "--departition=none",
+                               "-o", "part{partition}", env={"NUMASORT_BLOCK_BYTES": "65536"}, stats=True)
+        self.assert_output(result, b"")
+        self.assertEqual(b"".join(self.read(f"part{part}") for part in range(8)), b"".join(sorted(lines)))
+        self.assertGreater(result.stats["runs_spilled"], 0)
