@@ -191,7 +191,6 @@ static status take_slices(merger *self, const merge_sink *sink, size_t index, co
             continue;
         const sorter *unsorted = sink->takes_bins ? walker_whole_bin(&worker->way) : nullptr;
         row *rows = unsorted ? unsorted->rows : walker_sort(&worker->way, count, !sink->ignores_keys);
-
         merge_slice slice = {.task = task,
                              .rows = rows,
                              .counts = options->prune.groups.note.counts ? worker->counts : nullptr,

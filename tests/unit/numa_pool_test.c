@@ -39,7 +39,7 @@ static int open_rig(void **state)
                             .pages = {&self, allocate, release},
                             .limit_bytes = GIB,
                             .region_bytes = 256 * KIB};
-    return pool_create(&options, &self.memory, &err);
+    return pool_create(&options, &self.memory, &err) != STATUS_OK;
 }
 
 static int close_rig(void **state)
