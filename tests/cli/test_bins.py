@@ -59,9 +59,10 @@ class Bins(ProgramTest):
         self.assert_output(result, "".join(line + end for line in wanted))
 
     def test_shared_starts_take_no_memory(self):
-        lines = [f"{'/a/long/path' * 16}/{number * 7919 % 300_007}\n" for number in range(300_000)]
+        """The input is larger than the limit, which leaves room for a sanitizer."""
+        lines = [f"{'/a/long/path' * 20}/{number * 7919 % 500_009}\n" for number in range(500_000)]
         self.write("in.txt", "".join(lines))
-        result = self.numasort("in.txt", "-S48M", "--threads=2", stats=True)
+        result = self.numasort("in.txt", "-S112M", "--threads=2", stats=True)
         self.assert_output(result, "".join(sorted(lines)))
         self.assertEqual(result.stats.get("runs_spilled", 0), 0, result)
 
