@@ -2,8 +2,9 @@
 
 from collections import Counter
 from decimal import Decimal
+from unittest import skipIf
 
-from support import ProgramTest, seeded
+from support import SANITIZED, ProgramTest, seeded
 
 
 def draw_values(rng, count):
@@ -58,9 +59,10 @@ class Bins(ProgramTest):
         result = self.sort_in_blocks(rng, "".join(line + end for line in lines), args + ["-z"] * (end == "\0"))
         self.assert_output(result, "".join(line + end for line in wanted))
 
-    def test_shared_starts_take_no_memory(self):
-        """The input is larger than the limit, which leaves room for a sanitizer."""
-        lines = [f"{'/a/long/path' * 20}/{number * 7919 % 500_009}\n" for number in range(500_000)]
+    @skipIf(SANITIZED, "a sanitizer takes part of the memory limit")
+    @seeded(1)
+    def test_shared_starts_take_no_memory(self, rng):
+        lines = [f"{'/a/long/path' * 20}/{rng.randrange(10**6)}\n" for _ in range(500_000)]
         self.write("in.txt", "".join(lines))
         result = self.numasort("in.txt", "-S112M", "--threads=2", stats=True)
         self.assert_output(result, "".join(sorted(lines)))
