@@ -398,16 +398,15 @@ size_t sort_find_disorder(vector_path path, const row *rows, size_t count, bool 
     return find_disorder_variants[path](rows, count, strict);
 }
 
-/* Items are below INT64_MAX, and vectors compare signed words. */
+/* Two sides halve the chain of comparisons. */
 ALWAYS_INLINE extremes extremes_of(const uint64_t *items, size_t count)
 {
-    int64_t least = INT64_MAX, most = 0;
-#pragma omp simd reduction(min : least) reduction(max : most) simdlen(16)
-    for (size_t i = 0; i < count; i++) {
-        least = (int64_t)items[i] < least ? (int64_t)items[i] : least;
-        most = (int64_t)items[i] > most ? (int64_t)items[i] : most;
+    extremes front = {UINT64_MAX, 0}, back = front;
+    for (size_t i = 0; i < (count + 1) / 2; i++) {
+        extremes_add(&front, items[i]);
+        extremes_add(&back, items[count - 1 - i]);
     }
-    return (extremes){(uint64_t)least, (uint64_t)most};
+    return (extremes){size_min(front.least, back.least), size_max(front.most, back.most)};
 }
 
 ALWAYS_INLINE void sort_bare_items(vector_path path, const sorter *kernel, size_t count, unsigned index_bits,
