@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <isa-l/crc.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <time.h>
@@ -164,27 +163,19 @@ status watch_resume(watch *self, const file_version *first, error *err)
     return check_version(self, false, &now, err);
 }
 
-/* These are added up, so the reads may finish in any order. */
-static uint64_t checksum_of(uint64_t offset, uint32_t crc)
-{
-    return hash_bytes((span){(const uint8_t *)&crc, sizeof crc}, offset);
-}
-
-/* Fills `data`; or unless it `keeps` the bytes, reads each step into the same place. CRC-32C has an
- * instruction. */
+/* Fills `data`; or unless it `keeps` the bytes, reads each step into the same place. The steps' hashes are
+ * added up, so reads may finish in any order. */
 static status read_and_sum(const watch *self, uint64_t offset, uint8_t *data, size_t bytes, bool keeps,
                            uint64_t *checksum, error *err)
 {
-    uint32_t crc = 0;
     for (size_t at = 0; at < bytes; at += STEP_BYTES) {
         if (stop_is_set(self->stop))
             return error_stopped(err);
         size_t step = size_min(bytes - at, STEP_BYTES);
         uint8_t *to = keeps ? data + at : data;
         TRY(read_exactly(self, offset + at, to, step, err));
-        crc = crc32_iscsi(to, (int)step, crc);
+        *checksum += hash_bytes((span){to, step}, offset + at);
     }
-    *checksum += checksum_of(offset, crc);
     return STATUS_OK;
 }
 
