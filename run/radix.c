@@ -134,7 +134,7 @@ ALWAYS_INLINE unsigned sort_by_word(vector_path path, const radix *self, radix_s
     word_range range = widen((word_range){UINT64_MAX, 0}, items, leaf.count);
     unsigned index_bits = bit_length(leaf.count);
     unsigned bits = bit_length(range.most - range.least) + index_bits;
-    unsigned dropped = bits > 63 ? bits - 63 : 0;
+    unsigned dropped = bits > ITEM_BITS ? bits - ITEM_BITS : 0;
     for (size_t i = 0; i < leaf.count; i++)
         items[i] = (items[i] - range.least) >> dropped << index_bits | i;
     sorter_sort_indexed_items(&self->kernel, leaf.count, index_bits, (range.most - range.least) >> dropped);

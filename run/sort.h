@@ -13,10 +13,13 @@ typedef struct sorter {
     row *rows;
     row *sorted;
     uint64_t *items, *spare;
-    uint32_t *counts;
+    uint8_t *item_room;
 } sorter;
 
 #define SORTER_MOST_ROWS ((size_t)1 << 24)
+/* Items lie below this, so that they can be compared as doubles. So many bits always do. */
+constexpr uint64_t ITEM_LIMIT = ((uint64_t)1 << 63) - ((uint64_t)1 << 53);
+constexpr unsigned ITEM_BITS = 62;
 
 size_t sorter_bytes(size_t capacity);
 /* `memory` holds sorter_bytes(capacity), aligned for a pointer, and stays the caller's. */
@@ -25,7 +28,7 @@ sorter sorter_at(void *memory, size_t capacity, vector_path path);
 row *sorter_sort(const sorter *self, size_t count);
 /* The same, for keys that are known to start with the same `shared_bytes`. */
 row *sorter_sort_behind(const sorter *self, size_t count, size_t shared_bytes);
-/* Sorts the first `count` of `items` in place. They are below INT64_MAX. */
+/* Sorts the first `count` of `items` in place. */
 void sorter_sort_items(const sorter *self, size_t count);
 /* The same, where each is a value from 0 to `most` above `index_bits` that hold its place. */
 void sorter_sort_indexed_items(const sorter *self, size_t count, unsigned index_bits, uint64_t most);
