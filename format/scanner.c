@@ -121,9 +121,9 @@ status scanner_refuse_long(const scanner *self, row *at_fault, span record, erro
     return format_refuse_long_record(self->owner, &(cutter){}, err);
 }
 
-/* Writes `pairs` of ends for each 64 bytes, whether or not there are as many, so that line lengths seldom
+/* Writes `usual_ends` for each 64 bytes, whether or not there are as many, so that line lengths seldom
  * cost a branch. */
-ALWAYS_INLINE size_t index_lines(vector_path path, span text, uint8_t terminator, size_t pairs,
+ALWAYS_INLINE size_t index_lines(vector_path path, span text, uint8_t terminator, size_t usual_ends,
                                  uint32_t *ends, size_t wanted)
 {
     size_t count = 0;
@@ -136,7 +136,7 @@ ALWAYS_INLINE size_t index_lines(vector_path path, span text, uint8_t terminator
         count += count_bits(bits);
         do {
 #pragma GCC unroll 8
-            for (size_t i = 0; i < 2 * pairs; i++, bits &= bits - 1)
+            for (size_t i = 0; i < usual_ends; i++, bits &= bits - 1)
                 *to++ = (uint32_t)at + bits_lowest(path, bits);
         } while (bits);
     }
@@ -146,10 +146,12 @@ ALWAYS_INLINE size_t index_lines(vector_path path, span text, uint8_t terminator
 ALWAYS_INLINE size_t find_lines(vector_path path, scanner *self, span text, row *rows, size_t wanted)
 {
     const uint8_t terminator = self->owner->dialect.terminator;
-    size_t count = self->line_bytes >= 48   ? index_lines(path, text, terminator, 1, self->ends, wanted)
-                   : self->line_bytes >= 20 ? index_lines(path, text, terminator, 2, self->ends, wanted)
-                   : self->line_bytes >= 13 ? index_lines(path, text, terminator, 3, self->ends, wanted)
-                                            : index_lines(path, text, terminator, 4, self->ends, wanted);
+    size_t count =
+        ends_suffice(1, self->line_bytes)   ? index_lines(path, text, terminator, 1, self->ends, wanted)
+        : ends_suffice(2, self->line_bytes) ? index_lines(path, text, terminator, 2, self->ends, wanted)
+        : ends_suffice(4, self->line_bytes) ? index_lines(path, text, terminator, 4, self->ends, wanted)
+        : ends_suffice(6, self->line_bytes) ? index_lines(path, text, terminator, 6, self->ends, wanted)
+                                            : index_lines(path, text, terminator, 8, self->ends, wanted);
     uint32_t start = 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {

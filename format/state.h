@@ -198,6 +198,13 @@ static inline const uint8_t *find_byte(const uint8_t *start, const uint8_t *end,
     return found ? found : end;
 }
 
+/* Whether 64 bytes seldom hold more line ends than that, where lines have this average length. */
+ALWAYS_INLINE bool ends_suffice(size_t ends, size_t line_bytes)
+{
+    constexpr size_t WORD_AND_MARGIN_BYTES = 76;
+    return ends * line_bytes >= WORD_AND_MARGIN_BYTES;
+}
+
 /* Copies `text`, and may touch SLACK_BYTES past it. Returns the end. */
 ALWAYS_INLINE uint8_t *put(uint8_t *to, span text)
 {

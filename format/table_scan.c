@@ -15,7 +15,6 @@ constexpr size_t MARGIN_WORDS = 2;
 constexpr size_t MOST_STRIP_WORDS = 64;
 /* A key that lies within this many bytes of one record's edge is expected within a piece of the others'. */
 constexpr ptrdiff_t NEAR_BYTES = 48;
-
 typedef uint64_t words4 __attribute__((vector_size(32), aligned(8), may_alias));
 
 /* An entry of `ends` is the offset behind a line end, under the count of marks up to there. */
@@ -123,9 +122,10 @@ ALWAYS_INLINE const uint8_t *mark_strip(vector_path path, scanner *self, bool qu
     return odd;
 }
 
-/* Appends at `last` until that passes `most`. `base` is the entry of a line end at the strip's first byte. */
-ALWAYS_INLINE uint32_t *list_ends(vector_path path, const strip *part, uint32_t *last, const uint32_t *most,
-                                  uint32_t *base)
+/* Appends at `last` until that passes `most`. `base` is the entry of a line end at the strip's first byte.
+ * Each word gets `usual_ends` whether or not it has as many, so that line lengths seldom cost a branch. */
+ALWAYS_INLINE uint32_t *list_ends(vector_path path, const strip *part, int usual_ends, uint32_t *last,
+                                  const uint32_t *most, uint32_t *base)
 {
     uint32_t entry = *base;
     for (size_t i = 0; i < part->words && last < most; i++) {
@@ -133,8 +133,8 @@ ALWAYS_INLINE uint32_t *list_ends(vector_path path, const strip *part, uint32_t 
         uint32_t *to = last;
         last += count_bits(lines);
         do {
-#pragma GCC unroll 2
-            for (int k = 0; k < 2; k++, lines &= lines - 1)
+#pragma GCC unroll 4
+            for (int k = 0; k < usual_ends; k++, lines &= lines - 1)
                 *to++ = entry + bits_lowest(path, lines) + (count_bits(marks & (lines ^ (lines - 1))) << 16);
         } while (lines);
         entry += 64 + (count_bits(marks) << 16);
@@ -163,7 +163,11 @@ ALWAYS_INLINE void index_tile(vector_path path, scanner *self, bool quotes)
         part.marks = self->bitmap + MARGIN_WORDS + done;
         part.words = size_min(size_divide_up(bytes, 64) - done, size_clamp(done, 4, MOST_STRIP_WORDS));
         odd = mark_strip(path, self, quotes, &part);
-        last = list_ends(path, &part, last, first + TILE_RECORDS, &base);
+        last = ends_suffice(1, self->line_bytes)
+                   ? list_ends(path, &part, 1, last, first + TILE_RECORDS, &base)
+               : ends_suffice(2, self->line_bytes)
+                   ? list_ends(path, &part, 2, last, first + TILE_RECORDS, &base)
+                   : list_ends(path, &part, 4, last, first + TILE_RECORDS, &base);
     }
     bytes = odd ? size_min(bytes, (size_t)(odd - tile)) : bytes;
     while (last > first && entry_offset(last[-1]) > bytes)
@@ -171,6 +175,7 @@ ALWAYS_INLINE void index_tile(vector_path path, scanner *self, bool quotes)
     self->ends[0] = 0;
     self->tile = tile;
     self->end_count = (size_t)(last - first);
+    self->line_bytes = entry_offset(last[-1]) / size_max(self->end_count, 1);
     self->next_end = 0;
     self->stalled = odd || last == first;
 }

@@ -1,151 +1,9 @@
 /* The row loop. The fast paths are inlined, and the sink is a local whose address never leaves the loop, so
  * that it stays in registers; whatever is out of line gets a copy. */
-#include "key/binary.h"
-#include "key/encoder.h"
-#include "key/quick.h"
+#include "key/quick_steps.h"
 #include "key/summary_plan.h"
 
 constexpr size_t DECLINED_ROWS = 8;
-
-/* Dates with a time. Returns the sink's new count, or 0. */
-[[gnu::noinline]] static size_t try_date_and_rest(const key_step *step, key_sink sink, span rest, int year,
-                                                  int month, int day)
-{
-    const group_rule *rule = &step->coder->spec->rule;
-    civil_time time = {.year = year, .month = month, .day = day};
-    if (step->with_spelling || (rest.bytes && !quick_time(rest, &time)))
-        return 0;
-    size_t start = sink.bytes;
-    if (step->puts_group)
-        sink_rank(&sink, group_date_rank(rule, &time), rule->rank_bytes);
-    else
-        date_put(&sink, &time);
-    if (step->flip)
-        sink_complement(&sink, start);
-    return sink.bytes;
-}
-
-/* `bytes` of the cell were read as `time`. */
-ALWAYS_INLINE bool put_date(const key_step *step, key_sink *sink, span cell, size_t bytes,
-                            const civil_time *time)
-{
-    if (UNLIKELY(!bytes))
-        return false;
-    if (bytes < cell.bytes) {
-        size_t end = try_date_and_rest(step, *sink, (span){cell.data + bytes, cell.bytes - bytes}, time->year,
-                                       time->month, time->day);
-        sink->bytes = end ? end : sink->bytes;
-        return end != 0;
-    }
-    if (step->puts_group) {
-        const group_rule *rule = &step->coder->spec->rule;
-        uint64_t rank = rank_base(rule->rank_bytes) + group_date_rank(rule, time);
-        store64_big(sink->data + sink->bytes, rank << (64 - 8 * rule->rank_bytes) ^ step->flip);
-        sink->bytes += rule->rank_bytes;
-        return true;
-    }
-    if (step->with_spelling && (bytes != ISO_DATE_BYTES || cell.data[4] != '-'))
-        return false;
-    uint64_t midnight = (uint64_t)(DATE_DAY_ZERO + calendar_days(time->year, time->month, time->day)) << 1;
-    store64_big(sink->data + sink->bytes,
-                (midnight << 32 | text_usual_spelling(ISO_DATE_BYTES) << 24) ^ step->flip);
-    sink->bytes += 4 + (size_t)step->with_spelling;
-    return true;
-}
-
-typedef struct read_date {
-    const uint8_t *cell;
-    day_order order;
-    size_t bytes;
-    civil_time time;
-} read_date;
-
-/* Several steps of one row may read the same date: each of its parts, and then its value. */
-ALWAYS_INLINE bool try_date(const key_step *step, key_sink *sink, span cell, read_date *last)
-{
-    if (last->cell != cell.data || last->order != step->order) {
-        last->cell = cell.data;
-        last->order = step->order;
-        last->bytes = quick_date(cell, step->order, &last->time);
-    }
-    return last->bytes <= cell.bytes && put_date(step, sink, cell, last->bytes, &last->time);
-}
-
-ALWAYS_INLINE bool try_binary(const key_step *step, key_sink *sink, span cell)
-{
-    binary_type type = step->coder->spec->binary;
-    if (UNLIKELY(cell.bytes != type.bytes || binary_is_nan(type, cell)))
-        return false;
-    store64_big(sink->data + sink->bytes, binary_ordered(type, cell) ^ step->flip);
-    sink->bytes += type.bytes;
-    return true;
-}
-
-ALWAYS_INLINE bool try_collated(const key_step *step, key_sink *sink, span cell)
-{
-    span known = memo_find(&step->coder->tools->collated, step->coder->collation_owner, cell);
-    return known.bytes && quick_copy(sink, known, step->flip);
-}
-
-/* Sizes, durations and addresses. Returns the sink's new count, or 0. */
-[[gnu::noinline]] static size_t try_units(const key_step *step, key_sink sink, span cell)
-{
-    uint8_t *to = sink.data + sink.bytes;
-    size_t bytes = step->kind == STEP_SIZE       ? quick_size(to, cell, step->mark)
-                   : step->kind == STEP_DURATION ? quick_duration(to, cell)
-                                                 : quick_address(to, cell, step->with_spelling);
-    if (!bytes)
-        return 0;
-    bool spells_out = step->with_spelling && step->kind == STEP_SIZE;
-    to[bytes] = SPELLING_OTHER;
-    sink.bytes += bytes + spells_out;
-    if (step->flip)
-        *(words2 *)to ^= step->flip;
-    return !spells_out || quick_text(&sink, cell, CASE_KEPT, step->flip) ? sink.bytes : 0;
-}
-
-/* The cell is not empty, and the sink has not overflowed. */
-ALWAYS_INLINE bool try_step(vector_path path, const key_step *step, key_sink *sink, span cell,
-                            read_date *date)
-{
-    switch (step->kind) {
-    case STEP_TEXT:
-    case STEP_GNU_TEXT:
-        return quick_text(sink, cell, CASE_KEPT, step->flip);
-    case STEP_NOCASE:
-        return quick_text(sink, cell, CASE_LOWER, step->flip);
-    case STEP_GNU_FOLDED:
-        return quick_text(sink, cell, CASE_UPPER, step->flip);
-    case STEP_NATURAL:
-        return quick_natural(sink, cell, CASE_KEPT, step->flip);
-    case STEP_NATURAL_NOCASE:
-        return quick_natural(sink, cell, CASE_LOWER, step->flip);
-    case STEP_COLLATED:
-        return try_collated(step, sink, cell);
-    case STEP_BYTES:
-        return quick_copy(sink, cell, step->flip);
-    case STEP_BINARY:
-        return try_binary(step, sink, cell);
-    case STEP_GNU_NUMBER:
-        return quick_gnu_number(path, sink, cell, step->flip);
-    case STEP_NUMBER:
-        return quick_number(path, sink, cell, step->mark, false, step->flip);
-    case STEP_SPELLED_NUMBER:
-        return quick_number(path, sink, cell, step->mark, true, step->flip);
-    case STEP_DATE:
-    case STEP_DATE_PART:
-        return try_date(step, sink, cell, date);
-    case STEP_SIZE:
-    case STEP_DURATION:
-    case STEP_ADDRESS: {
-        size_t end = try_units(step, *sink, cell);
-        sink->bytes = end ? end : sink->bytes;
-        return end != 0;
-    }
-    default:
-        return false;
-    }
-}
 
 [[gnu::noinline]] static bool is_all_null(const key_encoder *self, const span *cells)
 {
@@ -169,9 +27,9 @@ ALWAYS_INLINE void put_record(key_sink *sink, span record)
     sink->bytes += record.bytes;
 }
 
-ALWAYS_INLINE void put_reversed_line(key_sink *sink, span line)
+ALWAYS_INLINE void put_reversed_line(vector_path path, key_sink *sink, span line)
 {
-    if (line.bytes && quick_text(sink, line, CASE_KEPT, UINT64_MAX))
+    if (line.bytes && quick_text(path, sink, line, CASE_KEPT, UINT64_MAX))
         return;
     key_sink copy = *sink;
     text_put(&copy, line);
@@ -189,7 +47,7 @@ ALWAYS_INLINE status put_steps(vector_path path, bool is_plain, key_encoder *sel
         span cell = cells[step->cell];
         bool may_be_quick = cell.bytes && sink_fits(sink, 0) &&
                             (is_plain || !self->has_null_texts || !key_list_is_null(self->tools.list, cell));
-        if (LIKELY(may_be_quick && try_step(path, step, sink, cell, &date))) {
+        if (LIKELY(may_be_quick && quick_step(path, step->kind, step, sink, cell, &date))) {
             *may_be_all_null = false;
         } else {
             key_sink copy = *sink;
@@ -205,7 +63,7 @@ ALWAYS_INLINE status put_steps(vector_path path, bool is_plain, key_encoder *sel
 status encoder_put_step(const key_step *step, key_sink *sink, span cell, error *err)
 {
     read_date date = {};
-    return sink_fits(sink, 0) && try_step(VECTOR_PORTABLE, step, sink, cell, &date)
+    return sink_fits(sink, 0) && quick_step(VECTOR_PORTABLE, step->kind, step, sink, cell, &date)
                ? STATUS_OK
                : encoder_run_step(step, sink, cell, err);
 }
@@ -257,7 +115,7 @@ ALWAYS_INLINE status encode_row(vector_path path, bool is_plain, key_tail tail, 
         span record = {encoded->record, encoded->record_bytes};
         size_t last_byte = record.bytes > 0;
         if (tail == TAIL_LINE_REVERSED)
-            put_reversed_line(sink, (span){record.data, record.bytes - last_byte});
+            put_reversed_line(path, sink, (span){record.data, record.bytes - last_byte});
         else
             put_record(sink,
                        tail == TAIL_RECORD && self->style.line_ends ? without_line_end(record) : record);

@@ -1,33 +1,33 @@
-/* Row loops for the commonest keys: up to two steps of text or numbers. Each shape is compiled by itself,
- * with its steps in registers, and stops at the first row that its fast paths decline. */
-#include "key/encoder.h"
+/* The row loop for the commonest keys: a few steps of text, bytes or slips. It stops at the first row that
+ * their fast paths decline. */
 #include "key/quick.h"
+#include "key/slips.h"
 #include "key/summary_plan.h"
 
+constexpr size_t MOST_STEPS = 6;
+/* Slips are not held to the room until their key is whole. */
+static_assert(MOST_STEPS * sizeof(bytes16) <= SLACK_BYTES);
+
 typedef struct short_step {
+    const slips *made; /* Or else the step copies its cell. */
     size_t cell;
     uint64_t flip;
-    uint8_t mark;
+    bool is_text;
 } short_step;
 
-ALWAYS_INLINE short_step short_step_of(const key_step *step)
+ALWAYS_INLINE bool try_short_step(vector_path path, const short_step *step, key_sink *sink, const span *cells,
+                                  size_t slip)
 {
-    return (short_step){step->cell, step->flip, step->mark};
-}
-
-ALWAYS_INLINE bool try_short_step(vector_path path, step_kind kind, short_step step, key_sink *sink,
-                                  const span *cells)
-{
-    if (kind == STEP_GENERAL)
+    if (step->made) {
+        *(bytes16 *)(sink->data + sink->bytes) = step->made->values[slip];
+        sink->bytes += step->made->bytes[slip];
         return true;
-    span cell = cells[step.cell];
+    }
+    span cell = cells[step->cell];
     if (UNLIKELY(!cell.bytes))
         return false;
-    if (kind == STEP_TEXT)
-        return quick_text(sink, cell, CASE_KEPT, step.flip);
-    if (kind == STEP_GNU_NUMBER)
-        return quick_gnu_number(path, sink, cell, step.flip);
-    return quick_number(path, sink, cell, step.mark, kind == STEP_SPELLED_NUMBER, step.flip);
+    return LIKELY(step->is_text) ? quick_text(path, sink, cell, CASE_KEPT, step->flip)
+                                 : quick_copy(sink, cell, step->flip);
 }
 
 /* `ends` has the end of the prefix, and then of each step. The note is all head, and fits in the slack. */
@@ -43,16 +43,14 @@ ALWAYS_INLINE void put_short_note(const key_encoder *self, key_sink *sink, const
         piece += NOTE_PIECE_BYTES;
     }
     if (self->style.ties)
-        store64(note + self->layout.ties_at, (uint64_t)ends[2] << 32);
+        store64(note + self->layout.ties_at, (uint64_t)ends[self->leading_steps] << 32);
     sink->bytes += self->note_head_bytes;
 }
 
-/* A step of STEP_GENERAL is none. `is_bare` promises that only room for a state follows the steps. */
-ALWAYS_INLINE void encode_shape(vector_path path, step_kind first, step_kind second, bool is_bare,
-                                const key_encoder *self, key_batch *batch)
+/* Takes up to `count` rows. `is_bare` promises that only room for a state follows the steps. */
+ALWAYS_INLINE void encode_shape(vector_path path, size_t step_count, bool is_bare, const key_encoder *self,
+                                const short_step *restrict steps, size_t count, key_batch *batch)
 {
-    const short_step steps[] = {short_step_of(self->steps),
-                                short_step_of(self->steps + (second != STEP_GENERAL))};
     const shuffler random = self->random;
     const bool shuffles = !is_bare && self->style.shuffles;
     const size_t stride = batch->cell_stride, prefix_bytes = self->style.prefix_bytes;
@@ -61,15 +59,15 @@ ALWAYS_INLINE void encode_shape(vector_path path, step_kind first, step_kind sec
                has_line = !is_bare && self->style.tail == TAIL_LINE;
     key_sink sink = {batch->room, 0, size_min((size_t)(batch->room_end - batch->room), KEY_LIMIT_BYTES)};
     const span *cells = batch->cells + batch->done * stride;
-    row *next = batch->rows + batch->done, *const end = batch->rows + batch->count;
-    for (; next < end; next++, cells += stride) {
-        size_t ends[3] = {sink.bytes = prefix_bytes};
-        if (UNLIKELY(!try_short_step(path, first, steps[0], &sink, cells)))
+    row *next = batch->rows + batch->done;
+    for (size_t i = 0; i < count; i++, next++, cells += stride) {
+        size_t ends[1 + MOST_STEPS], step = 0;
+        ends[0] = sink.bytes = prefix_bytes;
+#pragma GCC unroll 3
+        for (; step < step_count && LIKELY(try_short_step(path, &steps[step], &sink, cells, i)); step++)
+            ends[1 + step] = sink.bytes;
+        if (UNLIKELY(step < step_count))
             break;
-        ends[1] = sink.bytes;
-        if (UNLIKELY(!try_short_step(path, second, steps[1], &sink, cells)))
-            break;
-        ends[2] = sink.bytes;
         if (shuffles)
             sink_big(&sink, shuffler_word(&random, next->record), sizeof(uint64_t));
         size_t key_bytes = sink.bytes;
@@ -103,7 +101,7 @@ ALWAYS_INLINE size_t put_short_states(vector_path path, const key_encoder *self,
     row *const rows = batch->rows;
     size_t end = batch->done;
     for (size_t total = 0; total < self->shape.totals; total++) {
-        const short_step step = short_step_of(&self->part_steps[total]);
+        const key_step step = self->part_steps[total];
         const size_t offset = front_bytes + sizeof(uint64_t) + total * TOTAL_BYTES;
         const span *cell = batch->cells + first * stride + step.cell;
         for (size_t i = first; i < end; i++, cell += stride) {
@@ -123,13 +121,13 @@ ALWAYS_INLINE size_t put_short_states(vector_path path, const key_encoder *self,
     return end;
 }
 
-ALWAYS_INLINE void encode_steps(vector_path path, step_kind first, step_kind second, const key_encoder *self,
-                                key_batch *batch)
+ALWAYS_INLINE void encode_steps(vector_path path, size_t step_count, const key_encoder *self,
+                                const short_step *steps, size_t count, key_batch *batch)
 {
     if (!self->layout.present && self->style.tail == TAIL_NONE && !self->style.shuffles)
-        encode_shape(path, first, second, true, self, batch);
+        encode_shape(path, step_count, true, self, steps, count, batch);
     else
-        encode_shape(path, first, second, false, self, batch);
+        encode_shape(path, step_count, false, self, steps, count, batch);
 }
 
 static bool is_text(const key_step *step)
@@ -139,21 +137,31 @@ static bool is_text(const key_step *step)
 
 ALWAYS_INLINE void encode_keys(vector_path path, const key_encoder *self, key_batch *batch)
 {
-    const key_step *last = &self->steps[self->step_count == 2];
-    if (!self->step_count)
-        encode_shape(path, STEP_GENERAL, STEP_GENERAL, false, self, batch);
-    else if (self->step_count == 2 && is_text(last))
-        encode_steps(path, STEP_TEXT, STEP_TEXT, self, batch);
-    else if (self->step_count == 2)
-        encode_steps(path, STEP_TEXT, STEP_NUMBER, self, batch);
-    else if (is_text(last))
-        encode_steps(path, STEP_TEXT, STEP_GENERAL, self, batch);
-    else if (last->kind == STEP_NUMBER)
-        encode_steps(path, STEP_NUMBER, STEP_GENERAL, self, batch);
-    else if (last->kind == STEP_SPELLED_NUMBER)
-        encode_steps(path, STEP_SPELLED_NUMBER, STEP_GENERAL, self, batch);
-    else
-        encode_steps(path, STEP_GNU_NUMBER, STEP_GENERAL, self, batch);
+    slips made[MOST_STEPS];
+    short_step steps[MOST_STEPS];
+    bool has_slips = false;
+    for (size_t i = 0; i < self->step_count; i++) {
+        const key_step *step = &self->steps[i];
+        steps[i] = (short_step){slips_suit(step) ? &made[i] : nullptr, step->cell, step->flip, is_text(step)};
+        has_slips |= steps[i].made != nullptr;
+    }
+    for (size_t end = batch->done; batch->done == end && end < batch->count;) {
+        size_t count = size_min(batch->count - end, has_slips ? SLIP_ROWS : SIZE_MAX);
+        end += count;
+        for (size_t i = 0; i < self->step_count; i++)
+            if (steps[i].made)
+                count = slips_make(path, &self->steps[i],
+                                   batch->cells + batch->done * batch->cell_stride + steps[i].cell,
+                                   batch->cell_stride, count, &made[i]);
+        if (self->step_count == 1)
+            encode_steps(path, 1, self, steps, count, batch);
+        else if (self->step_count == 2)
+            encode_steps(path, 2, self, steps, count, batch);
+        else if (self->step_count == 3)
+            encode_steps(path, 3, self, steps, count, batch);
+        else
+            encode_steps(path, self->step_count, self, steps, count, batch);
+    }
 }
 
 ALWAYS_INLINE void encode_short(vector_path path, const key_encoder *self, key_batch *batch)
@@ -188,13 +196,11 @@ bool encoder_is_short(const key_encoder *self)
     for (const level_plan *level = self->levels; level < self->levels + self->level_count; level++)
         if (level->kind != LEVEL_ORDERED || rule_stores_label(&level->step.coder->spec->rule))
             return false;
-    if (self->has_null_texts || (self->style.tail != TAIL_NONE && self->style.tail != TAIL_LINE))
+    if (self->has_null_texts || self->layout.values_at ||
+        (self->style.tail != TAIL_NONE && self->style.tail != TAIL_LINE))
         return false;
-    const key_step *first = self->steps, *second = first + 1;
-    if (!self->step_count)
-        return true;
-    if (self->step_count == 2)
-        return is_text(first) && (is_text(second) || second->kind == STEP_NUMBER);
-    return self->step_count == 1 && (is_text(first) || first->kind == STEP_NUMBER ||
-                                     first->kind == STEP_SPELLED_NUMBER || first->kind == STEP_GNU_NUMBER);
+    for (const key_step *step = self->steps; step < self->steps + self->step_count; step++)
+        if (!is_text(step) && step->kind != STEP_BYTES && !slips_suit(step))
+            return false;
+    return self->step_count <= MOST_STEPS;
 }

@@ -26,19 +26,41 @@ ALWAYS_INLINE uint32_t quick_text16(uint8_t *to, const uint8_t *from, quick_case
     return lanes_mask16(odd);
 }
 
-ALWAYS_INLINE bool quick_text(key_sink *sink, span cell, quick_case folding, uint64_t flip)
+#if defined(__x86_64__)
+TARGET_AVX2 static inline size_t quick_kept_text32_avx2(uint8_t *to, const uint8_t *from, uint64_t flip)
+{
+    typedef int8_t signed32 __attribute__((vector_size(32)));
+    bytes32 lanes = *(const bytes32 *)from;
+    *(bytes32 *)to = lanes ^ (uint8_t)flip;
+    /* The escaped bytes become the lowest signed ones. */
+    signed32 odd = (signed32)(lanes + (uint8_t)(0x80 - TEXT_ESCAPE_HIGH)) <=
+                   INT8_MIN + (uint8_t)(TEXT_ESCAPE_LOW - TEXT_ESCAPE_HIGH);
+    return _tzcnt_u32((uint32_t)_mm256_movemask_epi8((__m256i)odd));
+}
+#endif
+
+/* Returns how many of the 32 bytes precede one that it declines. */
+ALWAYS_INLINE size_t quick_text32(vector_path path, uint8_t *to, const uint8_t *from, quick_case folding,
+                                  uint64_t flip)
+{
+    if (folding == CASE_KEPT) {
+        ON_AVX2(path, quick_kept_text32_avx2(to, from, flip));
+    }
+    uint64_t odd = quick_text16(to, from, folding, flip) | quick_text16(to + 16, from + 16, folding, flip)
+                                                               << 16;
+    return (size_t)__builtin_ctzll(odd | (uint64_t)1 << 32);
+}
+
+ALWAYS_INLINE bool quick_text(vector_path path, key_sink *sink, span cell, quick_case folding, uint64_t flip)
 {
     if (UNLIKELY(!sink_fits(sink, cell.bytes)))
         return false;
     uint8_t *to = sink->data + sink->bytes;
-    for (size_t at = 0;; at += 32) {
-        uint64_t odd = quick_text16(to + at, cell.data + at, folding, flip) |
-                       quick_text16(to + at + 16, cell.data + at + 16, folding, flip) << 16;
-        size_t first_odd = at + (size_t)__builtin_ctzll(odd | (uint64_t)1 << 32);
-        if (LIKELY(first_odd >= cell.bytes))
-            break;
-        if (odd)
+    size_t done = quick_text32(path, to, cell.data, folding, flip);
+    for (size_t end = 32; UNLIKELY(done < cell.bytes); end += 32) {
+        if (done < end)
             return false;
+        done += quick_text32(path, to + end, cell.data + end, folding, flip);
     }
     to[cell.bytes] = (uint8_t)(TEXT_END ^ flip);
     sink->bytes += cell.bytes + 1;
