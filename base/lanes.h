@@ -214,6 +214,13 @@ ALWAYS_INLINE void lanes_copy_short(uint8_t *to, const uint8_t *from, size_t byt
         lanes_copy(to + 64, from + 64, bytes - 64);
 }
 
+/* Two such texts, one behind the other. */
+ALWAYS_INLINE void lanes_copy_joined(uint8_t *to, span front, span rest)
+{
+    lanes_copy_short(to, front.data, front.bytes);
+    lanes_copy_short(to + front.bytes, rest.data, rest.bytes);
+}
+
 /* That many moves of `width`, which overlap as far as `bytes` is less than all of them. */
 ALWAYS_INLINE void lanes_copy_overlapping(uint8_t *to, const uint8_t *from, size_t bytes, size_t width,
                                           size_t moves)

@@ -65,8 +65,8 @@ static const catalog_bucket *next_bucket(const catalog *self, const catalog_buck
 static uint32_t *find_slot(const catalog *self, span name, uint32_t hash)
 {
     for (const catalog_bucket *bucket = catalog_home(self, hash);; bucket = next_bucket(self, bucket)) {
-        for (uint32_t matches = catalog_matches(VECTOR_PORTABLE, bucket, hash) & 0x11111111; matches;
-             matches &= matches - 1) {
+        for (uint32_t matches = lanes_equal_quads(VECTOR_PORTABLE, bucket->hashes, hash) & 0x11111111;
+             matches; matches &= matches - 1) {
             const uint32_t *place = &bucket->places[__builtin_ctz(matches) / 4];
             if (catalog_entry_is(VECTOR_PORTABLE, catalog_entry_at(self, *place), name))
                 return (uint32_t *)place;
@@ -87,7 +87,7 @@ ALWAYS_INLINE void fill_slot(catalog *self, uint32_t hash, uint32_t place)
     const catalog_bucket *bucket = catalog_home(self, hash);
     while (UNLIKELY(bucket->hashes[CATALOG_SLOTS - 1]))
         bucket = next_bucket(self, bucket);
-    int slot = __builtin_ctz(catalog_matches(VECTOR_PORTABLE, bucket, 0)) / 4;
+    int slot = __builtin_ctz(lanes_equal_quads(VECTOR_PORTABLE, bucket->hashes, 0)) / 4;
     ((catalog_bucket *)bucket)->hashes[slot] = hash;
     ((catalog_bucket *)bucket)->places[slot] = place;
 }

@@ -59,12 +59,6 @@ ALWAYS_INLINE const catalog_bucket *catalog_home(const catalog *self, uint32_t h
     return &self->buckets[hash * self->bucket_count >> 32];
 }
 
-/* Four bits for each slot that has the hash. */
-ALWAYS_INLINE uint32_t catalog_matches(vector_path path, const catalog_bucket *bucket, uint32_t hash)
-{
-    return lanes_equal_quads(path, bucket->hashes, hash);
-}
-
 ALWAYS_INLINE catalog_entry *catalog_entry_at(const catalog *self, uint32_t place)
 {
     size_t offset = (place & ((1U << CATALOG_OFFSET_BITS) - 1)) * sizeof(uint32_t);
@@ -75,7 +69,7 @@ ALWAYS_INLINE catalog_entry *catalog_entry_at(const catalog *self, uint32_t plac
 ALWAYS_INLINE catalog_entry *catalog_guess(const catalog *self, vector_path path, uint32_t hash)
 {
     const catalog_bucket *home = catalog_home(self, hash);
-    uint32_t matches = catalog_matches(path, home, hash);
+    uint32_t matches = lanes_equal_quads(path, home->hashes, hash);
     __builtin_prefetch(home + (!matches & (home->hashes[CATALOG_SLOTS - 1] != 0)));
     return catalog_entry_at(self, home->places[__builtin_ctz(matches | 1U << 31) / 4] & -(uint32_t)!!matches);
 }

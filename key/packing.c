@@ -173,10 +173,10 @@ ALWAYS_INLINE void spell_batch(const key_packing *self, const uint64_t *items, s
     if (count == BATCH_ITEMS)
         memcpy(sizes, items, sizeof sizes);
     for (size_t i = 0; i < BATCH_ITEMS; i++) {
+        spelt->record_bytes[i] = key_packed_record_bytes(self, sizes[i]);
         uint64_t item = sizes[i] ^ self->flip, negative = item >> PACKED_SIGN_AT ^ 1;
         sizes[i] = item ^ (-negative & SIGNED_MASK);
         spelt->negative[i] = negative;
-        spelt->record_bytes[i] = negative + (item & PACKED_LENGTH_MASK) + 2;
         marks |= (sizes[i] >> WHOLE_AT ^ item) & PACKED_LENGTH_MASK;
     }
     spell_digits(sizes, spelt->text);
@@ -212,20 +212,20 @@ ALWAYS_INLINE uint8_t *put_records(const key_packing *shared, const uint64_t *it
 }
 
 ALWAYS_INLINE uint8_t *unpack_records(vector_path, const key_packing *self, const uint64_t *items,
-                                      size_t count, size_t gap_bytes, row *rows, uint8_t *to)
+                                      size_t count, packed_spacing spacing, row *rows, uint8_t *to)
 {
-    return gap_bytes == PACKED_NO_LEADS ? put_records(self, items, count, false, 0, rows, to)
-                                        : put_records(self, items, count, true, gap_bytes, rows, to);
+    return spacing.has_leads ? put_records(self, items, count, true, spacing.gap_bytes, rows, to)
+                             : put_records(self, items, count, false, 0, rows, to);
 }
 VECTOR_VARIANTS(uint8_t *, return, unpack_records,
-                (const key_packing *self, const uint64_t *items, size_t count, size_t gap_bytes, row *rows,
-                 uint8_t *to),
-                self, items, count, gap_bytes, rows, to);
+                (const key_packing *self, const uint64_t *items, size_t count, packed_spacing spacing,
+                 row *rows, uint8_t *to),
+                self, items, count, spacing, rows, to);
 
 uint8_t *key_unpack_records(const key_packing *self, vector_path path, const uint64_t *items, size_t count,
-                            size_t gap_bytes, row *rows, uint8_t *to)
+                            packed_spacing spacing, row *rows, uint8_t *to)
 {
-    return unpack_records_variants[path](self, items, count, gap_bytes, rows, to);
+    return unpack_records_variants[path](self, items, count, spacing, rows, to);
 }
 
 ALWAYS_INLINE void unpack_keys(vector_path path, const key_packing *self, row *rows, size_t count)

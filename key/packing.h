@@ -1,8 +1,7 @@
 /* A record that is one plainly written number and an LF can be held as a 63-bit item. Items order as the keys
  * do, and give back both the record and its key:
  *
- *   1 bit: not negative | 4: digits before the mark, less one | 27 and 27: 16 digits, left-aligned | 4:
- * length
+ *   1 bit: not negative | 4: digits before the mark, less one | 2 x 27: 16 digits, left-aligned | 4: length
  *
  * The middle fields are complemented in a negative number. The length, which is one less than the bytes
  * behind the sign, gives the order of the last resort. */
@@ -44,12 +43,15 @@ ALWAYS_INLINE size_t key_packed_lead_bytes(const key_packing *self, size_t count
     return count * NUMBER_SHORT_BYTES + (self->tail == TAIL_LINE_REVERSED ? record_bytes : 0);
 }
 
-/* As a gap, this leaves no room for leads either, so that the records adjoin. */
-constexpr size_t PACKED_NO_LEADS = SIZE_MAX;
-/* Writes each item's record behind `gap_bytes` and room for its lead, and sets its row's record. Returns the
- * end, and touches SLACK_BYTES past it. */
+/* Where records are written. All zero makes them adjoin. */
+typedef struct packed_spacing {
+    bool has_leads; /* Before each is room for its lead, and before that a gap. */
+    size_t gap_bytes;
+} packed_spacing;
+
+/* Writes each item's record, and sets its row's record. Returns the end, and touches SLACK_BYTES past it. */
 uint8_t *key_unpack_records(const key_packing *self, vector_path path, const uint64_t *items, size_t count,
-                            size_t gap_bytes, row *rows, uint8_t *to);
+                            packed_spacing spacing, row *rows, uint8_t *to);
 /* Then fills in the leads, and sets the rows' keys. */
 void key_unpack_keys(const key_packing *self, vector_path path, row *rows, size_t count);
 

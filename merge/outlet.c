@@ -245,12 +245,10 @@ ALWAYS_INLINE size_t copy_records(vector_path, outlet *self, span front, const r
     for (; done < count && to < full && rows[done].record_bytes <= most_bytes; done++) {
         row_prefetch_record(rows, done, count);
         span record = row_record(&rows[done]);
-        if (front.bytes) {
-            lanes_copy_short(to, front.data, front.bytes);
-            lanes_copy_short(to + front.bytes, record.data, record.bytes);
-        } else {
+        if (front.bytes)
+            lanes_copy_joined(to, front, record);
+        else
             lanes_copy(to, record.data, record.bytes);
-        }
         to += front.bytes + record.bytes;
     }
     self->end = to;

@@ -300,7 +300,7 @@ row *walker_sort(walker *self, size_t count, bool needs_keys)
     }
     sorter_sort_items(kernel, count);
     const key_packing *packing = &options->context->packing;
-    key_unpack_records(packing, kernel->path, kernel->items, count, needs_keys ? 0 : PACKED_NO_LEADS,
+    key_unpack_records(packing, kernel->path, kernel->items, count, (packed_spacing){.has_leads = needs_keys},
                        kernel->rows, self->unpacked);
     if (needs_keys)
         key_unpack_keys(packing, kernel->path, kernel->rows, count);

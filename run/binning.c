@@ -191,61 +191,62 @@ static void set_large_rows_apart(const binning *self, const piece *pieces, size_
         memcpy(apart.sorted, apart.rows, large_count * sizeof(row));
 }
 
-ALWAYS_INLINE void scatter_rows(vector_path path, entry_layout form, const row *rows, const uint16_t *found,
-                                size_t count, piece *pieces)
-{
-    (void)path;
-    for (size_t i = 0; i < count; i++) {
-        size_t ahead = size_min(i + FETCH_AHEAD_ROWS, count - 1);
-        const uint8_t *later = pieces[found[ahead]].next;
-        __builtin_prefetch(later, 1);
-        __builtin_prefetch(later + CACHE_LINE_BYTES, 1);
-        __builtin_prefetch(later + rows[ahead].record_bytes + CACHE_LINE_BYTES / 4, 1);
-        row next = rows[i];
-        piece *own = &pieces[found[i]];
-        size_t front_bytes = entry_front_bytes(form, &next);
-        uint8_t *to = entry_write_header(form, &next, own->next);
-        own->next = to + front_bytes + next.record_bytes;
-        if (form.overlap_mask) {
-            lanes_copy_exactly(to, next.key, front_bytes + next.record_bytes);
-            continue;
-        }
-        /* The record covers what a whole vector writes too much. */
-        if (front_bytes <= sizeof(bytes32) && next.record_bytes >= sizeof(bytes32))
-            *(bytes32 *)to = *(const bytes32 *)next.key;
-        else
-            lanes_copy_exactly(to, next.key, front_bytes);
-        lanes_copy_exactly(to + front_bytes, next.record, next.record_bytes);
-    }
-}
-VECTOR_VARIANTS(void, , scatter_rows,
-                (entry_layout form, const row *rows, const uint16_t *found, size_t count, piece *pieces),
-                form, rows, found, count, pieces);
+/* The rows that are left unsorted, and the bin of each. */
+typedef struct dealt_rows {
+    const row *rows;
+    const uint16_t *found;
+    size_t count;
+} dealt_rows;
 
-ALWAYS_INLINE void scatter_clipped(vector_path, const run_context *context, const row *rows,
-                                   const uint16_t *found, size_t count, piece *pieces)
+/* Returns the entry's end, and writes nothing beyond that. */
+ALWAYS_INLINE uint8_t *copy_entry(bool is_clipped, entry_layout form, const row *from, uint8_t *to)
+{
+    size_t front_bytes = is_clipped ? 0 : entry_front_bytes(form, from),
+           bytes = front_bytes + from->record_bytes;
+    to = entry_write_header(form, from, to);
+    /* What is left of a line is often near 32 bytes, where an exact copy would branch. */
+    if (is_clipped && LIKELY(bytes - 16 <= 64)) {
+        lanes_copy_overlapping(to, from->key, bytes, 16, 5);
+    } else if (is_clipped || form.overlap_mask) {
+        lanes_copy_exactly(to, from->key, bytes);
+    } else {
+        /* The record covers what a whole vector writes too much. */
+        if (front_bytes <= sizeof(bytes32) && from->record_bytes >= sizeof(bytes32))
+            *(bytes32 *)to = *(const bytes32 *)from->key;
+        else
+            lanes_copy_exactly(to, from->key, front_bytes);
+        lanes_copy_exactly(to + front_bytes, from->record, from->record_bytes);
+    }
+    return to + bytes;
+}
+
+/* `clips` is a constant. */
+ALWAYS_INLINE void scatter_as(bool clips, const run_context *context, dealt_rows dealt, piece *pieces)
 {
     const entry_layout form = context->layout;
     const uint8_t *clipped_bytes = context->binning->clipped_bytes;
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *later = pieces[found[size_min(i + FETCH_AHEAD_ROWS, count - 1)]].next;
+    for (size_t i = 0; i < dealt.count; i++) {
+        size_t ahead = size_min(i + FETCH_AHEAD_ROWS, dealt.count - 1);
+        const uint8_t *later = pieces[dealt.found[ahead]].next;
         __builtin_prefetch(later, 1);
         __builtin_prefetch(later + CACHE_LINE_BYTES - 1, 1);
-        row next = row_clipped(rows[i], clipped_bytes[found[i]]);
-        piece *own = &pieces[found[i]];
-        uint8_t *to = entry_write_header(form, &next, own->next);
-        own->next = to + next.record_bytes;
-        /* What is left of a line is often near 32 bytes, where an exact copy would branch. */
-        if (LIKELY(next.record_bytes - 16 <= 64))
-            lanes_copy_overlapping(to, next.record, next.record_bytes, 16, 5);
-        else
-            lanes_copy_exactly(to, next.record, next.record_bytes);
+        if (!clips)
+            __builtin_prefetch(later + dealt.rows[ahead].record_bytes + CACHE_LINE_BYTES / 4, 1);
+        row next = clips ? row_clipped(dealt.rows[i], clipped_bytes[dealt.found[i]]) : dealt.rows[i];
+        piece *own = &pieces[dealt.found[i]];
+        own->next = copy_entry(clips, form, &next, own->next);
     }
 }
-VECTOR_VARIANTS(void, , scatter_clipped,
-                (const run_context *context, const row *rows, const uint16_t *found, size_t count,
-                 piece *pieces),
-                context, rows, found, count, pieces);
+
+ALWAYS_INLINE void scatter(vector_path, const run_context *context, dealt_rows dealt, piece *pieces)
+{
+    if (context->binning->clipped_bytes)
+        scatter_as(true, context, dealt, pieces);
+    else
+        scatter_as(false, context, dealt, pieces);
+}
+VECTOR_VARIANTS(void, , scatter, (const run_context *context, dealt_rows dealt, piece *pieces), context,
+                dealt, pieces);
 
 static status hand_over(layout *self, run **made)
 {
@@ -283,10 +284,7 @@ status binning_take_rows(const binning *self, size_t count, run **made, error *e
                       rows + count - large_count, err));
     if (!laid.taken.data)
         return STATUS_OK;
-    if (all->clipped_bytes)
-        scatter_clipped_variants[context->path](context, rows, found, count - large_count, pieces);
-    else
-        scatter_rows_variants[context->path](form, rows, found, count - large_count, pieces);
+    scatter_variants[context->path](context, (dealt_rows){rows, found, count - large_count}, pieces);
     return hand_over(&laid, made);
 }
 

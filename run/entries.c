@@ -56,7 +56,8 @@ size_t entries_strip(const run_context *context, span entries, uint8_t *to)
 uint8_t *entries_unpack(const run_context *context, const uint64_t *items, size_t count, row *rows,
                         uint8_t *to)
 {
-    to = key_unpack_records(&context->packing, context->path, items, count, ENTRY_HEADER_BYTES, rows, to);
+    to = key_unpack_records(&context->packing, context->path, items, count,
+                            (packed_spacing){true, ENTRY_HEADER_BYTES}, rows, to);
     key_unpack_keys(&context->packing, context->path, rows, count);
     for (size_t i = 0; i < count; i++)
         entry_write_header(context->layout, &rows[i], (uint8_t *)rows[i].key - ENTRY_HEADER_BYTES);
@@ -73,8 +74,7 @@ ALWAYS_INLINE uint8_t *restore(vector_path, entry_layout layout, span text, bool
         if (has_headers)
             to = entry_write_header(layout, &(row){.key_bytes = bytes - 1, .record_bytes = bytes}, to);
         rows[i] = (row){to, to, bytes - 1, bytes};
-        lanes_copy_short(to, text.data, text.bytes);
-        lanes_copy_short(to + text.bytes, rest.data, rest.bytes);
+        lanes_copy_joined(to, text, rest);
         to += bytes;
     }
     return to;

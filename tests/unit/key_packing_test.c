@@ -44,7 +44,8 @@ static void check_plain(const char *by, key_style style)
             continue;
         uint8_t room[64 + SLACK_BYTES];
         row back;
-        key_unpack_records(&packing, style.path, &items[i], 1, 0, &back, room);
+        key_unpack_records(&packing, style.path, &items[i], 1, (packed_spacing){.has_leads = true}, &back,
+                           room);
         key_unpack_keys(&packing, style.path, &back, 1);
         assert_true(span_equal(row_record(&back), row_record(&rig.rows[i])));
         assert_true(span_equal(row_key(&back), row_key(&rig.rows[i])));

@@ -57,6 +57,77 @@ static void assert_paths_agree(const char *by, const char *const *shapes, size_t
     }
 }
 
+/* A batch is mostly of cells that the fast paths take, so that whole columns of slips are made. */
+static void assert_batch_agrees(key_rig *rig, const char *const *shapes, size_t shape_count, uint64_t *seed)
+{
+    enum { MOST_ROWS = 150, CELL_BYTES = 24 };
+    uint8_t text[MOST_ROWS * RIG_KEYS * CELL_BYTES + SLACK_BYTES] = {}, wanted[KIB + SLACK_BYTES];
+    span cells[MOST_ROWS * RIG_KEYS];
+    row rows[MOST_ROWS] = {};
+    size_t count = 1 + draw(seed, MOST_ROWS);
+    for (size_t i = 0; i < count * RIG_KEYS; i++) {
+        const char *shape = shapes[draw(seed, shape_count)];
+        uint8_t *cell = text + i * CELL_BYTES;
+        cells[i] = fill_shape(shape, seed, cell);
+        if (!draw(seed, 200))
+            continue;
+        cells[i].bytes = strlen(shape);
+        for (size_t at = 0; at < cells[i].bytes; at++)
+            cell[at] = shape[at] == '9' && ascii_is_digit(cell[at]) ? cell[at] : (uint8_t)shape[at];
+    }
+    key_batch batch = {rows, cells, RIG_KEYS, count, 0, rig->room, rig->room + RIG_ROOM_BYTES, 0, 0};
+    status quick_result = key_encode(rig->encoder, &batch, &rig->err);
+    assert_true(batch.done == count || quick_result != STATUS_OK);
+    for (size_t i = 0; i < size_min(batch.done + 1, count); i++) {
+        key_sink general = {wanted, 0, KIB};
+        status result = STATUS_OK;
+        for (const key_step *step = rig->encoder->steps;
+             result == STATUS_OK && step < rig->encoder->steps + rig->encoder->step_count; step++)
+            result = encoder_run_step(step, &general, cells[i * RIG_KEYS + step->cell], &rig->err);
+        assert_int_equal(result, i < batch.done ? STATUS_OK : quick_result);
+        assert_true(i == batch.done ||
+                    span_equal((span){rows[i].key, rows[i].key_bytes}, (span){wanted, general.bytes}));
+    }
+}
+
+static void assert_batches_agree(const char *by, const char *const *shapes, size_t shape_count)
+{
+    for (vector_path path = 0; path < VECTOR_PATH_COUNT && vector_is_supported(path); path++) {
+        key_rig rig;
+        uint64_t seed = SEED + path;
+        assert_int_equal(rig_open(&rig, by, shapes[0], (key_style){.path = path}), STATUS_OK);
+        assert_true(rig.encoder->is_short);
+        for (int round = 0; round < ROUNDS / 30; round++)
+            assert_batch_agrees(&rig, shapes, shape_count, &seed);
+        rig_close(&rig);
+    }
+}
+
+static void batches_agree(void **state)
+{
+    (void)state;
+    static const char *const NUMBERS[] = {"9.9",
+                                          "0",
+                                          "-0.0",
+                                          "9",
+                                          "-999",
+                                          "9.",
+                                          "0.00000009",
+                                          "00000000099",
+                                          "9999999.9",
+                                          "99999999.99",
+                                          "-9999999999999999",
+                                          "9.99999999999999",
+                                          "999999999999999."};
+    static const char *const NUMBER_KEYS[] = {"a num", "-nr", "a text, b num desc",
+                                              "a num, b text desc, c num",
+                                              "a num desc, b num, c text, d num"};
+    static const char *const DATES[] = {"2019-02-19", "1999-12-01T19:09:59Z", "19.01.2999"};
+    for (size_t i = 0; i < COUNT_OF(NUMBER_KEYS); i++)
+        assert_batches_agree(NUMBER_KEYS[i], NUMBERS, COUNT_OF(NUMBERS));
+    assert_batches_agree("a date desc, b text, c date", DATES, COUNT_OF(DATES));
+}
+
 static void numbers_agree(void **state)
 {
     (void)state;
@@ -171,9 +242,13 @@ static void calendar_agrees_with_the_c_library(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(numbers_agree), cmocka_unit_test(dates_agree),
-        cmocka_unit_test(units_agree),   cmocka_unit_test(addresses_agree_with_the_c_library),
-        cmocka_unit_test(texts_agree),   cmocka_unit_test(calendar_agrees_with_the_c_library),
+        cmocka_unit_test(numbers_agree),
+        cmocka_unit_test(batches_agree),
+        cmocka_unit_test(dates_agree),
+        cmocka_unit_test(units_agree),
+        cmocka_unit_test(addresses_agree_with_the_c_library),
+        cmocka_unit_test(texts_agree),
+        cmocka_unit_test(calendar_agrees_with_the_c_library),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -92,7 +92,7 @@ static void sorts_stably_whatever_the_keys(void **unused)
         {0, 8, 8, 256, 0},  {0, 0, 3, 256, 0},  {0, 0, 40, 2, 0},   {0, 0, 70, 1, 0},     {5, 0, 20, 3, 50},
         {200, 1, 9, 10, 0}, {31, 0, 2, 26, 90}, {0, 30, 50, 2, 97}, {0, 16, 16, 256, 99}, {7, 0, 0, 1, 0},
     };
-    static const size_t COUNTS[] = {0, 1, 2, 3, 4, 5, 12, 13, 16, 17, 33, 100, 257, 1000, 4096, 20000};
+    static const size_t COUNTS[] = {0, 1, 2, 3, 4, 5, 8, 16, 17, 33, 100, 257, 1000, 4096, 4097, 20000};
     for (size_t shape = 0; shape < COUNT_OF(SHAPES); shape++)
         for (size_t count = 0; count < COUNT_OF(COUNTS); count++)
             check_shape(SHAPES[shape], COUNTS[count], 0, shape * 100 + count);
@@ -118,9 +118,59 @@ static void sorts_keys_that_are_prefixes_of_each_other(void **unused)
     test_free(memory);
 }
 
+static int compare_items(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Some lie at each end of the range, where doubles would be subnormal or no numbers. */
+static void check_items(size_t count, uint64_t seed)
+{
+    uint8_t *memory = test_malloc(sorter_bytes(count));
+    uint64_t *given = test_calloc(count + 1, sizeof *given), *wanted = test_calloc(count + 1, sizeof *wanted);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t item = (next_random(&seed) << 31 | next_random(&seed)) >> next_random(&seed) % 64;
+        wanted[i] = given[i] = next_random(&seed) % 3 ? item : ITEM_LIMIT - 1 - item;
+    }
+    qsort(wanted, count, sizeof *wanted, compare_items);
+    for (vector_path path = VECTOR_PORTABLE; path < VECTOR_PATH_COUNT && vector_is_supported(path); path++) {
+        sorter kernel = sorter_at(memory, count, path);
+        memcpy(kernel.items, given, count * sizeof *given);
+        sorter_sort_items(&kernel, count);
+        assert_memory_equal(kernel.items, wanted, count * sizeof *wanted);
+    }
+    test_free(memory);
+    test_free(given);
+    test_free(wanted);
+}
+
+static void sorts_any_count_of_items(void **unused)
+{
+    (void)unused;
+    for (size_t count = 0; count < 40000; count += count < 300 ? 1 : count / 9)
+        check_items(count, count);
+}
+
+/* A program that is linked with -ffast-math has these modes. */
+static void sorts_items_while_subnormals_count_as_zero(void **unused)
+{
+    (void)unused;
+#if defined(__x86_64__)
+    unsigned modes = _mm_getcsr();
+    _mm_setcsr(modes | _MM_DENORMALS_ZERO_ON | _MM_FLUSH_ZERO_ON);
+    check_items(1000, 1);
+    _mm_setcsr(modes);
+#else
+    skip();
+#endif
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(sorts_stably_whatever_the_keys),
-                                       cmocka_unit_test(sorts_keys_that_are_prefixes_of_each_other)};
+                                       cmocka_unit_test(sorts_keys_that_are_prefixes_of_each_other),
+                                       cmocka_unit_test(sorts_any_count_of_items),
+                                       cmocka_unit_test(sorts_items_while_subnormals_count_as_zero)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
