@@ -218,8 +218,9 @@ ALWAYS_INLINE ptrdiff_t next_mark(const uint8_t *bitmap, ptrdiff_t at)
     return at + __builtin_ctzll(piece);
 }
 
-/* Whether a key is sought from its record's start or end, and whether one piece is likely to hold it. */
-typedef enum key_place { KEY_FIRST, KEY_NEAR_START, KEY_NEAR_END, KEY_EARLY, KEY_LATE } key_place;
+/* Whether a key is sought from its record's start or end, and whether one piece is likely to hold it; or from
+ * the key in the column before it. */
+typedef enum key_place { KEY_FIRST, KEY_NEAR_START, KEY_NEAR_END, KEY_EARLY, KEY_LATE, KEY_NEXT } key_place;
 
 typedef struct field_bounds {
     ptrdiff_t start, end;
@@ -246,9 +247,17 @@ ALWAYS_INLINE field_bounds find_field(vector_path path, const uint8_t *bitmap, c
                           from_end == 1 ? (ptrdiff_t)entry_offset(ends[1]) - 1 : next_mark(bitmap, start)};
 }
 
-/* Fills one key's cell for `count` plain records. */
+/* The field behind the one whose value ends at `at`. */
+ALWAYS_INLINE field_bounds find_next_field(const uint8_t *bitmap, ptrdiff_t at)
+{
+    uint64_t piece = load_piece(bitmap, at), later = piece & (piece - 1);
+    ptrdiff_t start = at + 2 - (ptrdiff_t)(piece & 1); /* A closing quote may come first. */
+    return (field_bounds){start, LIKELY(later) ? at + __builtin_ctzll(later) : next_mark(bitmap, start)};
+}
+
+/* Fills one key's cell for `count` plain records. `before` is the cell of the column before, for KEY_NEXT. */
 ALWAYS_INLINE void find_cells(vector_path path, const scanner *self, size_t column, key_place place,
-                              span *cell, size_t count, bool strips_quotes)
+                              span *cell, const span *before, size_t count, bool strips_quotes)
 {
     const format *owner = self->owner;
     const uint8_t *tile = self->tile, *bitmap = (const uint8_t *)(self->bitmap + MARGIN_WORDS);
@@ -256,7 +265,10 @@ ALWAYS_INLINE void find_cells(vector_path path, const scanner *self, size_t colu
     const size_t stride = owner->cell_count, from_end = owner->column_count - column;
     const bool may_have_cr = from_end == 1 && owner->dialect.terminator == '\n';
     for (size_t i = 0; i < count; i++, cell += stride) {
-        field_bounds field = find_field(path, bitmap, ends + i, column, from_end, place);
+        field_bounds field =
+            place == KEY_NEXT
+                ? find_next_field(bitmap, before[i * stride].data + before[i * stride].bytes - tile)
+                : find_field(path, bitmap, ends + i, column, from_end, place);
         if (may_have_cr)
             field.end -= tile[field.end - (field.end > field.start)] == '\r';
         ptrdiff_t quoted = strips_quotes & (tile[field.start] == '"');
@@ -279,24 +291,29 @@ ALWAYS_INLINE key_place place_of(vector_path path, const scanner *self, size_t c
     return after < NEAR_BYTES ? KEY_NEAR_END : KEY_LATE;
 }
 
-ALWAYS_INLINE void find_key(vector_path path, scanner *self, const scan_batch *batch, table_key key,
+ALWAYS_INLINE void find_key(vector_path path, scanner *self, const scan_batch *batch, const table_key *sought,
                             size_t count)
 {
     const format *owner = self->owner;
+    const table_key key = *sought;
     span *cell = batch->cells + batch->count * owner->cell_count + key.cell;
     bool is_padded = owner->dialect.padding == PADDING_SKIPPED;
     bool simple = owner->dialect.quotes && !self->has_escapes && !is_padded;
-    key_place place = place_of(path, self, key.column);
-    if (place == KEY_FIRST)
-        find_cells(path, self, key.column, KEY_FIRST, cell, count, simple);
+    /* Other cells may have been moved to the shadow. */
+    bool follows = simple && sought > owner->keys && sought[-1].column + 1 == key.column;
+    key_place place = follows ? KEY_NEXT : place_of(path, self, key.column);
+    if (place == KEY_NEXT)
+        find_cells(path, self, key.column, KEY_NEXT, cell, cell - key.cell + sought[-1].cell, count, true);
+    else if (place == KEY_FIRST)
+        find_cells(path, self, key.column, KEY_FIRST, cell, nullptr, count, simple);
     else if (place == KEY_NEAR_START)
-        find_cells(path, self, key.column, KEY_NEAR_START, cell, count, simple);
+        find_cells(path, self, key.column, KEY_NEAR_START, cell, nullptr, count, simple);
     else if (place == KEY_NEAR_END)
-        find_cells(path, self, key.column, KEY_NEAR_END, cell, count, simple);
+        find_cells(path, self, key.column, KEY_NEAR_END, cell, nullptr, count, simple);
     else if (place == KEY_EARLY)
-        find_cells(path, self, key.column, KEY_EARLY, cell, count, simple);
+        find_cells(path, self, key.column, KEY_EARLY, cell, nullptr, count, simple);
     else
-        find_cells(path, self, key.column, KEY_LATE, cell, count, simple);
+        find_cells(path, self, key.column, KEY_LATE, cell, nullptr, count, simple);
     if (UNLIKELY(is_padded)) {
         for (size_t i = 0; i < count; i++, cell += owner->cell_count)
             *cell = field_value(owner->dialect, *cell, self->shadow.data + (cell->data - batch->start));
@@ -315,7 +332,7 @@ ALWAYS_INLINE void find_keys(vector_path path, scanner *self, const scan_batch *
     span *cells = batch->cells + batch->count * stride;
     for (size_t key = 0; key < stride; key++) {
         if (!key || keys[key].column != keys[key - 1].column) {
-            find_key(path, self, batch, keys[key], count);
+            find_key(path, self, batch, &keys[key], count);
             continue;
         }
         for (size_t i = 0; i < count; i++)
