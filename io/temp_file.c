@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+constexpr size_t LEAST_ALLOCATED_BYTES = 512 * KIB;
+
 static int open_nameless(const char *directory)
 {
     int fd = system_open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_NOFOLLOW, 0600, nullptr);
@@ -85,7 +87,14 @@ status temp_file_append(temp_file *self, const span *parts, size_t part_count, s
 {
     uint64_t reserved_bytes = size_round_up(extent->bytes, TEMP_BLOCK_BYTES);
     extent->offset = atomic_fetch_add(&self->end, reserved_bytes);
-    status result = temp_write_parts(self->fd, self->directory, parts, part_count, extent->offset, err);
+    sigset_t held = write_signals_hold();
+    /* Long records come in parts, and ext4's reserving each block by itself would be a tenth of their job.
+     * Other runs are freed in smaller pieces, each of which would then wait for a discard. The write reports
+     * any fault. */
+    if (part_count > 1 && reserved_bytes >= LEAST_ALLOCATED_BYTES)
+        fallocate(self->fd, FALLOC_FL_KEEP_SIZE, (off_t)extent->offset, (off_t)reserved_bytes);
+    status result = write_signals_release(
+        &held, system_write_parts_at(self->fd, self->directory, parts, part_count, extent->offset, err));
     if (result != STATUS_OK) {
         temp_file_release(self, *extent);
         uint64_t end = extent->offset + reserved_bytes;
