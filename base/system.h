@@ -21,7 +21,7 @@ status system_write(int fd, const char *name, const void *data, size_t bytes, co
                     error *err);
 status system_write_at(int fd, const char *name, const void *data, size_t bytes, uint64_t offset, error *err);
 /* Writes up to MOST_WRITTEN_PARTS, one behind the other, in one call if the system allows. */
-constexpr size_t MOST_WRITTEN_PARTS = 5;
+constexpr size_t MOST_WRITTEN_PARTS = 129;
 status system_write_parts_at(int fd, const char *name, const span *parts, size_t count, uint64_t offset,
                              error *err);
 /* Appends a whole small file to `contents`. */

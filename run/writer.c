@@ -9,6 +9,10 @@
 constexpr size_t BLOCK_ALIGNMENT = 4096;
 constexpr size_t LEAST_PADDED_BYTES = 16 * BLOCK_ALIGNMENT;
 constexpr size_t MOST_STRETCH_BYTES = GIB;
+constexpr size_t PARTS_PER_LONE_ENTRY = 4;
+constexpr size_t MOST_LONE_ENTRIES = (MOST_WRITTEN_PARTS - 1) / PARTS_PER_LONE_ENTRY;
+/* They should still be in cache when they are written, after their checksums. */
+constexpr size_t MOST_GATHERED_BYTES = 2 * MIB;
 constexpr size_t UNPACKED_ROWS = 512;
 /* An entry of more segments' worth than this is bulky: a merge may leave it on disk until its turn. */
 constexpr size_t BULKY_SEGMENTS = 3;
@@ -203,15 +207,15 @@ static status close_segment(run_writer *self, bool flushes, error *err)
     return write_segments(self, &staged, 1, err);
 }
 
-/* `first` is null for a piece that is not sorted. */
-static void fence_segment(run_writer *self, const row *first)
+/* `offset` is in the next write. `first` is null for a piece that is not sorted. */
+static void fence_segment(run_writer *self, size_t offset, const row *first)
 {
     run *current = self->current;
     if (!current->is_binned && run_fence_count(current) &&
         self->unfenced_bytes < self->context->disk_fence_bytes)
         return;
     span key = first ? row_key(first) : (span){};
-    run_add_fence(current, 0, self->closed_bytes, first ? &key : nullptr);
+    run_add_fence(current, 0, offset, first ? &key : nullptr);
     if (current->is_binned)
         run_mark_piece(current, self->bin, first ? PIECE_SORTED : PIECE_UNSORTED);
     self->staged_fences++;
@@ -236,7 +240,7 @@ static status stage_segment(run_writer *self, const row *rows, size_t count, siz
                       bytes > context->segment_bytes &&
                           self->closed_bytes + self->open_bytes + bytes > context->write_bytes,
                       err));
-    fence_segment(self, are_sorted ? rows : nullptr);
+    fence_segment(self, self->closed_bytes, are_sorted ? rows : nullptr);
     entries_write(context, rows, count, self->staging.data + self->closed_bytes + sizeof(segment_header),
                   &bytes, &self->current->size);
     self->open_bytes = bytes;
@@ -244,34 +248,58 @@ static status stage_segment(run_writer *self, const row *rows, size_t count, siz
     return STATUS_OK;
 }
 
-/* An entry that is too large for that is written from where it lies. */
-static status write_lone_entry(run_writer *self, const row *lone, error *err)
+/* Entries that together are too large for that are written from where they lie, each as a segment. */
+static status write_lone_entries(run_writer *self, const row *rows, size_t count, error *err)
 {
-    entry_layout layout = self->context->layout;
-    run *current = self->current;
-    TRY(close_segment(self, true, err));
-    fence_segment(self, lone);
-
-    uint8_t start[SEGMENT_LONE_START_BYTES];
-    size_t start_bytes = (size_t)(entry_write_header(layout, lone, start) - start);
-    size_t front_bytes = entry_front_bytes(layout, lone), bytes = entry_bytes(layout, lone);
-    segment_header header = {.stored_bytes = (uint32_t)bytes,
-                             .plain_bytes = (uint32_t)bytes,
-                             .front_bytes = (uint32_t)(start_bytes + front_bytes)};
     static const uint8_t ZEROS[BLOCK_ALIGNMENT];
-    if (bytes >= LEAST_PADDED_BYTES)
-        header.padding_bytes = (uint16_t)(-(sizeof header + bytes) % BLOCK_ALIGNMENT);
-    span parts[] = {{(const uint8_t *)&header, sizeof header},
-                    {start, start_bytes},
-                    {lone->key, front_bytes},
-                    row_record(lone),
-                    {ZEROS, header.padding_bytes}};
-    header.checksum = segment_checksum(&header, parts + 1, COUNT_OF(parts) - 2);
+    entry_layout layout = self->context->layout;
+    segment_header headers[MOST_LONE_ENTRIES];
+    uint8_t starts[MOST_LONE_ENTRIES][SEGMENT_LONE_START_BYTES];
+    span parts[MOST_WRITTEN_PARTS], *part = parts;
+    size_t end = 0;
+    uint16_t padding_bytes = 0;
+    TRY(close_segment(self, true, err));
+    for (size_t i = 0; i < count; i++, part += PARTS_PER_LONE_ENTRY) {
+        const row *lone = &rows[i];
+        size_t start_bytes = (size_t)(entry_write_header(layout, lone, starts[i]) - starts[i]);
+        size_t front_bytes = entry_front_bytes(layout, lone), bytes = entry_bytes(layout, lone);
+        note_lone_entry(self->current, bytes);
+        fence_segment(self, end, lone);
+        end += sizeof *headers + bytes;
+        if (i + 1 == count && end >= LEAST_PADDED_BYTES)
+            padding_bytes = (uint16_t)(-end % BLOCK_ALIGNMENT);
+        headers[i] = (segment_header){.stored_bytes = (uint32_t)bytes,
+                                      .plain_bytes = (uint32_t)bytes,
+                                      .front_bytes = (uint32_t)(start_bytes + front_bytes),
+                                      .padding_bytes = padding_bytes};
+        part[0] = (span){(const uint8_t *)&headers[i], sizeof *headers};
+        part[1] = (span){starts[i], start_bytes};
+        part[2] = (span){lone->key, front_bytes};
+        part[3] = row_record(lone);
+        headers[i].checksum = segment_checksum(&headers[i], part + 1, PARTS_PER_LONE_ENTRY - 1);
+        self->current->size.rows++;
+        self->current->size.record_bytes += lone->record_bytes;
+        self->unfenced_bytes += bytes;
+    }
+    *part++ = (span){ZEROS, padding_bytes};
+    return write_segments(self, parts, (size_t)(part - parts), err);
+}
 
-    current->size.rows++;
-    current->size.record_bytes += lone->record_bytes;
-    self->unfenced_bytes += bytes;
-    return write_segments(self, parts, COUNT_OF(parts), err);
+/* Takes some of the first rows, for as long as each is larger than a segment. */
+static status add_lone_entries(run_writer *self, const row *rows, size_t count, size_t *done, error *err)
+{
+    const run_context *context = self->context;
+    size_t taken = 0, bytes = 0;
+    while (taken < size_min(count, MOST_LONE_ENTRIES) && bytes < MOST_GATHERED_BYTES &&
+           entry_bytes(context->layout, &rows[taken]) > context->segment_bytes)
+        bytes += entry_bytes(context->layout, &rows[taken++]);
+    if (bytes > context->write_bytes / 2) {
+        *done += taken;
+        return write_lone_entries(self, rows, taken, err);
+    }
+    ++*done;
+    note_lone_entry(self->current, entry_bytes(context->layout, rows));
+    return stage_segment(self, rows, 1, entry_bytes(context->layout, rows), true, err);
 }
 
 static status fit_staging(run_writer *self, error *err)
@@ -289,17 +317,13 @@ static status add_to_disk(run_writer *self, const row *rows, size_t count, error
     for (size_t done = 0; done < count;) {
         size_t next_bytes = entry_bytes(context->layout, &rows[done]);
         if (next_bytes > context->segment_bytes) {
-            note_lone_entry(self->current, next_bytes);
-            TRY(next_bytes <= context->write_bytes / 2
-                    ? stage_segment(self, &rows[done], 1, next_bytes, true, err)
-                    : write_lone_entry(self, &rows[done], err));
-            done++;
+            TRY(add_lone_entries(self, rows + done, count - done, &done, err));
             continue;
         }
         if (self->open_bytes + next_bytes > context->segment_bytes)
             TRY(close_segment(self, false, err));
         if (!self->open_bytes)
-            fence_segment(self, &rows[done]);
+            fence_segment(self, self->closed_bytes, &rows[done]);
         uint8_t *to = self->staging.data + self->closed_bytes + sizeof(segment_header) + self->open_bytes;
         size_t bytes = context->segment_bytes - self->open_bytes;
         done += entries_write(context, rows + done, count - done, to, &bytes, &self->current->size);
