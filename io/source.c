@@ -62,7 +62,7 @@ static bool is_positional(const source *self)
 }
 
 /* Drops the peeked copy too: reading those bytes again is parallel, and copying them would not be. */
-static void move_to(source *self, uint64_t position)
+void source_move(source *self, uint64_t position)
 {
     origin_narrow(&self->origin, position, self->origin.end);
     lookahead_restart(&self->stored, self->origin.offset);
@@ -120,7 +120,7 @@ status source_open(const char *path, const source_options *options, source **ope
     if (encoding)
         TRY(add_conversion(self, encoding, err));
     if (is_positional(self))
-        move_to(self, 0);
+        source_move(self, 0);
     *opened = self;
     self = nullptr;
     return STATUS_OK;
@@ -267,7 +267,7 @@ status source_skip(source *self, uint64_t bytes, error *err)
     lookahead *last = self->last;
     if (is_positional(self) && bytes > lookahead_ahead(last).bytes) {
         uint64_t step = size_min(bytes, self->origin.end - last->position);
-        move_to(self, last->position + step);
+        source_move(self, last->position + step);
         bytes -= step;
     }
     for (size_t step; bytes; bytes -= step) {
@@ -352,7 +352,7 @@ status source_claim(source *self, source_reader *reader, uint8_t *data, size_t c
         return STATUS_OK;
     }
 
-    move_to(self, self->stored.position);
+    source_move(self, self->stored.position);
     reader->offset = self->stored.position;
     TRY(origin_advance(&self->origin, capacity, bytes, err));
     reader->bytes = reader->filled_bytes = *bytes;

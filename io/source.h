@@ -88,7 +88,9 @@ uint64_t source_stored_position(const source *self);
 status source_peek(source *self, size_t bytes, span *ahead, error *err);
 /* Drops bytes, without reading them where the size is known. It is an error if there are fewer. */
 status source_skip(source *self, uint64_t bytes, error *err);
-/* Moves a source of known size to `start`, and ends it at `end`. */
+/* Moves a source of known size, in either direction. */
+void source_move(source *self, uint64_t position);
+/* The same, and ends it at `end`. */
 void source_narrow(source *self, uint64_t start, uint64_t end);
 
 /* The same for a source of records, by their numbers. A stream of them stays as it is. */

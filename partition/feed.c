@@ -58,6 +58,7 @@ status feed_create(const feed_options *options, feed **created, error *err)
     pthread_mutex_init(&self->lock, nullptr);
     pthread_cond_init(&self->changed, nullptr);
     pthread_mutex_init(&self->context.spare_lock, nullptr);
+    pthread_cond_init(&self->context.wide_returned, nullptr);
     waiting_room_init(&self->context.room);
     *created = self;
     return STATUS_OK;
@@ -128,6 +129,7 @@ status feed_start(feed *self, pool *memory, const feed_sizes *sizes, error *err)
     self->context.options = &self->options;
     self->context.memory = memory;
     self->context.block_bytes = sizes->block_bytes;
+    self->context.wide_bytes = sizes->wide_bytes;
     pool_charge(memory, sizes->held_bytes);
     const track_plan *splits = BUFFER_ITEMS(&self->splits, track_plan);
     for (size_t input = 0, split = 0; input < self->options.path_count; input++) {
@@ -225,12 +227,13 @@ static status seat_next_track(feed *self, seat *place, size_t node, error *err)
 static status claim_block(feed *self, seat *place, const feed_reader *reader, block *next, uint64_t *claim,
                           error *err)
 {
-    bool is_slow = !track_is_positional(&place->open);
+    bool is_wide = track_wants_wide_block(&place->open),
+         is_slow = is_wide || !track_is_positional(&place->open);
     place->state = SEAT_TAKEN;
     if (is_slow)
         pthread_mutex_unlock(&self->lock);
     double started = is_slow ? system_thread_cpu_seconds() : 0;
-    status result = track_claim(&place->open, reader, next, claim, err);
+    status result = track_claim(&place->open, reader, is_wide, next, claim, err);
     if (is_slow && (self->sizes.most_read_tracks == 1 || feed_track_count(self) == 1))
         tally_cpu_since(&self->options.counts->serial_nanoseconds, started);
     if (is_slow)
@@ -290,6 +293,8 @@ status feed_next(feed *self, const feed_reader *reader, block *next, bool *found
     /* Each worker that leaves wakes the next, so a decoder is never left idle while one waits. */
     pthread_cond_signal(&self->changed);
     *found = result == STATUS_OK && place;
+    if (result != STATUS_OK)
+        feed_give_back(self, next);
     if (!*found)
         return result;
 

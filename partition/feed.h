@@ -2,7 +2,11 @@
  *
  * Each input is a track, or several if it has been split. Workers read their stretches of a track, and search
  * them for record ends, in parallel; only handing the unfinished last record on to the next block is done in
- * order. A track that must be decoded as it comes takes one worker at a time, so several are open at once. */
+ * order. A track that must be decoded as it comes takes one worker at a time, so several are open at once.
+ *
+ * Long lines that must be spilled anyway come in *wide* blocks, which lie in the pool, end where a line does,
+ * and are large enough to go to disk as runs. Such lines are then not copied between the read and the write.
+ */
 #ifndef PARTITION_FEED_H
 #define PARTITION_FEED_H
 
@@ -45,6 +49,7 @@ status feed_split(feed *self, size_t index, uint64_t offset, error *err);
 
 typedef struct feed_sizes {
     size_t block_bytes;
+    size_t wide_bytes; /* Or 0. Only for records that end at every line end. */
     size_t most_open_tracks;
     size_t most_read_tracks; /* With 1, blocks are numbered in input order. */
     size_t decoder_bytes;    /* For each open track. */
@@ -70,6 +75,7 @@ typedef struct block {
     bool is_too_long; /* No record ended within the limit; the error says so. */
     buffer oversize;  /* Holds the data, if a record did not fit the worker's own buffer. */
     size_t charged_bytes;
+    region *wide; /* Holds the data of a wide block. */
 } block;
 
 /* What a worker brings. */

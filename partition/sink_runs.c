@@ -28,7 +28,8 @@ static status sort_rows(const run_sink_options *options, held_rows *held, error 
     TRY(prune_store_counts(options->prune, rows, count, held->counts, nullptr, err));
     /* What is left of a block would wait in vain for a neighbour in memory. */
     bool spills =
-        options->spill_rows && (count >= options->spill_rows || follows_a_spill(&held->report->runs));
+        held->must_spill ||
+        (options->spill_rows && (count >= options->spill_rows || follows_a_spill(&held->report->runs)));
     TRY(run_writer_add(options->writers[held->worker], rows, count,
                        (run_place){spills ? MEDIUM_DISK : options->medium, held->seat}, err));
     return finish_run(options, held, err);
@@ -56,7 +57,8 @@ static status write_run(block_sink *base, held_rows *held, error *err)
     binning own = run_writer_binning(options->writers[held->worker], held->seat, held->kernel, held->counts);
     run *made = nullptr;
     /* A run may hold a key only once if duplicates are to go, and only sorting finds them. */
-    if ((options->prune->unique == UNIQUE_NONE || held->are_distinct) && options->medium != MEDIUM_DISK)
+    if ((options->prune->unique == UNIQUE_NONE || held->are_distinct) && options->medium != MEDIUM_DISK &&
+        !held->must_spill)
         TRY(held->count ? binning_take_rows(&own, held->count, &made, err)
                         : binning_take_items(&own, held->item_count, &made, err));
     if (made)

@@ -11,6 +11,13 @@ constexpr size_t SPARE_PATIENCE_BLOCKS = 16;
 /* The scanner has the last word on records that pass the limit by less than this. */
 constexpr size_t LIMIT_MARGIN_BYTES = 64 * KIB;
 
+/* Lines count as long once so many blocks in a row have ended this far into one, and as short again once two
+ * end within the other size. */
+constexpr size_t LEAST_LONG_TAILS = 4;
+constexpr size_t LONG_TAIL_BYTES = 8 * KIB;
+constexpr size_t SHORT_LINES_BYTES = KIB;
+constexpr size_t SEARCH_STEP_BYTES = 64 * KIB;
+
 /* Whole pages, so that reads land on one, unless tests have made blocks tiny. */
 static size_t carry_room_bytes(size_t block_bytes)
 {
@@ -61,12 +68,18 @@ status track_open(track *self, track_context *context, format_input opened, trac
     return STATUS_OK;
 }
 
+static void drop_carry(track *self)
+{
+    if (self->charged_bytes)
+        pool_refund(self->context->memory, self->charged_bytes);
+    self->charged_bytes = 0;
+    buffer_free(&self->carry);
+}
+
 void track_close(track *self)
 {
     source_destroy(self->opened.source);
-    if (self->charged_bytes)
-        pool_refund(self->context->memory, self->charged_bytes);
-    buffer_free(&self->carry);
+    drop_carry(self);
     *self = (track){};
 }
 
@@ -78,22 +91,6 @@ bool track_is_positional(const track *self)
 uint64_t track_left_bytes(const track *self)
 {
     return self->stored_end - size_min(self->stored_position, self->stored_end);
-}
-
-status track_claim(track *self, const feed_reader *reader, block *next, uint64_t *claim, error *err)
-{
-    source *from = self->opened.source;
-    next->data = (span){read_place(self, reader), 0};
-    if (!self->is_left_out) {
-        TRY(source_claim(from, reader->claims, read_place(self, reader), self->context->block_bytes,
-                         &next->data.bytes, err));
-        self->context->options->counts->bytes_read += source_stored_position(from) - self->stored_position;
-        self->stored_position = source_stored_position(from);
-    }
-    next->place.lines_above = self->claims ? 0 : self->lines_above;
-    next->place.ends_track = !next->data.bytes;
-    *claim = self->claims++;
-    return STATUS_OK;
 }
 
 static size_t most_spare_bytes(const track_context *self)
@@ -114,6 +111,7 @@ void track_context_free(track_context *self)
 {
     drop_spares(self);
     pthread_mutex_destroy(&self->spare_lock);
+    pthread_cond_destroy(&self->wide_returned);
     waiting_room_destroy(&self->room);
 }
 
@@ -125,6 +123,12 @@ void track_context_reclaim(track_context *self, block *done)
         pool_refund(self->memory, done->charged_bytes);
     done->charged_bytes = 0;
     pthread_mutex_lock(&self->spare_lock);
+    if (done->wide) {
+        pool_give(self->memory, done->wide);
+        done->wide = nullptr;
+        self->wide_blocks--;
+        pthread_cond_broadcast(&self->wide_returned);
+    }
     buffer *spare = &self->spares[self->spares[0].data != nullptr];
     self->ordinary_blocks = done->oversize.data ? 0 : self->ordinary_blocks + (done->data.bytes != 0);
     if (self->ordinary_blocks >= SPARE_PATIENCE_BLOCKS) {
@@ -138,6 +142,96 @@ void track_context_reclaim(track_context *self, block *done)
     pthread_mutex_unlock(&self->spare_lock);
     buffer_free(&done->oversize);
     done->data.bytes = 0;
+}
+
+bool track_wants_wide_block(const track *self)
+{
+    return self->context->wide_bytes && self->long_tails >= LEAST_LONG_TAILS && !self->stays_narrow &&
+           track_is_positional(self) && track_left_bytes(self);
+}
+
+/* Leaves `room` null if runs are in the way: only between blocks are they spilled. Two always fit otherwise.
+ */
+static status take_wide_room(track_context *self, size_t node, block *next, uint8_t **room, error *err)
+{
+    pool_request wanted = {node, 0, self->wide_bytes, self->wide_bytes};
+    allotment taken;
+    status result;
+    pthread_mutex_lock(&self->spare_lock);
+    drop_spares(self);
+    while ((result = pool_take(self->memory, wanted, &taken, err)) == STATUS_OK && !taken.data &&
+           self->wide_blocks > 1 && !stop_is_set(self->options->stop))
+        system_wait(&self->wide_returned, &self->spare_lock);
+    self->wide_blocks += taken.data != nullptr;
+    pthread_mutex_unlock(&self->spare_lock);
+    next->wide = taken.owner;
+    *room = taken.data;
+    return result;
+}
+
+/* Searches backwards for the end of a line, and sets `bytes` to what lies before it, or to 0. */
+static status measure_wide_block(track *self, const feed_reader *reader, size_t *bytes, error *err)
+{
+    const format *records = self->context->options->records;
+    source *from = self->opened.source;
+    uint8_t *piece = read_place(self, reader);
+    uint64_t start = source_position(from);
+    size_t offset = size_min(self->context->wide_bytes, self->stored_end - start), end = 0, got = 0;
+    while (offset && !end) {
+        size_t step = size_min(offset, size_min(SEARCH_STEP_BYTES, self->context->block_bytes));
+        offset -= step;
+        source_move(from, start + offset);
+        TRY(source_claim(from, reader->claims, piece, step, &got, err));
+        TRY(source_fill(reader->claims, err));
+        end = format_skip_to_line(records, (span){piece, got});
+    }
+    source_move(from, start);
+    span near = {piece + end, size_min(got, size_max(end, SHORT_LINES_BYTES)) - end};
+    self->stays_narrow = !end || format_skip_to_line(records, near);
+    *bytes = offset + end;
+    return STATUS_OK;
+}
+
+/* Leaves the block as it is if there is no room, or no line ends within it. What was carried is read again.
+ */
+static status widen(track *self, const feed_reader *reader, block *next, error *err)
+{
+    uint8_t *room = nullptr;
+    size_t bytes = 0;
+    TRY(take_wide_room(self->context, reader->node, next, &room, err));
+    if (room && !self->was_wide) {
+        TRY(turn_wait(&self->cutting, self->claims, self->context->options->stop, err));
+        source_move(self->opened.source, self->offset);
+        drop_carry(self);
+    }
+    if (room)
+        TRY(measure_wide_block(self, reader, &bytes, err));
+    if (bytes)
+        next->data = (span){room, bytes};
+    else
+        track_context_reclaim(self->context, &(block){.wide = next->wide});
+    next->wide = bytes ? next->wide : nullptr;
+    return STATUS_OK;
+}
+
+status track_claim(track *self, const feed_reader *reader, bool is_wide, block *next, uint64_t *claim,
+                   error *err)
+{
+    source *from = self->opened.source;
+    next->data = (span){read_place(self, reader), self->is_left_out ? 0 : self->context->block_bytes};
+    if (is_wide)
+        TRY(widen(self, reader, next, err));
+    self->was_wide = next->wide != nullptr;
+    if (!self->is_left_out) {
+        TRY(source_claim(from, reader->claims, (uint8_t *)next->data.data, next->data.bytes,
+                         &next->data.bytes, err));
+        self->context->options->counts->bytes_read += source_stored_position(from) - self->stored_position;
+        self->stored_position = source_stored_position(from);
+    }
+    next->place.lines_above = self->claims ? 0 : self->lines_above;
+    next->place.ends_track = !next->data.bytes;
+    *claim = self->claims++;
+    return STATUS_OK;
 }
 
 static void extend_carry(track *self, span added)
@@ -218,6 +312,8 @@ static void cut(track *self, block *next, uint8_t *data, const cut_probe *probe,
 {
     const feed_options *options = self->context->options;
     size_t whole_bytes = format_cut(options->records, &self->position, probe, next->data);
+    if (whole_bytes && !next->wide)
+        self->long_tails = next->data.bytes - whole_bytes >= LONG_TAIL_BYTES ? self->long_tails + 1 : 0;
     if (!whole_bytes && self->carry.bytes > options->record_limit_bytes + LIMIT_MARGIN_BYTES) {
         /* It is the block's fault and not the call's, so that the ledger can find its line. */
         (void)format_refuse_long_record(options->records, &self->position, err);
@@ -247,7 +343,7 @@ status track_complete(track *self, const feed_reader *reader, uint64_t claim, bl
     else if (next->place.ends_track)
         cut_last(self, next, read_place(self, reader));
     else
-        cut(self, next, read_place(self, reader), &probe, err);
+        cut(self, next, (uint8_t *)next->data.data, &probe, err);
     next->place.start_offset = self->offset;
     next->place.end_offset = self->offset =
         counts_rows(self) ? self->position.records : self->offset + next->data.bytes;

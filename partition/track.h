@@ -12,12 +12,14 @@ constexpr size_t TRACK_SPARES = 2;
 typedef struct track_context {
     const feed_options *options;
     pool *memory;
-    size_t block_bytes;
+    size_t block_bytes, wide_bytes;
     waiting_room room;
     pthread_mutex_t spare_lock;
     buffer
         spares[TRACK_SPARES]; /* That oversize records have left, for the next. Their capacity is charged. */
     size_t ordinary_blocks;   /* In a row, since the last such record. */
+    size_t wide_blocks;       /* That are out. */
+    pthread_cond_t wide_returned;
 } track_context;
 
 void track_context_free(track_context *self);
@@ -31,6 +33,7 @@ typedef struct track {
 
     /* These belong to whoever is claiming. */
     uint64_t claims, stored_position, stored_end, lines_above;
+    bool was_wide, stays_narrow;
 
     /* These belong to the holder of the turn. */
     turn cutting;
@@ -39,6 +42,7 @@ typedef struct track {
     buffer carry;    /* The start of a record that ends in a later block. */
     size_t charged_bytes;
     bool is_broken;
+    atomic_size_t long_tails; /* Blocks in a row that ended far into a line. Any thread may read it. */
 } track;
 
 typedef struct track_extent {
@@ -54,9 +58,12 @@ void track_close(track *self);
 /* Whether a claim takes no time, because the bytes are read later and in parallel. */
 bool track_is_positional(const track *self);
 uint64_t track_left_bytes(const track *self);
+bool track_wants_wide_block(const track *self);
 
-/* Takes the next stretch, and gives its number on this track. The track's end is a block of its own. */
-status track_claim(track *self, const feed_reader *reader, block *next, uint64_t *claim, error *err);
+/* Takes the next stretch, and gives its number on this track. The track's end is a block of its own.
+ * A claim that `is_wide` may wait for other workers. */
+status track_claim(track *self, const feed_reader *reader, bool is_wide, block *next, uint64_t *claim,
+                   error *err);
 /* Completes a claim, in parallel with others. `is_split_wrongly`: the track ended in the middle of a record.
  */
 status track_complete(track *self, const feed_reader *reader, uint64_t claim, block *next,

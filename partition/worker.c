@@ -134,6 +134,7 @@ static status hand_on(partition_worker *self, bool ends_block, error *err)
                       .count = self->held_rows,
                       .item_count = self->held_items,
                       .ends_block = ends_block,
+                      .must_spill = self->input.wide != nullptr,
                       .are_distinct = self->filter && sieve_vouch(self->filter),
                       .report = &self->report,
                       .scanning = self->scanning};

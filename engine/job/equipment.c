@@ -91,6 +91,8 @@ static sizing size_job(const plan *wanted, const job_state *job, const workload 
         .packs = may_bin && wanted->packing.is_possible && format_column_count(records) <= 1 &&
                  !wanted->window_rows && !wanted->context.takes_records,
         .clips = may_bin && wanted->key_is_line && !wanted->prune.groups.note.present,
+        .widens = may_bin && wanted->key_is_line && !pruning_is_set(&wanted->prune) &&
+                  !reads_in_turn(wanted) && limits->spill != SPILL_NEVER,
         .pauses = wanted->window_rows != 0,
         .output_compression = costliest_codec(wanted),
         .output_encoding = format_is_settled(records) ? format_encoding(records) : nullptr,

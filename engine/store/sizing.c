@@ -70,6 +70,13 @@ constexpr size_t ROOMY_DECODER_BYTES = 129 * MIB;
 /* For an input too small to have been looked at, which turns out to be compressed. */
 constexpr size_t UNPLANNED_DECODER_BYTES = 9 * MIB;
 
+/* Two wide blocks leave the pool a little room. None stays in memory, so they are for inputs many times as
+ * large.
+ */
+constexpr size_t MOST_WIDE_PERCENT = 44;
+constexpr size_t LEAST_WIDE_BLOCKS = 4;
+constexpr size_t LEAST_WIDE_CAPACITIES = 4;
+
 constexpr size_t CHECKPOINT_BATCHES = 8;
 constexpr size_t MOST_CHECKPOINT_BYTES_PER_WORKER = GIB;
 
@@ -221,6 +228,18 @@ static void size_store(sizing *self, const sizing_request *request)
     self->least_split_bytes = most_runs / 2 * block_bytes;
 }
 
+/* Each is a run on disk, and they must not be too many for one merge. */
+static size_t wide_block_bytes(const sizing *self, const sizing_request *request)
+{
+    const store_sizes *store = &self->store;
+    uint64_t least_bytes = request->input_bytes / store->most_disk_runs;
+    size_t most_bytes = store->capacity_bytes / 100 * MOST_WIDE_PERCENT;
+    if (!request->widens || least_bytes > most_bytes ||
+        request->input_bytes / LEAST_WIDE_CAPACITIES < store->capacity_bytes)
+        return 0;
+    return size_min(size_max(4 * least_bytes, LEAST_WIDE_BLOCKS * BLOCK_BYTES), most_bytes);
+}
+
 /* The first merge of blocks is a spill, a combination, or else the last merge. */
 static void size_bins(sizing *self, const sizing_request *request)
 {
@@ -270,6 +289,7 @@ static void force_block(sizing *self, const sizing_request *request)
     self->memory_fence_bytes = size_clamp(bytes / 4, 1, self->memory_fence_bytes);
     self->round_bytes = self->partition.block_bytes / 2 + 1;
     self->least_split_bytes = 8 * bytes;
+    self->feeding.wide_bytes = request->widens ? LEAST_WIDE_BLOCKS * self->partition.block_bytes : 0;
     self->store.combined_runs = size_min(self->store.combined_runs, LEAST_COMBINED_RUNS / 2);
     self->store.most_waiting_disk_runs = LEAST_WAITING_DISK_RUNS;
     self->store.checkpoint_bytes =
@@ -304,6 +324,7 @@ sizing sizing_make(const sizing_request *request)
     size_sieves(&self, request);
     size_pool(&self, request);
     size_store(&self, request);
+    self.feeding.wide_bytes = wide_block_bytes(&self, request);
     if (request->forced_block_bytes)
         force_block(&self, request);
     /* A block's runs wait together for the blocks before it, so short runs need short blocks. */
@@ -311,6 +332,7 @@ sizing sizing_make(const sizing_request *request)
         self.partition.block_bytes =
             size_min(self.partition.block_bytes, size_round_up(request->run_rows * KIB, 4 * KIB));
     self.feeding.block_bytes = self.partition.block_bytes;
+
     size_bins(&self, request);
     return self;
 }

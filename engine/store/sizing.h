@@ -20,6 +20,7 @@ typedef struct sizing_request {
     size_t forced_block_bytes;
     bool prunes, sieves, shares_keys, collates;
     bool bins, packs, clips; /* Blocks need not be sorted; their records may be packed, or clipped. */
+    bool widens;             /* Long records may be read in wide blocks. */
     bool pauses;             /* In mid-block, for a merge, which then needs a desk of its own. */
     codec output_compression;
     const char *output_encoding;

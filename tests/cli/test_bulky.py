@@ -56,3 +56,25 @@ class Bulky(ProgramTest):
         self.assert_output(result, b"")
         self.assertEqual(b"".join(self.read(f"part{part}") for part in range(8)), b"".join(sorted(lines)))
         self.assertGreater(result.stats["runs_spilled"], 0)
+
+
+class WideBlocks(ProgramTest):
+    """Long lines that go to disk from where they were read."""
+
+    @seeded(12)
+    def test_lines_that_turn_short_or_outgrow_a_block(self, rng):
+        end = rng.choice([b"\n", b"\0"])
+        later = [(0, 60), (9_000, 60_000), (100_000, 600_000)]
+        inputs = []
+        for _ in range(rng.randint(1, 3)):
+            # Each of the first blocks ends far into a line, whatever follows.
+            lengths = [20_000] + [32_767] * 20
+            for least, most in rng.choices(later, k=rng.randint(0, 4)):
+                lengths += [rng.randint(least, most) for _ in range(min(3000, 600_000 // most))]
+            inputs.append([rng.randbytes(4).hex().encode().ljust(length, b"x")[:length] for length in lengths])
+        for number, lines in enumerate(inputs):
+            self.write(f"in{number}", end.join(lines) + end * rng.randint(not lines[-1], 1))
+        result = self.numasort(*(f"in{number}" for number in range(len(inputs))), *["-z"] * (end == b"\0"),
+                               f"--threads={rng.randint(1, 4)}", env={"NUMASORT_BLOCK_BYTES": "32768"}, stats=True)
+        self.assert_output(result, b"".join(line + end for line in sorted(line for lines in inputs for line in lines)))
+        self.assertGreater(result.stats["runs_spilled"], 0)
