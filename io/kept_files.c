@@ -37,21 +37,21 @@ struct kept_files {
     pthread_cond_t returned;
     buffer files;
     uint64_t uses;
+    size_t slot_count, most_slots; /* Each file adds a slot, while it may. */
     pinned_file pinned[MOST_SLOTS];
-    size_t slot_count;
     kept_slot slots[];
 };
 
 status kept_files_create(size_t most_files, kept_files **created, error *err)
 {
     size_t slot_count = size_min(most_files, MOST_SLOTS);
-    kept_files *self = malloc(sizeof *self + slot_count * sizeof *self->slots);
+    /* Most jobs keep no file, and so touch none of the tables. */
+    kept_files *self = calloc(1, sizeof *self + slot_count * sizeof *self->slots);
     if (!self)
         return error_no_memory(err);
-    *self = (kept_files){
-        .lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER, .slot_count = slot_count};
-    for (size_t i = 0; i < slot_count; i++)
-        self->slots[i] = (kept_slot){.fd = -1};
+    pthread_mutex_init(&self->lock, nullptr);
+    pthread_cond_init(&self->returned, nullptr);
+    self->most_slots = slot_count;
     *created = self;
     return STATUS_OK;
 }
@@ -152,7 +152,7 @@ static status check_opens(kept_files *self, uint32_t file, bool is_whole, error 
 {
     kept_loan loan;
     TRY(kept_files_borrow(self, file, &loan, err));
-    if (is_whole && file < MOST_SLOTS && file < self->slot_count / 4 * 3) {
+    if (is_whole && file < MOST_SLOTS && file < self->most_slots / 4 * 3) {
         self->pinned[file].loan = (kept_loan){loan.fd, loan.path, NO_SLOT};
         self->pinned[file].is_open = true;
     } else {
@@ -163,7 +163,7 @@ static status check_opens(kept_files *self, uint32_t file, bool is_whole, error 
 
 status kept_files_add(kept_files *self, const char *path, bool is_new, uint32_t *file, error *err)
 {
-    if (self->slot_count == 0)
+    if (self->most_slots == 0)
         return error_system(err, EMFILE, "cannot open %s beside the temp files; raise ulimit -n", path);
     kept_file added = {.path = strdup(path),
                        .flags = is_new ? O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW : O_RDONLY};
@@ -174,6 +174,8 @@ status kept_files_add(kept_files *self, const char *path, bool is_new, uint32_t 
     *file = (uint32_t)BUFFER_COUNT(&self->files, kept_file);
     buffer_append(&self->files, &added, sizeof added);
     bool failed = self->files.failed;
+    if (self->slot_count < self->most_slots)
+        self->slots[self->slot_count++].fd = -1;
     pthread_mutex_unlock(&self->lock);
     if (failed) {
         free(added.path);

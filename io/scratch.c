@@ -70,6 +70,12 @@ status scratch_create(const scratch_options *options, scratch **created, error *
     return result;
 }
 
+status scratch_check(const scratch_options *options, error *err)
+{
+    [[gnu::cleanup(scratch_places_clear)]] scratch_places places = {};
+    return scratch_places_find(&places, options, err);
+}
+
 void scratch_destroy(scratch *self)
 {
     if (!self)

@@ -100,16 +100,15 @@ static sizing size_job(const plan *wanted, const job_state *job, const workload 
     return sizing_make(&request);
 }
 
-/* With no team, every worker is taken to be on node 0. */
 static status open_scratch(const plan *wanted, const team *workers, scratch **opened, error *err)
 {
     SCOPED_BUFFER directories = {};
     settings_collect(wanted->given, OPTION_TEMP, &directories);
-    size_t count = workers ? team_size(workers) : 1, descriptors = wanted->limits.host.descriptors;
+    size_t count = team_size(workers), descriptors = wanted->limits.host.descriptors;
     SCOPED_HEAP int *nodes = calloc(count, sizeof *nodes);
     if (!nodes || directories.failed)
         return error_no_memory(err);
-    for (size_t i = 0; workers && i < count; i++)
+    for (size_t i = 0; i < count; i++)
         nodes[i] = team_system_node(workers, team_node_of(workers, i));
     scratch_options options = {
         BUFFER_ITEMS(&directories, const char *), BUFFER_COUNT(&directories, char *), count, nodes,
@@ -119,11 +118,12 @@ static status open_scratch(const plan *wanted, const team *workers, scratch **op
 
 status equipment_check_scratch(const plan *wanted, error *err)
 {
-    scratch *trial = nullptr;
-    if (settings_has(wanted->given, OPTION_TEMP))
-        TRY(open_scratch(wanted, nullptr, &trial, err));
-    scratch_destroy(trial);
-    return STATUS_OK;
+    SCOPED_BUFFER directories = {};
+    settings_collect(wanted->given, OPTION_TEMP, &directories);
+    TRY(buffer_status(&directories, err));
+    scratch_options options = {.directories = BUFFER_ITEMS(&directories, const char *),
+                               .directory_count = BUFFER_COUNT(&directories, char *)};
+    return options.directory_count ? scratch_check(&options, err) : STATUS_OK;
 }
 
 status equipment_open(equipment *self, const plan *wanted, const job_state *job, const workload *load,
