@@ -2,12 +2,16 @@
  *
  * The large blocks come from one jemalloc arena for each NUMA node, so that address ranges which the library
  * has bound to a node are reused only there. The library cannot link jemalloc itself: it would not load by
- * dlopen. */
+ * dlopen.
+ *
+ * Making an arena takes a twentieth of a small sort, and workers that start together would queue for it. So
+ * the first blocks come from one range that is never reused. */
 #include "tools/front/front.h"
 
 #ifdef WITH_JEMALLOC
 #include <jemalloc/jemalloc.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -15,17 +19,24 @@
 #include <unistd.h>
 
 constexpr size_t MOST_NODES = 1024;
+/* So few do not contend for one ordinary arena. */
+constexpr int FEW_CPUS = 8;
+constexpr size_t FIRST_RANGE_BYTES = 512 << 20;
 /* Less than a huge page, so that no stack gets one on a host that gives them to every mapping. */
 constexpr size_t STACK_BYTES = 1 << 20;
 
 /* Freed pages go back at once, and only blocks that ask get huge pages: both would count against the limit.
  * A thread keeps a few small blocks of each size, or opening a file would fault in fresh pages every time. */
-#define HEAP_OPTIONS                                                                                   \
-    "dirty_decay_ms:0,muzzy_decay_ms:0,thp:never,narenas:4,tcache_max:8192,tcache_nslots_small_min:2," \
+#define HEAP_OPTIONS                                                                         \
+    "dirty_decay_ms:0,muzzy_decay_ms:0,thp:never,tcache_max:8192,tcache_nslots_small_min:2," \
     "tcache_nslots_small_max:8"
 [[gnu::visibility("default")]] const char *malloc_conf = HEAP_OPTIONS;
 
 static bool is_address_space_limited;
+static struct {
+    char *start; /* Null if there is none. */
+    atomic_size_t used_bytes;
+} first_range;
 
 static bool is_limited(unsigned resource)
 {
@@ -33,12 +44,20 @@ static bool is_limited(unsigned resource)
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
+static bool are_cpus_few(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) <= FEW_CPUS;
+}
+
 /* jemalloc keeps freed address ranges mapped, and `ulimit -v` and `-d` would count them. */
 static void choose_heap_options(void)
 {
+    static char chosen[256];
     is_address_space_limited = is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA);
-    if (is_address_space_limited)
-        malloc_conf = HEAP_OPTIONS ",retain:false";
+    snprintf(chosen, sizeof chosen, HEAP_OPTIONS ",narenas:%d%s", are_cpus_few() ? 1 : 4,
+             is_address_space_limited ? ",retain:false" : "");
+    malloc_conf = chosen;
 }
 
 /* The zeroed statics, which lie between these symbols of the linker's, include a sparse table of jemalloc's
@@ -84,15 +103,35 @@ static unsigned find_arena(unsigned node)
     return *arena;
 }
 
+static void reserve_first_range(void)
+{
+    void *mapped = mmap(nullptr, FIRST_RANGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    first_range.start = mapped == MAP_FAILED ? nullptr : mapped; // NOLINT(performance-no-int-to-ptr)
+}
+
+static void *take_from_first_range(size_t bytes, size_t alignment)
+{
+    size_t offset = atomic_fetch_add(&first_range.used_bytes, bytes + alignment);
+    if (!first_range.start || offset + bytes + alignment > FIRST_RANGE_BYTES)
+        return nullptr;
+    char *data = first_range.start + offset;
+    data += -(uintptr_t)data % alignment;
+    return mprotect(data, bytes, PROT_READ | PROT_WRITE) == 0 ? data : nullptr;
+}
+
 static void *allocate(void *, size_t bytes, size_t alignment, unsigned node)
 {
-    return mallocx(bytes, MALLOCX_ARENA(find_arena(node)) | MALLOCX_TCACHE_NONE | MALLOCX_ALIGN(alignment));
+    void *data = take_from_first_range(bytes, alignment);
+    return data ? data
+                : mallocx(bytes,
+                          MALLOCX_ARENA(find_arena(node)) | MALLOCX_TCACHE_NONE | MALLOCX_ALIGN(alignment));
 }
 
 static void release(void *, void *data, size_t bytes, unsigned)
 {
     madvise(data, bytes, MADV_DONTNEED);
-    dallocx(data, MALLOCX_TCACHE_NONE);
+    if (!first_range.start || (uintptr_t)data - (uintptr_t)first_range.start >= FIRST_RANGE_BYTES)
+        dallocx(data, MALLOCX_TCACHE_NONE);
 }
 
 static void shrink_stacks(void)
@@ -109,8 +148,10 @@ void front_prepare_memory(numasort_job *job)
 {
     shrink_stacks();
     /* Without an allocator the library maps each block, and unmaps it again. */
-    if (!is_address_space_limited)
-        numasort_set_allocator(job, &(numasort_allocator){nullptr, allocate, release});
+    if (is_address_space_limited)
+        return;
+    reserve_first_range();
+    numasort_set_allocator(job, &(numasort_allocator){nullptr, allocate, release});
 }
 #else
 /* A sanitizer has its own heap, and needs large stacks. */
