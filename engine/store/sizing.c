@@ -16,6 +16,8 @@ constexpr size_t BLOCK_BYTES_PER_ROW_FOR_MANY = 64;
 constexpr size_t BLOCK_BYTES_PER_SLICE_ROW = 72;
 constexpr size_t MOST_SLICE_ROWS = 32768;
 constexpr size_t SMALL_INPUT_BYTES = 512 * KIB;
+/* Two huge pages are cleared as quickly as the small ones for so much input. */
+constexpr size_t LEAST_HUGE_INPUT_BYTES = 160 * KIB;
 
 /* The part of the memory that workers get before their blocks shrink, and then before they get fewer. */
 constexpr size_t WORKER_PERCENT = 40;
@@ -311,7 +313,9 @@ sizing sizing_make(const sizing_request *request)
 
     self.workers = size_clamp(workers_bytes / self.worker_bytes, 1, request->threads);
     self.is_small = request->input_bytes <= SMALL_INPUT_BYTES;
-    self.huge_pages = request->input_bytes >= MIB;
+    self.huge_pages = request->input_bytes >= LEAST_HUGE_INPUT_BYTES;
+    if (self.is_small)
+        self.merge.least_task_bytes = self.merge.most_task_bytes;
     round_desk_up(&self, workers_bytes);
     self.feeding = feeding;
     self.merge.sample_limit_bytes = sample_bytes;
