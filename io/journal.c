@@ -8,11 +8,14 @@
 #include "io/descriptor.h"
 #include "io/file_writer.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stddef.h>
 #include <stdio.h>
+
+#define JOURNAL_PREFIX ".numasort-commit-"
 
 constexpr char MAGIC[] = "numasort commit 1\n";
 constexpr size_t WRITTEN_BYTES = 64 * KIB;
@@ -51,7 +54,7 @@ static journal_path path_beside(const char *target)
 {
     const char *leaf = target + path_directory_bytes(target);
     journal_path path;
-    snprintf(path.text, sizeof path.text, "%.*s.numasort-commit-%016" PRIx64, (int)(leaf - target), target,
+    snprintf(path.text, sizeof path.text, "%.*s" JOURNAL_PREFIX "%016" PRIx64, (int)(leaf - target), target,
              hash_bytes(span_of_text(leaf), 0));
     return path;
 }
@@ -376,4 +379,21 @@ status journal_recover(const char *target, recovery *done, error *err)
     else
         close(self.fd);
     return result;
+}
+
+bool journal_none_in(const char *directory, size_t *names_left)
+{
+    DIR *listing = opendir(directory);
+    if (!listing)
+        return false;
+    bool has_ended = false;
+    for (; *names_left; --*names_left) {
+        errno = 0;
+        const struct dirent *next = readdir(listing);
+        has_ended = !next && !errno;
+        if (!next || strncmp(next->d_name, JOURNAL_PREFIX, strlen(JOURNAL_PREFIX)) == 0)
+            break;
+    }
+    closedir(listing);
+    return has_ended;
 }

@@ -64,4 +64,8 @@ typedef struct recovery {
 /* If a killed commit left its journal beside `target`, which is no symlink, undoes or completes it. */
 status journal_recover(const char *target, recovery *done, error *err);
 
+/* Whether a listing shows that no file there has a journal. It counts names off `names_left`, and gives up at
+ * 0. */
+bool journal_none_in(const char *directory, size_t *names_left);
+
 #endif

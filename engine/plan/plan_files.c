@@ -5,8 +5,14 @@
 #include "io/journal.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 /* Undoing what a killed job left. */
+
+/* After so many files in a row, their directory is listed: a name costs far less there than a look for its
+ * journal. The listings together may be this many times as long as that of the inputs. */
+constexpr size_t LEAST_LISTED_FILES = 64;
+constexpr size_t LISTED_NAMES_PER_INPUT = 3;
 
 typedef struct cleanup {
     uid_t user;
@@ -15,7 +21,26 @@ typedef struct cleanup {
     /* Parts have come back that a glob in this job's command may have missed. */
     bool may_lack_inputs;
     bool has_missing_input;
+    span directory; /* Of the last inputs. */
+    size_t files_in_directory, names_left;
+    bool is_directory_clear;
 } cleanup;
+
+static bool is_in_clear_directory(cleanup *self, const char *input)
+{
+    span directory = {(const uint8_t *)input, path_directory_bytes(input)};
+    if (!self->files_in_directory || !span_equal(directory, self->directory)) {
+        self->directory = directory;
+        self->files_in_directory = 0;
+        self->is_directory_clear = false;
+    }
+    if (++self->files_in_directory == LEAST_LISTED_FILES) {
+        char name[PATH_MAX + 1];
+        snprintf(name, sizeof name, "%.*s.", (int)directory.bytes, input);
+        self->is_directory_clear = journal_none_in(name, &self->names_left);
+    }
+    return self->is_directory_clear;
+}
 
 static status recover_beside(void *context, const char *path, file_use use, error *err)
 {
@@ -26,6 +51,8 @@ static status recover_beside(void *context, const char *path, file_use use, erro
     if (use.role != ROLE_INPUT || !glance_tells(&self->glances[use.input])) {
         TRY(path_follow_links(path, &target, err));
         path = buffer_text(&target);
+    } else if (is_in_clear_directory(self, path)) {
+        return STATUS_OK;
     }
     if (path_descriptor(path) >= 0)
         return STATUS_OK;
@@ -44,6 +71,7 @@ static status recover_all(plan *self, const plan_context *context, cleanup *clea
     self->reading.glances = self->glances = cleaned->glances = calloc(count + 1, sizeof(glance));
     if (!self->glances)
         return error_no_memory(err);
+    cleaned->names_left = LISTED_NAMES_PER_INPUT * count;
     TRY(file_uses_visit(self, context, recover_beside, cleaned, err));
     if (cleaned->has_changed_files)
         memset(self->glances, 0, count * sizeof(glance));

@@ -71,6 +71,18 @@ class Kills(ProgramTest):
 
         self.sweep(prepare, "in --partitions 3 -o 'p{partition}'", check)
 
+    def test_a_journal_is_found_among_many_inputs(self):
+        """Their directory is then listed."""
+        def prepare():
+            for name, text in (("in", "1\n2\n"), ("p0", "7\n"), ("p1", "8\n"), *((f"a{n}", "0\n") for n in range(70))):
+                self.write(name, text)
+
+        def check():
+            reader = self.shell("numasort a* p*")
+            self.assertIn(reader.output, [b"0\n" * 70 + rest for rest in (b"1\n2\n", b"7\n8\n")] if reader.status == 0 else [b""])
+
+        self.sweep(prepare, "in --partitions 2 -o 'p{partition}'", check)
+
     def test_rejects_are_kept_once(self):
         args = "a.csv --by 'v num' --reject bad -o a.csv"
 
