@@ -173,6 +173,11 @@ static status append_nameless(scratch *self, size_t worker, const span *parts, s
     return all_full(self, worker, err);
 }
 
+static uint64_t occupied_bytes(scratch_extent extent)
+{
+    return size_round_up(extent.bytes, TEMP_BLOCK_BYTES);
+}
+
 static scratch_extent extent_for(const span *parts, size_t part_count)
 {
     scratch_extent extent = {};
@@ -200,7 +205,7 @@ status scratch_append(scratch *self, size_t worker, const span *parts, size_t pa
 {
     scratch_extent extent = extent_for(parts, part_count);
     TRY(append_nameless(self, worker, parts, part_count, &extent, err));
-    self->held_bytes += extent.bytes;
+    self->held_bytes += occupied_bytes(extent);
     *written = extent;
     return STATUS_OK;
 }
@@ -241,10 +246,18 @@ void scratch_prefetch(scratch *self, scratch_extent extent)
     return_file(self, extent.file, loan);
 }
 
+bool scratch_join(scratch_extent *first, scratch_extent next)
+{
+    if (first->file != next.file || first->offset + occupied_bytes(*first) != next.offset)
+        return false;
+    first->bytes = occupied_bytes(*first) + next.bytes;
+    return true;
+}
+
 void scratch_release(scratch *self, scratch_extent extent)
 {
     if (extent.file < self->slot_count && temp_file_release(&self->slots[extent.file].file, extent)) {
-        atomic_fetch_sub(&self->held_bytes, extent.bytes);
+        atomic_fetch_sub(&self->held_bytes, occupied_bytes(extent));
         atomic_fetch_add(&self->epoch, 1);
     }
 }

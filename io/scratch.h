@@ -40,6 +40,8 @@ status scratch_append(scratch *self, size_t worker, const span *parts, size_t pa
 status scratch_read(scratch *self, scratch_extent extent, uint8_t *data, error *err);
 /* Tells the kernel that the extent will soon be read. */
 void scratch_prefetch(scratch *self, scratch_extent extent);
+/* Extends `first` over `next` if nothing else lies between them, so that they can be released at once. */
+bool scratch_join(scratch_extent *first, scratch_extent next);
 /* Gives an extent's space back to the file system, where that can be done. Kept files are left whole. */
 void scratch_release(scratch *self, scratch_extent extent);
 /* The same for the whole disk blocks inside a part of an extent, which is still to be released itself. */

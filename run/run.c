@@ -4,6 +4,7 @@
 
 /* A smaller run gives back its space all at once: each release takes its file's lock from the writer. */
 constexpr size_t LEAST_RELEASED_SEGMENTS = 8;
+constexpr size_t JOINED_FILES = 16;
 
 status run_create(const run_context *context, run **created, error *err)
 {
@@ -14,22 +15,44 @@ status run_create(const run_context *context, run **created, error *err)
     return STATUS_OK;
 }
 
+/* Extends `joined`, or gives it back and starts anew. */
+static void join_released(scratch *temp, scratch_extent *joined, scratch_extent added)
+{
+    if (joined->bytes && scratch_join(joined, added))
+        return;
+    if (joined->bytes)
+        scratch_release(temp, *joined);
+    *joined = added;
+}
+
+void run_destroy_all(run *const *runs, size_t count)
+{
+    const run_context *context = runs[0]->context;
+    scratch_extent joined[JOINED_FILES] = {};
+    for (run *const *next = runs; next < runs + count; next++) {
+        run *self = *next;
+        for (size_t i = 0; i < run_stretch_count(self); i++) {
+            const stretch *held = run_stretch(self, i);
+            if (held->owner)
+                pool_give(context->memory, held->owner);
+            else
+                join_released(context->temp, &joined[held->extent.file % JOINED_FILES], held->extent);
+        }
+        pool_refund(context->memory, self->index_bytes);
+        buffer_free(&self->stretches);
+        buffer_free(&self->fences);
+        buffer_free(&self->fence_keys);
+        free(self);
+    }
+    for (size_t i = 0; i < JOINED_FILES; i++)
+        if (joined[i].bytes)
+            scratch_release(context->temp, joined[i]);
+}
+
 void run_destroy(run *self)
 {
-    if (!self)
-        return;
-    for (size_t i = 0; i < run_stretch_count(self); i++) {
-        const stretch *held = run_stretch(self, i);
-        if (held->owner)
-            pool_give(self->context->memory, held->owner);
-        else
-            scratch_release(self->context->temp, held->extent);
-    }
-    pool_refund(self->context->memory, self->index_bytes);
-    buffer_free(&self->stretches);
-    buffer_free(&self->fences);
-    buffer_free(&self->fence_keys);
-    free(self);
+    if (self)
+        run_destroy_all(&self, 1);
 }
 
 void run_add_fence(run *self, size_t stretch_index, size_t offset, const span *key)

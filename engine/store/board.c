@@ -7,6 +7,8 @@ constexpr double FREE_CHECK_SECONDS = 0.05;
 constexpr size_t MERGES_PER_NODE = 2;
 /* A look at all runs costs more than a tiny block, so the next waits until they are more by this part. */
 constexpr size_t LOOK_DIVISOR = 32;
+/* That one worker destroys at a time. */
+constexpr size_t CLEARED_DISK_RUNS = 128;
 
 typedef struct merging {
     bool is_under_way;
@@ -209,11 +211,12 @@ static status save(board *self, const merging *done, const run *merged, error *e
 static void clear(board *self, merging *done, run_merge *work)
 {
     bool trims = self->is_host_short;
+    size_t count = done->range.run_count, step = done->memory_bytes ? 1 : CLEARED_DISK_RUNS;
     done->running++;
     unlock(self);
     run_merge_destroy(work);
-    for (size_t i; (i = done->next_cleared++) < done->range.run_count;)
-        run_destroy(done->range.runs[i]);
+    for (size_t i; (i = atomic_fetch_add(&done->next_cleared, step)) < count;)
+        run_destroy_all(done->range.runs + i, size_min(step, count - i));
     if (trims)
         pool_trim(self->options.context->memory);
     lock(self);
