@@ -22,9 +22,8 @@ size_t cpu_mask_count(const cpu_mask *self)
 
 int cpu_mask_next(const cpu_mask *self, int cpu)
 {
-    do
-        cpu = (cpu + 1) % CPU_MASK_BITS;
-    while (!cpu_mask_has(self, (size_t)cpu));
+    for (cpu = (cpu + 1) % CPU_MASK_BITS; !cpu_mask_has(self, (size_t)cpu); cpu %= CPU_MASK_BITS)
+        cpu += cpu % CPU_SETSIZE || CPU_COUNT(&self->sets[cpu / CPU_SETSIZE]) ? 1 : CPU_SETSIZE;
     return cpu;
 }
 
