@@ -60,7 +60,7 @@ status merge_seek_pieces(cursor *const *cursors, size_t count, size_t first_run,
         TRY(seek(cursors[i], first, &starts[i], &piece->first, &piece->first_fence, err));
         if (!end)
             continue;
-        piece->own_fence = size_max(piece->first_fence + 1, fence_search_end(&starts[i]));
+        piece->own_fence = size_max(piece->first_fence + 1, starts[i].high);
         cursor_read_ahead_to(cursors[i], piece->end_fence);
     }
     return STATUS_OK;

@@ -49,7 +49,7 @@ typedef struct run_cut {
 } run_cut;
 
 /* A search for the number of a run's fences that are before a cut for certain. That lies from `low` to
- * `high`. */
+ * `high`. At the end it is `low`, and `high` is the first fence that follows the cut for certain. */
 typedef struct fence_search {
     const run *source;
     run_cut cut;
@@ -59,8 +59,6 @@ typedef struct fence_search {
 /* Narrows the searches down, side by side, and reads nothing from disk. `is_near`: the answers are likely to
  * be just above `low`. */
 void fence_search_all(fence_search *searches, size_t count, bool is_near);
-/* Of a finished search: the first fence that follows the cut for certain. */
-size_t fence_search_end(const fence_search *found);
 
 void segment_decoder_free(segment_decoder *self);
 
@@ -81,7 +79,7 @@ static inline void cursor_make_lean(cursor *self, uint8_t *shared)
 
 void cursor_move(cursor *self, size_t fence_index);
 /* Moves to the cut of a finished search. It reads nothing before the fence `fence_index`, nor past
- * fence_search_end. */
+ * the search's `high`. */
 status cursor_seek(cursor *self, const fence_search *found, run_position *position, size_t *fence_index,
                    error *err);
 /* Until the next seek, lets the disk read ahead as far as that fence. */

@@ -56,6 +56,10 @@ void fence_search_all(fence_search *searches, size_t count, bool is_near)
             goes_on |= next->low < next->high;
         }
     }
+    for (fence_search *next = searches; next < end; next++)
+        while (next->high < run_fence_count(next->source) &&
+               is_undecided(next->source, run_fence(next->source, next->high), next->cut))
+            next->high++;
     /* The seeks that follow walk half the way to the next fence, on average. */
     for (const fence_search *next = searches; next < end; next++)
         if (next->low)
@@ -75,21 +79,12 @@ static bool ends_before(const run *source, size_t index, run_cut cut)
     return next < all->count && order_compare(VECTOR_PORTABLE, all->edges[next], cut.key) <= 0;
 }
 
-size_t fence_search_end(const fence_search *found)
-{
-    size_t index = found->low;
-    while (index < run_fence_count(found->source) &&
-           is_undecided(found->source, run_fence(found->source, index), found->cut))
-        index++;
-    return index;
-}
-
 status cursor_seek(cursor *self, const fence_search *found, run_position *position, size_t *fence_index,
                    error *err)
 {
     const run *source = self->source;
     run_cut cut = found->cut;
-    size_t low = found->low, high = fence_search_end(found);
+    size_t low = found->low, high = found->high;
     uint64_t most_rows =
         high < run_fence_count(source) ? run_fence(source, high)->before.rows : source->size.rows;
 
