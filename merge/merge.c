@@ -32,7 +32,7 @@ static size_t kernel_end(const merge_sizes *sizes, size_t capacity)
 
 static size_t sorting_bytes(const merge_sizes *sizes, size_t capacity)
 {
-    size_t unpacked_bytes = sizes->unpacks ? capacity * UNPACKED_BYTES + SLACK_BYTES : 0;
+    size_t unpacked_bytes = sizes->expands_rows ? capacity * UNPACKED_BYTES + SLACK_BYTES : 0;
     return kernel_end(sizes, capacity) + size_round_up(unpacked_bytes, alignof(max_align_t));
 }
 

@@ -14,7 +14,7 @@ typedef struct merge_sizes {
     size_t tasks_per_worker;        /* At most, unless tasks would be too large. */
     size_t fences_per_task;         /* A task reads this many in each run, so that seeking hardly counts. */
     size_t sample_limit_bytes;
-    bool unpacks;       /* Runs may hold packed items or clipped entries. */
+    bool expands_rows;  /* Runs may hold packed items or clipped entries. */
     size_t write_bytes; /* What a worker gathers for one write of the output. */
     size_t room_bytes;  /* That a task offers its sink. Whole pages. */
     /* A worker that must wait for its place in the output holds this much, and more for each run. */

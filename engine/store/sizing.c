@@ -119,7 +119,7 @@ static sizing size_for_block(const sizing_request *request, size_t block_bytes)
                   .most_task_bytes = 256 * MIB,
                   .tasks_per_worker = 48,
                   .fences_per_task = 12,
-                  .unpacks = request->packs || request->clips,
+                  .expands_rows = request->packs || request->clips,
                   .write_bytes = size_clamp(block_bytes / 2, 128 * KIB, are_few ? 2 * MIB : MIB),
                   .least_hold_bytes = 4 * MIB,
                   .hold_bytes_per_memory_run = 64 * KIB,

@@ -71,7 +71,7 @@ status store_create(const store_options *options, store **created, error *err)
                     .temp = options->temp,
                     .counts = options->counts,
                     .binning = &self->binning,
-                    .packing = sizes->merge.unpacks ? wanted->packing : (key_packing){},
+                    .packing = sizes->merge.expands_rows ? wanted->packing : (key_packing){},
                     .merges_ties_at_once = wanted->prune.unique != UNIQUE_NONE,
                     .spare_desk_bytes =
                         wanted->window_rows ? 0 : sizes->desk_bytes - merger_desk_bytes(&sizes->merge),
