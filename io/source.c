@@ -133,10 +133,8 @@ status source_probe(const char *path, uint64_t *stored_bytes, error *err)
 
 status source_probe_decoder(const char *path, const glance *known, size_t *bytes, error *err)
 {
-    uint64_t stored_bytes;
     *bytes = 0;
-    TRY(origin_probe(path, known, &stored_bytes, err));
-    if (stored_bytes == SOURCE_SIZE_UNKNOWN || strcmp(path, "-") == 0)
+    if (strcmp(path, "-") == 0)
         return STATUS_OK;
     const source_options options = {};
     SCOPED(source) *self = source_create(path, &options);
