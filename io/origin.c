@@ -126,7 +126,10 @@ static status copy_if_tiny(origin *self, const char *path, const struct stat *fa
         return error_no_memory(err);
     file_version version;
     bool is_whole = false;
-    TRY(watch_read_whole(self->fd, self->name, facts, copy, &version, &is_whole, err));
+    status result = watch_read_whole(self->fd, self->name, facts, copy, &version, &is_whole, err);
+    /* A FIFO may have taken its place since the facts were gathered. */
+    if (result != STATUS_OK)
+        return err->system_code == ESPIPE ? STATUS_OK : result;
     file_version first = version;
     if (is_whole && seen)
         TRY(first_seen_enter(seen, path, &first, err));

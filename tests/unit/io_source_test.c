@@ -45,6 +45,17 @@ static void odd_files_are_told_apart(void **)
     source_destroy(input);
 }
 
+static void a_fifo_may_replace_a_tiny_file(void **)
+{
+    const glance earlier = {.bytes = 4};
+    assert_int_equal(mkfifo("replaced", 0600), 0);
+    int writer = open("replaced", O_RDWR);
+    assert_int_equal(write(writer, "a new text\n", 11), 11);
+    source *input = open_source("replaced", (source_options){.known = &earlier, .raw = true});
+    close(writer);
+    assert_rest(input, 4, BYTES("a new text\n"));
+}
+
 static void standard_input_starts_where_it_stands(void **)
 {
     write_file("in", BYTES("head\nrest\n"));
@@ -273,6 +284,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IO_TEST(files_and_memory_are_read_by_position),
         IO_TEST(odd_files_are_told_apart),
+        IO_TEST(a_fifo_may_replace_a_tiny_file),
         IO_TEST(standard_input_starts_where_it_stands),
         IO_TEST(eager_streams_give_what_has_come),
         IO_TEST(eager_streams_wait_only_for_what_can_matter),
