@@ -100,11 +100,18 @@ ALWAYS_INLINE status cursor_read_row(cursor *self, row *read, const uint8_t **af
         self->now.is_start ? self->now.end : entry_read(self->source->context->layout, self->now.at, read);
     return UNLIKELY(self->now.is_start) ? cursor_read_bulky(self, read, err) : STATUS_OK;
 }
-/* That entry's key. If only its start is shown, the rest is not there to be read. */
-static inline span cursor_key(const cursor *self)
+/* That entry's key and sizes, without its record. If only its start is shown, the rest is not there to be
+ * read. */
+static inline row cursor_head(const cursor *self)
 {
     row head;
     entry_read((entry_layout){self->source->context->layout.overlap_mask, false}, self->now.at, &head);
+    return head;
+}
+
+static inline span cursor_key(const cursor *self)
+{
+    row head = cursor_head(self);
     return row_key(&head);
 }
 

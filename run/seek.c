@@ -79,6 +79,24 @@ static bool ends_before(const run *source, size_t index, run_cut cut)
     return next < all->count && order_compare(VECTOR_PORTABLE, all->edges[next], cut.key) <= 0;
 }
 
+/* As cursor_read_row, but of a bulky entry only as much of the key as tells its side of the cut, if that is
+ * shown.
+ */
+static status read_enough(cursor *self, run_cut cut, row *read, const uint8_t **after, error *err)
+{
+    if (UNLIKELY(self->now.is_start)) {
+        *read = cursor_head(self);
+        size_t shown_bytes = (size_t)(self->now.end - read->key);
+        if (shown_bytes > size_min(cut.key.bytes, read->key_bytes) &&
+            read->record_bytes < self->bulky.stored_bytes) {
+            read->key_bytes = (uint32_t)size_min(read->key_bytes, shown_bytes);
+            *after = self->now.end;
+            return STATUS_OK;
+        }
+    }
+    return cursor_read_row(self, read, after, err);
+}
+
 status cursor_seek(cursor *self, const fence_search *found, run_position *position, size_t *fence_index,
                    error *err)
 {
@@ -96,7 +114,7 @@ status cursor_seek(cursor *self, const fence_search *found, run_position *positi
             TRY(cursor_fill(self, err));
         row next;
         const uint8_t *after;
-        TRY(cursor_read_row(self, &next, &after, err));
+        TRY(read_enough(self, cut, &next, &after, err));
         if (!is_before(row_key(&next), position->rows, cut))
             break;
         self->now.at = after;
