@@ -26,9 +26,9 @@ typedef struct scratch_extent {
 
 /* Checks, without creating anything, that the directories exist or could be made, and can be written. */
 status scratch_create(const scratch_options *options, scratch **created, error *err);
-/* Closes the files and removes the private directories. */
 /* Refuses the directories that scratch_create would. */
 status scratch_check(const scratch_options *options, error *err);
+/* Closes the files and removes the private directories. */
 void scratch_destroy(scratch *self);
 /* Removes the empty private directories that killed jobs left. It never touches those of a live job. */
 void scratch_sweep(scratch *self);

@@ -73,8 +73,7 @@ constexpr size_t ROOMY_DECODER_BYTES = 129 * MIB;
 constexpr size_t UNPLANNED_DECODER_BYTES = 9 * MIB;
 
 /* Two wide blocks leave the pool a little room. None stays in memory, so they are for inputs many times as
- * large.
- */
+ * large. */
 constexpr size_t MOST_WIDE_PERCENT = 44;
 constexpr size_t LEAST_WIDE_BLOCKS = 4;
 constexpr size_t LEAST_WIDE_CAPACITIES = 4;
