@@ -58,7 +58,7 @@ status feed_create(const feed_options *options, feed **created, error *err)
     pthread_mutex_init(&self->lock, nullptr);
     pthread_cond_init(&self->changed, nullptr);
     pthread_mutex_init(&self->context.spare_lock, nullptr);
-    pthread_cond_init(&self->context.wide_returned, nullptr);
+    wide_lender_init(&self->context.wide);
     waiting_room_init(&self->context.room);
     *created = self;
     return STATUS_OK;
@@ -129,7 +129,8 @@ status feed_start(feed *self, pool *memory, const feed_sizes *sizes, error *err)
     self->context.options = &self->options;
     self->context.memory = memory;
     self->context.block_bytes = sizes->block_bytes;
-    self->context.wide_bytes = sizes->wide_bytes;
+    self->context.wide.memory = memory;
+    self->context.wide.block_bytes = sizes->wide_bytes;
     pool_charge(memory, sizes->held_bytes);
     const track_plan *splits = BUFFER_ITEMS(&self->splits, track_plan);
     for (size_t input = 0, split = 0; input < self->options.path_count; input++) {

@@ -11,13 +11,6 @@ constexpr size_t SPARE_PATIENCE_BLOCKS = 16;
 /* The scanner has the last word on records that pass the limit by less than this. */
 constexpr size_t LIMIT_MARGIN_BYTES = 64 * KIB;
 
-/* Lines count as long once so many blocks in a row have ended this far into one, and as short again once two
- * end within the other size. */
-constexpr size_t LEAST_LONG_TAILS = 4;
-constexpr size_t LONG_TAIL_BYTES = 8 * KIB;
-constexpr size_t SHORT_LINES_BYTES = KIB;
-constexpr size_t SEARCH_STEP_BYTES = 64 * KIB;
-
 /* Whole pages, so that reads land on one, unless tests have made blocks tiny. */
 static size_t carry_room_bytes(size_t block_bytes)
 {
@@ -111,7 +104,7 @@ void track_context_free(track_context *self)
 {
     drop_spares(self);
     pthread_mutex_destroy(&self->spare_lock);
-    pthread_cond_destroy(&self->wide_returned);
+    wide_lender_destroy(&self->wide);
     waiting_room_destroy(&self->room);
 }
 
@@ -122,13 +115,10 @@ void track_context_reclaim(track_context *self, block *done)
     if (done->charged_bytes)
         pool_refund(self->memory, done->charged_bytes);
     done->charged_bytes = 0;
+    if (done->wide)
+        wide_give(&self->wide, done->wide);
+    done->wide = nullptr;
     pthread_mutex_lock(&self->spare_lock);
-    if (done->wide) {
-        pool_give(self->memory, done->wide);
-        done->wide = nullptr;
-        self->wide_blocks--;
-        pthread_cond_broadcast(&self->wide_returned);
-    }
     buffer *spare = &self->spares[self->spares[0].data != nullptr];
     self->ordinary_blocks = done->oversize.data ? 0 : self->ordinary_blocks + (done->data.bytes != 0);
     if (self->ordinary_blocks >= SPARE_PATIENCE_BLOCKS) {
@@ -146,71 +136,39 @@ void track_context_reclaim(track_context *self, block *done)
 
 bool track_wants_wide_block(const track *self)
 {
-    return self->context->wide_bytes && self->long_tails >= LEAST_LONG_TAILS && !self->stays_narrow &&
+    return self->context->wide.block_bytes && line_gauge_wants_wide(&self->lines) &&
            track_is_positional(self) && track_left_bytes(self);
 }
 
-/* Leaves `room` null if runs are in the way: only between blocks are they spilled. Two always fit otherwise.
- */
-static status take_wide_room(track_context *self, size_t node, block *next, uint8_t **room, error *err)
-{
-    pool_request wanted = {node, 0, self->wide_bytes, self->wide_bytes};
-    allotment taken;
-    status result;
-    pthread_mutex_lock(&self->spare_lock);
-    drop_spares(self);
-    while ((result = pool_take(self->memory, wanted, &taken, err)) == STATUS_OK && !taken.data &&
-           self->wide_blocks > 1 && !stop_is_set(self->options->stop))
-        system_wait(&self->wide_returned, &self->spare_lock);
-    self->wide_blocks += taken.data != nullptr;
-    pthread_mutex_unlock(&self->spare_lock);
-    next->wide = taken.owner;
-    *room = taken.data;
-    return result;
-}
-
-/* Searches backwards for the end of a line, and sets `bytes` to what lies before it, or to 0. */
-static status measure_wide_block(track *self, const feed_reader *reader, size_t *bytes, error *err)
-{
-    const format *records = self->context->options->records;
-    source *from = self->opened.source;
-    uint8_t *piece = read_place(self, reader);
-    uint64_t start = source_position(from);
-    size_t offset = size_min(self->context->wide_bytes, self->stored_end - start), end = 0, got = 0;
-    while (offset && !end) {
-        size_t step = size_min(offset, size_min(SEARCH_STEP_BYTES, self->context->block_bytes));
-        offset -= step;
-        source_move(from, start + offset);
-        TRY(source_claim(from, reader->claims, piece, step, &got, err));
-        TRY(source_fill(reader->claims, err));
-        end = format_skip_to_line(records, (span){piece, got});
-    }
-    source_move(from, start);
-    span near = {piece + end, size_min(got, size_max(end, SHORT_LINES_BYTES)) - end};
-    self->stays_narrow = !end || format_skip_to_line(records, near);
-    *bytes = offset + end;
-    return STATUS_OK;
-}
-
-/* Leaves the block as it is if there is no room, or no line ends within it. What was carried is read again.
- */
+/* Leaves the block as it is if there is no room, or no line ends within that. */
 static status widen(track *self, const feed_reader *reader, block *next, error *err)
 {
-    uint8_t *room = nullptr;
-    size_t bytes = 0;
-    TRY(take_wide_room(self->context, reader->node, next, &room, err));
-    if (room && !self->was_wide) {
-        TRY(turn_wait(&self->cutting, self->claims, self->context->options->stop, err));
-        source_move(self->opened.source, self->offset);
+    track_context *context = self->context;
+    source *from = self->opened.source;
+    pthread_mutex_lock(&context->spare_lock);
+    drop_spares(context);
+    pthread_mutex_unlock(&context->spare_lock);
+    allotment taken;
+    TRY(wide_take(&context->wide, reader->node, context->options->stop, &taken, err));
+    if (!taken.data)
+        return STATUS_OK;
+    next->wide = taken.owner;
+    /* What was carried is read again. */
+    if (!self->was_wide) {
+        TRY(turn_wait(&self->cutting, self->claims, context->options->stop, err));
+        source_move(from, self->offset);
         drop_carry(self);
     }
-    if (room)
-        TRY(measure_wide_block(self, reader, &bytes, err));
-    if (bytes)
-        next->data = (span){room, bytes};
-    else
-        track_context_reclaim(self->context, &(block){.wide = next->wide});
-    next->wide = bytes ? next->wide : nullptr;
+    wide_search search = {context->options->records, from, reader->claims, read_place(self, reader),
+                          context->block_bytes};
+    size_t most_bytes = size_min(taken.bytes, self->stored_end - source_position(from)), bytes = 0;
+    TRY(wide_measure(&search, most_bytes, &self->lines, &bytes, err));
+    if (bytes) {
+        next->data = (span){taken.data, bytes};
+    } else {
+        wide_give(&context->wide, next->wide);
+        next->wide = nullptr;
+    }
     return STATUS_OK;
 }
 
@@ -313,7 +271,7 @@ static void cut(track *self, block *next, uint8_t *data, const cut_probe *probe,
     const feed_options *options = self->context->options;
     size_t whole_bytes = format_cut(options->records, &self->position, probe, next->data);
     if (whole_bytes && !next->wide)
-        self->long_tails = next->data.bytes - whole_bytes >= LONG_TAIL_BYTES ? self->long_tails + 1 : 0;
+        line_gauge_note_tail(&self->lines, next->data.bytes - whole_bytes);
     if (!whole_bytes && self->carry.bytes > options->record_limit_bytes + LIMIT_MARGIN_BYTES) {
         /* It is the block's fault and not the call's, so that the ledger can find its line. */
         (void)format_refuse_long_record(options->records, &self->position, err);

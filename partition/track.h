@@ -5,6 +5,7 @@
 
 #include "base/turn.h"
 #include "partition/feed.h"
+#include "partition/wide.h"
 
 constexpr size_t TRACK_SPARES = 2;
 
@@ -12,14 +13,13 @@ constexpr size_t TRACK_SPARES = 2;
 typedef struct track_context {
     const feed_options *options;
     pool *memory;
-    size_t block_bytes, wide_bytes;
+    size_t block_bytes;
+    wide_lender wide;
     waiting_room room;
     pthread_mutex_t spare_lock;
     buffer
         spares[TRACK_SPARES]; /* That oversize records have left, for the next. Their capacity is charged. */
     size_t ordinary_blocks;   /* In a row, since the last such record. */
-    size_t wide_blocks;       /* That are out. */
-    pthread_cond_t wide_returned;
 } track_context;
 
 void track_context_free(track_context *self);
@@ -30,10 +30,11 @@ typedef struct track {
     track_context *context;
     format_input opened;
     bool is_left_out, ends_at_split;
+    line_gauge lines;
 
     /* These belong to whoever is claiming. */
     uint64_t claims, stored_position, stored_end, lines_above;
-    bool was_wide, stays_narrow;
+    bool was_wide;
 
     /* These belong to the holder of the turn. */
     turn cutting;
@@ -42,7 +43,6 @@ typedef struct track {
     buffer carry;    /* The start of a record that ends in a later block. */
     size_t charged_bytes;
     bool is_broken;
-    atomic_size_t long_tails; /* Blocks in a row that ended far into a line. Any thread may read it. */
 } track;
 
 typedef struct track_extent {
