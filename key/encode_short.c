@@ -71,7 +71,8 @@ ALWAYS_INLINE void encode_shape(vector_path path, size_t step_count, bool is_bar
         if (shuffles)
             sink_big(&sink, shuffler_word(&random, next->record), sizeof(uint64_t));
         size_t key_bytes = sink.bytes;
-        if (has_note)
+        /* The slips may have used up most of the slack. */
+        if (has_note && LIKELY(sink_fits(&sink, 0)))
             put_short_note(self, &sink, ends);
         sink.bytes += has_line ? next->record_bytes : state_bytes;
         if (UNLIKELY(!sink_fits(&sink, 0)))

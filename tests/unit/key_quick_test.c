@@ -128,6 +128,33 @@ static void batches_agree(void **state)
     assert_batches_agree("a date desc, b text, c date", DATES, COUNT_OF(DATES));
 }
 
+/* Six times and a note of six levels are together longer than the slack. */
+static void a_key_that_lacks_room_stays_within_the_slack(void **state)
+{
+    (void)state;
+    enum { KEYS = 6, UNTOUCHED = 0xA5 };
+    key_rig rig;
+    key_style style = {.groups = true, .ties = true, .counts = true};
+    assert_int_equal(
+        rig_open(&rig, "a date group, b date group, c date group, d date group, e date group, f date group",
+                 "", style),
+        STATUS_OK);
+    assert_true(rig.encoder->is_short);
+    uint8_t text[SLACK_BYTES] = "2020-01-02T03:04:05.6";
+    span cells[KEYS];
+    for (size_t i = 0; i < KEYS; i++)
+        cells[i] = span_of_text((const char *)text);
+    for (size_t room_bytes = 0; room_bytes < SLACK_BYTES; room_bytes++) {
+        memset(rig.room, UNTOUCHED, KIB);
+        key_batch batch = {rig.rows, cells, KEYS, 1, 0, rig.room, rig.room + room_bytes, 0, 0};
+        assert_int_equal(key_encode(rig.encoder, &batch, &rig.err), STATUS_OK);
+        assert_int_equal(batch.done, 0);
+        for (size_t at = room_bytes + SLACK_BYTES; at < KIB; at++)
+            assert_int_equal(rig.room[at], UNTOUCHED);
+    }
+    rig_close(&rig);
+}
+
 static void numbers_agree(void **state)
 {
     (void)state;
@@ -244,6 +271,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_agree),
         cmocka_unit_test(batches_agree),
+        cmocka_unit_test(a_key_that_lacks_room_stays_within_the_slack),
         cmocka_unit_test(dates_agree),
         cmocka_unit_test(units_agree),
         cmocka_unit_test(addresses_agree_with_the_c_library),
