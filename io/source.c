@@ -377,6 +377,11 @@ size_t source_filled_bytes(const source_reader *reader)
     return reader->filled_bytes;
 }
 
+status source_refuse_rewritten(const source *self, error *err)
+{
+    return watch_refuse_rewritten(&self->origin.changes, err);
+}
+
 bool source_cuts_last_record(const source *self)
 {
     const watch *changes = &self->origin.changes;

@@ -116,6 +116,8 @@ size_t source_filled_bytes(const source_reader *reader);
 /* Once the end is claimed and every claim is filled: whether the file has grown, and a record that lacks its
  * line end here goes on in the new part. Such a record was only half written, and is to be left out. */
 bool source_cuts_last_record(const source *self);
+/* Always fails. For a reader that has itself found that two reads of a file disagree. */
+status source_refuse_rewritten(const source *self, error *err);
 
 /* Checks that a path can be read, and gives its stored size or SOURCE_SIZE_UNKNOWN. It opens nothing: that
  * would wake a FIFO's writer. */

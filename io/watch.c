@@ -33,7 +33,7 @@ static status refuse(const watch *self, const char *what_happened, error *err)
                      self->name, what_happened);
 }
 
-static status refuse_rewritten(const watch *self, error *err)
+status watch_refuse_rewritten(const watch *self, error *err)
 {
     return refuse(self, "changed", err);
 }
@@ -142,12 +142,12 @@ static status check_version(const watch *self, bool asks_server, file_version *n
     /* An append sets the time a moment before the size. */
     for (int ticks = 0; now->bytes == first->bytes && now->modified != first->modified; ticks++) {
         if (ticks == MOST_TICKS_OF_AN_APPEND)
-            return refuse_rewritten(self, err);
+            return watch_refuse_rewritten(self, err);
         nanosleep(&(struct timespec){.tv_nsec = TICK}, nullptr);
         TRY(read_version(self, true, now, err));
     }
     TRY(hash_edges(self, &now->edges, err));
-    return now->edges == first->edges ? STATUS_OK : refuse_rewritten(self, err);
+    return now->edges == first->edges ? STATUS_OK : watch_refuse_rewritten(self, err);
 }
 
 status watch_resume(watch *self, const file_version *first, error *err)
@@ -157,7 +157,7 @@ status watch_resume(watch *self, const file_version *first, error *err)
     /* Some file systems number a file anew each time, so the numbers count only when something else differs.
      */
     if (is_untouched(first, &now))
-        return now.edges == first->edges ? STATUS_OK : refuse_rewritten(self, err);
+        return now.edges == first->edges ? STATUS_OK : watch_refuse_rewritten(self, err);
     if (now.device != first->device || now.inode != first->inode)
         return refuse(self, "changed into another file", err);
     return check_version(self, false, &now, err);
@@ -190,7 +190,7 @@ static status reread_all(const watch *self, error *err)
         for (uint64_t i = 0; i < all[s].count; i++)
             TRY(read_and_sum(self, all[s].offset + i * all[s].bytes, room, all[s].bytes, false, &checksum,
                              err));
-    return checksum == self->checksum ? STATUS_OK : refuse_rewritten(self, err);
+    return checksum == self->checksum ? STATUS_OK : watch_refuse_rewritten(self, err);
 }
 
 static status finish_one(watch *self, error *err)

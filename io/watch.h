@@ -51,5 +51,7 @@ void watch_free(watch *self);
 status watch_plan(watch *self, uint64_t offset, size_t bytes, error *err);
 status watch_read(watch *self, uint64_t offset, uint8_t *data, size_t bytes, error *err);
 status watch_end(watch *self, error *err);
+/* Always fails, and says that the file changed. */
+status watch_refuse_rewritten(const watch *self, error *err);
 
 #endif

@@ -266,10 +266,13 @@ static void cut_last(track *self, block *next, uint8_t *data)
     join_carry(self, next, data, next->data.bytes);
 }
 
-static void cut(track *self, block *next, uint8_t *data, const cut_probe *probe, error *err)
+static status cut(track *self, block *next, uint8_t *data, const cut_probe *probe, error *err)
 {
     const feed_options *options = self->context->options;
     size_t whole_bytes = format_cut(options->records, &self->position, probe, next->data);
+    /* It was measured to end with a line, and the next wide block has no room in front for a carry. */
+    if (next->wide && whole_bytes != next->data.bytes)
+        return source_refuse_rewritten(self->opened.source, err);
     if (whole_bytes && !next->wide)
         line_gauge_note_tail(&self->lines, next->data.bytes - whole_bytes);
     if (!whole_bytes && self->carry.bytes > options->record_limit_bytes + LIMIT_MARGIN_BYTES) {
@@ -280,6 +283,7 @@ static void cut(track *self, block *next, uint8_t *data, const cut_probe *probe,
     } else {
         join_carry(self, next, data, whole_bytes);
     }
+    return STATUS_OK;
 }
 
 status track_complete(track *self, const feed_reader *reader, uint64_t claim, block *next,
@@ -301,7 +305,7 @@ status track_complete(track *self, const feed_reader *reader, uint64_t claim, bl
     else if (next->place.ends_track)
         cut_last(self, next, read_place(self, reader));
     else
-        cut(self, next, (uint8_t *)next->data.data, &probe, err);
+        TRY(cut(self, next, (uint8_t *)next->data.data, &probe, err));
     next->place.start_offset = self->offset;
     next->place.end_offset = self->offset =
         counts_rows(self) ? self->position.records : self->offset + next->data.bytes;

@@ -1,5 +1,6 @@
 """Records many times as large as a segment, which a merge leaves on disk until their turn."""
 
+import mmap
 import random
 
 from support import ProgramTest, seeded
@@ -78,3 +79,20 @@ class WideBlocks(ProgramTest):
                                f"--threads={rng.randint(1, 4)}", env={"NUMASORT_BLOCK_BYTES": "32768"}, stats=True)
         self.assert_output(result, b"".join(line + end for line in sorted(line for lines in inputs for line in lines)))
         self.assertGreater(result.stats["runs_spilled"], 0)
+
+    def test_line_ends_that_move_while_a_file_grows(self):
+        """A block may then not end where a line did when it was measured. Growth hides the change until the end."""
+        line_bytes, count = 20_000, 1000
+        ends = slice(10 * line_bytes - 1, (count - 10) * line_bytes, 2 * line_bytes)
+        messages = []
+        for _ in range(8):
+            self.write("in", (b"x" * (line_bytes - 1) + b"\n") * count)
+            with open(self.folder / "in", "a+b", buffering=0) as file, mmap.mmap(file.fileno(), 0) as text:
+                job = self.start("in", "--threads=2", "-o", "out", env={"NUMASORT_BLOCK_BYTES": "262144"})
+                while job.poll() is None:
+                    file.write(b"more\n")
+                    for byte in (b"x", b"\n"):
+                        text[ends] = byte * len(text[ends])
+            self.assertIn(job.returncode, (0, 2))
+            messages += job.stderr.read().splitlines()
+        self.assertEqual({message.split(b";")[0] for message in messages}, {b"numasort: in changed while it was being read"})
