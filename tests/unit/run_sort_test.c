@@ -152,6 +152,23 @@ static void sorts_any_count_of_items(void **unused)
         check_items(count, count);
 }
 
+/* Insertion would leave the room as it is, and a radix would write to the spare items. */
+static void sorts_thousands_of_items_in_the_network(void **unused)
+{
+    (void)unused;
+    const size_t count = 4096;
+    uint64_t seed = 1;
+    for (vector_path path = VECTOR_PORTABLE; path < VECTOR_PATH_COUNT && vector_is_supported(path); path++) {
+        uint8_t *memory = test_calloc(sorter_bytes(count), 1);
+        sorter kernel = sorter_at(memory, count, path);
+        for (size_t i = 0; i < count; i++)
+            kernel.items[i] = 1 + next_random(&seed);
+        sorter_sort_items(&kernel, count);
+        assert_int_equal(!kernel.spare[0] && load64(kernel.item_room + KIB), path != VECTOR_PORTABLE);
+        test_free(memory);
+    }
+}
+
 /* A program that is linked with -ffast-math has these modes. */
 static void sorts_items_while_subnormals_count_as_zero(void **unused)
 {
@@ -171,6 +188,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(sorts_stably_whatever_the_keys),
                                        cmocka_unit_test(sorts_keys_that_are_prefixes_of_each_other),
                                        cmocka_unit_test(sorts_any_count_of_items),
+                                       cmocka_unit_test(sorts_thousands_of_items_in_the_network),
                                        cmocka_unit_test(sorts_items_while_subnormals_count_as_zero)};
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
