@@ -2,6 +2,7 @@
  * buckets, by an MSD radix over the range that they really span. */
 #include "run/items.h"
 
+#include "run/extremes.h"
 #include "run/network.h"
 
 /* The network stays in the first-level cache. */
@@ -17,10 +18,6 @@ constexpr size_t LEAST_ITEMS_PER_VALUE = 2;
 constexpr size_t LEAST_COUNTED_ITEMS = 256;
 
 static_assert(ITEMS_SLACK >= NETWORK_TILE_WORDS);
-
-typedef struct extremes {
-    uint64_t least, most;
-} extremes;
 
 static size_t network_bytes(size_t capacity)
 {
@@ -59,20 +56,15 @@ ALWAYS_INLINE void sort_leaf(vector_path path, const sorter *kernel, const uint6
     }
 }
 
-ALWAYS_INLINE extremes widened(extremes range, uint64_t item)
-{
-    return (extremes){size_min(range.least, item), size_max(range.most, item)};
-}
-
 /* Two sides halve the chain of comparisons. */
 ALWAYS_INLINE extremes extremes_of(const uint64_t *items, size_t count)
 {
-    extremes front = {UINT64_MAX, 0}, back = front;
+    extremes front = NO_EXTREMES, back = front;
     for (size_t i = 0; i < (count + 1) / 2; i++) {
-        front = widened(front, items[i]);
-        back = widened(back, items[count - 1 - i]);
+        front = extremes_with(front, items[i]);
+        back = extremes_with(back, items[count - 1 - i]);
     }
-    return widened(widened(front, back.least), back.most);
+    return extremes_with(extremes_with(front, back.least), back.most);
 }
 
 typedef struct digit {

@@ -1,6 +1,7 @@
 #include "run/radix.h"
 
 #include "base/lanes.h"
+#include "run/extremes.h"
 
 constexpr size_t BATCH_RECORDS = 512;
 constexpr size_t SAMPLES = 256;
@@ -9,10 +10,6 @@ constexpr unsigned SAMPLED_DEPTHS = 2;
 /* A pass aims at buckets of this part of the kernel, since they are seldom even. */
 constexpr size_t LEAF_DIVISOR = 8;
 constexpr size_t CACHE_LINE_BYTES = 64;
-
-typedef struct word_range {
-    uint64_t least, most;
-} word_range;
 
 static uint8_t *record_at(const radix *self, unsigned side, size_t index)
 {
@@ -26,10 +23,10 @@ static void make_words(const radix *self, radix_stretch stretch, size_t skipped,
                    record_at(self, stretch.side, stretch.first + skipped), count, words);
 }
 
-ALWAYS_INLINE word_range widen(word_range range, const uint64_t *words, size_t count)
+ALWAYS_INLINE extremes widen(extremes range, const uint64_t *words, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        range = (word_range){size_min(range.least, words[i]), size_max(range.most, words[i])};
+        range = extremes_with(range, words[i]);
     return range;
 }
 
@@ -37,7 +34,7 @@ radix_digit radix_choose_digit(const radix *self, radix_stretch whole)
 {
     bool samples = whole.depth < SAMPLED_DEPTHS;
     size_t step = samples ? size_divide_up(whole.count, SAMPLES) : BATCH_RECORDS;
-    word_range range = {UINT64_MAX, 0};
+    extremes range = NO_EXTREMES;
     for (size_t at = 0; at < whole.count; at += step) {
         uint64_t words[BATCH_RECORDS];
         size_t count = samples ? 1 : size_min(whole.count - at, step);
@@ -131,7 +128,7 @@ ALWAYS_INLINE unsigned sort_by_word(vector_path path, const radix *self, radix_s
     (void)path;
     uint64_t *items = self->kernel.items;
     make_words(self, leaf, 0, leaf.count, items);
-    word_range range = widen((word_range){UINT64_MAX, 0}, items, leaf.count);
+    extremes range = widen(NO_EXTREMES, items, leaf.count);
     unsigned index_bits = bit_length(leaf.count);
     unsigned bits = bit_length(range.most - range.least) + index_bits;
     unsigned dropped = bits > ITEM_BITS ? bits - ITEM_BITS : 0;

@@ -4,6 +4,7 @@
 #include "run/sort.h"
 
 #include "base/order.h"
+#include "run/extremes.h"
 #include "run/items.h"
 #include "run/strays.h"
 
@@ -11,6 +12,7 @@ constexpr size_t EXCERPT_BYTES = 16;
 constexpr size_t FEW_ITEMS = 7;
 /* A shorter shared prefix leaves enough of the excerpt, and is not worth a pass of its own. */
 constexpr size_t LEAST_SKIP_BYTES = 6;
+
 typedef struct sort_state {
     const row *rows;
     words2 *excerpts;
@@ -18,16 +20,6 @@ typedef struct sort_state {
     unsigned index_bits;
     uint64_t index_mask;
 } sort_state;
-
-typedef struct extremes {
-    uint64_t least, most;
-} extremes;
-
-ALWAYS_INLINE void extremes_add(extremes *self, uint64_t value)
-{
-    self->least = value < self->least ? value : self->least;
-    self->most = value > self->most ? value : self->most;
-}
 
 ALWAYS_INLINE span span_from(span whole, size_t skipped)
 {
@@ -64,7 +56,7 @@ ALWAYS_INLINE words2 load_excerpts(const sort_state *self, const uint64_t *items
         self->excerpts[i] = excerpt;
         any |= excerpt;
         all &= excerpt;
-        extremes_add(lengths, owner->key_bytes);
+        *lengths = extremes_with(*lengths, owner->key_bytes);
     }
     return any ^ all;
 }
@@ -149,7 +141,7 @@ ALWAYS_INLINE void sort_group(vector_path path, const sort_state *shared, uint64
     const sort_state local = *shared, *self = &local;
     while (count) {
         depth = skip_shared_prefix(path, self, items, count, depth);
-        extremes lengths = {UINT64_MAX, 0};
+        extremes lengths = NO_EXTREMES;
         words2 differing = load_excerpts(self, items, count, depth, &lengths);
         if (!(differing[0] | differing[1])) {
             depth += EXCERPT_BYTES;
