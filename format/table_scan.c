@@ -15,6 +15,7 @@ constexpr size_t MARGIN_WORDS = 2;
 constexpr size_t MOST_STRIP_WORDS = 64;
 /* A key that lies within this many bytes of one record's edge is expected within a piece of the others'. */
 constexpr ptrdiff_t NEAR_BYTES = 48;
+
 typedef uint64_t words4 __attribute__((vector_size(32), aligned(8), may_alias));
 
 /* An entry of `ends` is the offset behind a line end, under the count of marks up to there. */
@@ -299,7 +300,7 @@ ALWAYS_INLINE void find_key(vector_path path, scanner *self, const scan_batch *b
     span *cell = batch->cells + batch->count * owner->cell_count + key.cell;
     bool is_padded = owner->dialect.padding == PADDING_SKIPPED;
     bool simple = owner->dialect.quotes && !self->has_escapes && !is_padded;
-    /* Other cells may have been moved to the shadow. */
+    /* Only then does the cell before still point into the tile, and not into the shadow. */
     bool follows = simple && sought > owner->keys && sought[-1].column + 1 == key.column;
     key_place place = follows ? KEY_NEXT : place_of(path, self, key.column);
     if (place == KEY_NEXT)

@@ -122,9 +122,9 @@ status source_refuse_rewritten(const source *self, error *err);
 /* Checks that a path can be read, and gives its stored size or SOURCE_SIZE_UNKNOWN. It opens nothing: that
  * would wake a FIFO's writer. */
 status source_probe(const char *path, uint64_t *stored_bytes, error *err);
-/* What source_decoder_bytes would give, from the first header of a file whose size source_probe knew,
- * which it opens; 0 for standard input. It allocates no window, and leaves damage for source_open to report.
- */
+/* What source_decoder_bytes would give, from the first header of a file, which it opens; 0 for standard
+ * input. source_probe must have known the size. It allocates no window, and leaves damage for source_open to
+ * report. */
 status source_probe_decoder(const char *path, const glance *known, size_t *bytes, error *err);
 
 #endif

@@ -88,9 +88,9 @@ status temp_file_append(temp_file *self, const span *parts, size_t part_count, s
     uint64_t reserved_bytes = size_round_up(extent->bytes, TEMP_BLOCK_BYTES);
     extent->offset = atomic_fetch_add(&self->end, reserved_bytes);
     sigset_t held = write_signals_hold();
-    /* Long records come in parts, and ext4's reserving each block by itself would be a tenth of their job.
-     * Other runs are freed in smaller pieces, each of which would then wait for a discard. The write reports
-     * any fault. */
+    /* Only long records come in several parts. Without this call, ext4 reserves their blocks one by one,
+     * which takes a tenth of the job. Other runs would lose by it: they are freed in small pieces, and each
+     * would wait for a discard. If it fails, the write says why. */
     if (part_count > 1 && reserved_bytes >= LEAST_ALLOCATED_BYTES)
         fallocate(self->fd, FALLOC_FL_KEEP_SIZE, (off_t)extent->offset, (off_t)reserved_bytes);
     status result = write_signals_release(

@@ -5,7 +5,7 @@
 #include "key/summary_plan.h"
 
 constexpr size_t MOST_STEPS = 6;
-/* Slips are not held to the room until their key is whole. */
+/* Slips are copied without a look at the room, which is checked once the key is whole. */
 static_assert(MOST_STEPS * sizeof(bytes16) <= SLACK_BYTES);
 
 typedef struct short_step {

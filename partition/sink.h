@@ -17,7 +17,7 @@ typedef struct held_rows {
     size_t
         item_count; /* Packed rows, at binning_items, in place of any others. Only a run sink takes them. */
     bool is_sorted, ends_block;
-    bool must_spill;
+    bool must_spill;   /* The rows lie in a wide block, and their run goes straight to disk. */
     bool are_distinct; /* No two have the same key. */
     block_report *report;
     scanner *scanning;

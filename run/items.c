@@ -13,7 +13,7 @@ constexpr size_t NETWORK_BUCKET_ITEMS = 16;
 constexpr size_t MOST_INSERTED_ITEMS = 16;
 /* More buckets than this no longer keep their counts in cache. */
 constexpr unsigned MOST_DIGIT_BITS = 12;
-/* With so many for each value that they could have, one digit is quicker than a leaf. */
+/* With so many items for each possible value, one pass of the radix is quicker than a leaf. */
 constexpr size_t LEAST_ITEMS_PER_VALUE = 2;
 constexpr size_t LEAST_COUNTED_ITEMS = 256;
 

@@ -4,6 +4,7 @@
 
 /* A smaller run gives back its space all at once: each release takes its file's lock from the writer. */
 constexpr size_t LEAST_RELEASED_SEGMENTS = 8;
+/* Extents are joined in so many temp files at a time. */
 constexpr size_t JOINED_FILES = 16;
 
 status run_create(const run_context *context, run **created, error *err)

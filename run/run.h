@@ -131,7 +131,7 @@ status run_create(const run_context *context, run **created, error *err);
 /* Gives back its memory and its temp space. */
 void run_destroy(run *self);
 DEFINE_SCOPED(run)
-/* The same for at least one. Neighbours in a temp file are freed together, which is much cheaper. */
+/* The same for one or more runs. Neighbours in a temp file are freed together, which is much cheaper. */
 void run_destroy_all(run *const *runs, size_t count);
 
 /* Adds a fence at the run's present end. `key` is copied if the fence is on disk. */

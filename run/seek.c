@@ -79,9 +79,8 @@ static bool ends_before(const run *source, size_t index, run_cut cut)
     return next < all->count && order_compare(VECTOR_PORTABLE, all->edges[next], cut.key) <= 0;
 }
 
-/* As cursor_read_row, but of a bulky entry only as much of the key as tells its side of the cut, if that is
- * shown.
- */
+/* As cursor_read_row. But a bulky entry stays on disk if its shown start tells its side of the cut, and the
+ * row then has only that much of the key. */
 static status read_enough(cursor *self, run_cut cut, row *read, const uint8_t **after, error *err)
 {
     if (UNLIKELY(self->now.is_start)) {

@@ -17,7 +17,7 @@ typedef struct sorter {
 } sorter;
 
 #define SORTER_MOST_ROWS ((size_t)1 << 24)
-/* Items lie below this, so that they can be compared as doubles. So many bits always do. */
+/* Items lie below this, so that they can be compared as doubles. Any item of ITEM_BITS does. */
 constexpr uint64_t ITEM_LIMIT = ((uint64_t)1 << 63) - ((uint64_t)1 << 53);
 constexpr unsigned ITEM_BITS = 62;
 

@@ -11,7 +11,7 @@ constexpr size_t LEAST_PADDED_BYTES = 16 * BLOCK_ALIGNMENT;
 constexpr size_t MOST_STRETCH_BYTES = GIB;
 constexpr size_t PARTS_PER_LONE_ENTRY = 4;
 constexpr size_t MOST_LONE_ENTRIES = (MOST_WRITTEN_PARTS - 1) / PARTS_PER_LONE_ENTRY;
-/* They should still be in cache when they are written, after their checksums. */
+/* Of lone entries in one write, so that they are still in cache from their checksums. */
 constexpr size_t MOST_GATHERED_BYTES = 2 * MIB;
 constexpr size_t UNPACKED_ROWS = 512;
 /* An entry of more segments' worth than this is bulky: a merge may leave it on disk until its turn. */
@@ -248,7 +248,7 @@ static status stage_segment(run_writer *self, const row *rows, size_t count, siz
     return STATUS_OK;
 }
 
-/* Entries that together are too large for that are written from where they lie, each as a segment. */
+/* Writes entries from where they lie, in one call, each as a segment. They are too large to be staged. */
 static status write_lone_entries(run_writer *self, const row *rows, size_t count, error *err)
 {
     static const uint8_t ZEROS[BLOCK_ALIGNMENT];

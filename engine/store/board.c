@@ -7,7 +7,7 @@ constexpr double FREE_CHECK_SECONDS = 0.05;
 constexpr size_t MERGES_PER_NODE = 2;
 /* A look at all runs costs more than a tiny block, so the next waits until they are more by this part. */
 constexpr size_t LOOK_DIVISOR = 32;
-/* That one worker destroys at a time. */
+/* A worker destroys so many runs on disk at a time, so that their space is freed in few calls. */
 constexpr size_t CLEARED_DISK_RUNS = 128;
 
 typedef struct merging {

@@ -16,7 +16,7 @@ constexpr size_t BLOCK_BYTES_PER_ROW_FOR_MANY = 64;
 constexpr size_t BLOCK_BYTES_PER_SLICE_ROW = 72;
 constexpr size_t MOST_SLICE_ROWS = 32768;
 constexpr size_t SMALL_INPUT_BYTES = 512 * KIB;
-/* Two huge pages are cleared as quickly as the small ones for so much input. */
+/* From this size on, clearing two huge pages costs no more than the small pages that the job would touch. */
 constexpr size_t LEAST_HUGE_INPUT_BYTES = 160 * KIB;
 
 /* The part of the memory that workers get before their blocks shrink, and then before they get fewer. */
@@ -72,10 +72,11 @@ constexpr size_t ROOMY_DECODER_BYTES = 129 * MIB;
 /* For an input too small to have been looked at, which turns out to be compressed. */
 constexpr size_t UNPLANNED_DECODER_BYTES = 9 * MIB;
 
-/* Two wide blocks leave the pool a little room. None stays in memory, so they are for inputs many times as
- * large. */
+/* Of the store's capacity, so that two wide blocks fit with a little to spare. */
 constexpr size_t MOST_WIDE_PERCENT = 44;
+/* A wide block is as large as so many ordinary ones, if it may be. */
 constexpr size_t LEAST_WIDE_BLOCKS = 4;
+/* No wide block stays in memory, so the input must be so many times the store's capacity. */
 constexpr size_t LEAST_WIDE_CAPACITIES = 4;
 
 constexpr size_t CHECKPOINT_BATCHES = 8;
@@ -229,7 +230,7 @@ static void size_store(sizing *self, const sizing_request *request)
     self->least_split_bytes = most_runs / 2 * block_bytes;
 }
 
-/* Each is a run on disk, and they must not be too many for one merge. */
+/* Each wide block becomes a run on disk, and those must not be too many for one merge. 0 means none. */
 static size_t wide_block_bytes(const sizing *self, const sizing_request *request)
 {
     const store_sizes *store = &self->store;

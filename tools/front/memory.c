@@ -19,7 +19,7 @@
 #include <unistd.h>
 
 constexpr size_t MOST_NODES = 1024;
-/* So few do not contend for one ordinary arena. */
+/* With up to so many CPUs, threads can share one ordinary arena without contending for it. */
 constexpr int FEW_CPUS = 8;
 constexpr size_t FIRST_RANGE_BYTES = 512 << 20;
 /* Less than a huge page, so that no stack gets one on a host that gives them to every mapping. */
