@@ -74,6 +74,13 @@ numasort_layer(partition run extract format)
 numasort_layer(merge run extract format)
 numasort_layer(engine partition merge)
 
+# The loops over rows are short, and take about 4% less time unrolled and with their fixed tests taken out.
+if(NOT NUMASORT_SANITIZE)
+  foreach(layer key format run extract merge)
+    target_compile_options(objects_${layer} PRIVATE "$<$<C_COMPILER_ID:GNU>:-funroll-loops;-funswitch-loops;-ftracer>")
+  endforeach()
+endif()
+
 target_compile_definitions(objects_engine PRIVATE NUMASORT_VERSION="${PROJECT_VERSION}")
 
 set(module_folder ${CMAKE_INSTALL_LIBDIR}/numasort)
