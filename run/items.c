@@ -17,12 +17,12 @@ constexpr unsigned MOST_DIGIT_BITS = 12;
 constexpr size_t LEAST_ITEMS_PER_VALUE = 2;
 constexpr size_t LEAST_COUNTED_ITEMS = 256;
 
-static_assert(ITEMS_SLACK >= NETWORK_TILE_WORDS);
+static_assert(ITEMS_SLACK >= NETWORK_BUNDLE_WORDS);
 
 static size_t network_bytes(size_t capacity)
 {
     return NETWORK_ALIGNMENT_BYTES +
-           size_clamp(2 * capacity, NETWORK_TILE_WORDS, MOST_NETWORK_ITEMS) * sizeof(uint64_t);
+           size_clamp(2 * capacity, NETWORK_BUNDLE_WORDS, MOST_NETWORK_ITEMS) * sizeof(uint64_t);
 }
 
 size_t items_room_bytes(size_t capacity)

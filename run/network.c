@@ -1,7 +1,7 @@
-/* Words are compared as doubles, since AVX2 has no minimum of 64-bit integers. A bias
- * makes each an ordinary positive number, whatever the floating-point modes.
+/* Words are compared as doubles, since AVX2 has no minimum of 64-bit integers. A bias makes each an ordinary
+ * positive number, whatever the floating-point modes.
  *
- * A *tile* of eight vectors is sorted in registers. Each later round merges pairs of sorted stretches: it
+ * A *bundle* of eight vectors is sorted in registers. Each later round merges pairs of sorted stretches: it
  * compares one with the other's mirror image, and then halves the distance stage by stage, three stages to
  * a pass. The words are padded with infinities, which never move, so what lies wholly in those is skipped. */
 #include "run/network.h"
@@ -15,13 +15,12 @@ typedef uint64_t quad_words __attribute__((vector_size(32), aligned(8), may_alia
 
 constexpr size_t LANES = 4;
 constexpr unsigned PASS_STAGES = 3;
-constexpr size_t TILE_QUADS = 1 << PASS_STAGES;
+constexpr size_t BUNDLE_QUADS = 1 << PASS_STAGES;
 constexpr uint64_t BIAS = (uint64_t)1 << 52;
 
-#define UNROLLED _Pragma("GCC unroll 8")
 #define STEP TARGET_AVX2 ALWAYS_INLINE
 
-static_assert(NETWORK_TILE_WORDS == TILE_QUADS * LANES && NETWORK_ALIGNMENT_BYTES == sizeof(quad));
+static_assert(NETWORK_BUNDLE_WORDS == BUNDLE_QUADS * LANES && NETWORK_ALIGNMENT_BYTES == sizeof(quad));
 
 STEP void exchange(quad *low, quad *high)
 {
@@ -48,20 +47,24 @@ STEP void cross_neighbours(quad *a, quad *b)
  * vector's lanes stay reversed. */
 STEP void run_stages(quad *held, size_t count, size_t size, bool mirrors)
 {
-    UNROLLED for (size_t i = 0; i < count; i++) if (mirrors && i & size / 2) held[i] =
-        __builtin_shufflevector(held[i], held[i], 3, 2, 1, 0);
-    UNROLLED for (size_t distance = size / 2; distance; distance /= 2)
-    {
-        UNROLLED for (size_t i = 0; i < count; i++) if (!(i & distance))
-            exchange(&held[i], &held[i ^ (mirrors && distance == size / 2 ? size - 1 : distance)]);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        if (mirrors && i & size / 2)
+            held[i] = __builtin_shufflevector(held[i], held[i], 3, 2, 1, 0);
+#pragma GCC unroll 8
+    for (size_t distance = size / 2; distance; distance /= 2) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < count; i++)
+            if (!(i & distance))
+                exchange(&held[i], &held[i ^ (mirrors && distance == size / 2 ? size - 1 : distance)]);
     }
 }
 
 /* The last two stages of a round, which lie within each vector. */
-STEP void run_lane_stages(quad *tile)
+STEP void run_lane_stages(quad *bundle)
 {
-    UNROLLED for (quad *a = tile; a < tile + TILE_QUADS; a += 2)
-    {
+#pragma GCC unroll 8
+    for (quad *a = bundle; a < bundle + BUNDLE_QUADS; a += 2) {
         cross_halves(a, a + 1);
         exchange(a, a + 1);
         cross_neighbours(a, a + 1);
@@ -71,11 +74,11 @@ STEP void run_lane_stages(quad *tile)
     }
 }
 
-STEP void sort_tile(quad *tile)
+STEP void sort_bundle(quad *bundle)
 {
     /* Sorted columns, transposed, are sorted vectors. */
-    UNROLLED for (quad *rows = tile; rows < tile + TILE_QUADS; rows += LANES)
-    {
+#pragma GCC unroll 8
+    for (quad *rows = bundle; rows < bundle + BUNDLE_QUADS; rows += LANES) {
         run_stages(rows, LANES, LANES, false);
         exchange(rows + 1, rows + 2);
         cross_neighbours(rows, rows + 1);
@@ -83,10 +86,10 @@ STEP void sort_tile(quad *tile)
         cross_halves(rows, rows + 2);
         cross_halves(rows + 1, rows + 3);
     }
-    UNROLLED for (size_t size = 2; size <= TILE_QUADS; size *= 2)
-    {
-        run_stages(tile, TILE_QUADS, size, true);
-        run_lane_stages(tile);
+#pragma GCC unroll 8
+    for (size_t size = 2; size <= BUNDLE_QUADS; size *= 2) {
+        run_stages(bundle, BUNDLE_QUADS, size, true);
+        run_lane_stages(bundle);
     }
 }
 
@@ -95,24 +98,32 @@ STEP void run_pass(quad *all, size_t count, size_t reach, size_t size, bool mirr
 {
     const size_t stride = reach / size;
     for (quad *stretch = all; stretch + (mirrors ? reach / 2 : 0) < all + count; stretch += reach)
-        _Pragma("GCC unroll 2") for (size_t first = 0; first < stride; first++)
-        {
-            quad held[TILE_QUADS],
-                *starts[] = {stretch + first, stretch + (mirrors ? stride - 1 - first : first)};
-            UNROLLED for (size_t i = 0; i < size; i++) held[i] = starts[i >= size / 2][i * stride];
+#pragma GCC unroll 2
+        for (size_t first = 0; first < stride; first++) {
+            quad held[BUNDLE_QUADS];
+            quad *starts[] = {stretch + first, stretch + (mirrors ? stride - 1 - first : first)};
+#pragma GCC unroll 8
+            for (size_t i = 0; i < size; i++)
+                held[i] = starts[i >= size / 2][i * stride];
             run_stages(held, size, size, mirrors);
-            UNROLLED for (size_t i = 0; i < size; i++) starts[i >= size / 2][i * stride] = held[i];
+#pragma GCC unroll 8
+            for (size_t i = 0; i < size; i++)
+                starts[i >= size / 2][i * stride] = held[i];
         }
 }
 
-STEP void finish_tiles(quad *all, size_t count)
+STEP void finish_bundles(quad *all, size_t count)
 {
-    for (quad *tile = all; tile < all + count; tile += TILE_QUADS) {
-        quad held[TILE_QUADS];
-        UNROLLED for (size_t i = 0; i < TILE_QUADS; i++) held[i] = tile[i];
-        run_stages(held, TILE_QUADS, TILE_QUADS, false);
+    for (quad *bundle = all; bundle < all + count; bundle += BUNDLE_QUADS) {
+        quad held[BUNDLE_QUADS];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < BUNDLE_QUADS; i++)
+            held[i] = bundle[i];
+        run_stages(held, BUNDLE_QUADS, BUNDLE_QUADS, false);
         run_lane_stages(held);
-        UNROLLED for (size_t i = 0; i < TILE_QUADS; i++) tile[i] = held[i];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < BUNDLE_QUADS; i++)
+            bundle[i] = held[i];
     }
 }
 
@@ -127,42 +138,48 @@ STEP void run_round(quad *all, size_t count, size_t reach)
     else if (first_stages == 2)
         run_pass(all, count, reach, 4, true);
     else
-        run_pass(all, count, reach, TILE_QUADS, true);
-    for (reach >>= first_stages; reach > TILE_QUADS; reach /= TILE_QUADS)
-        run_pass(all, count, reach, TILE_QUADS, false);
-    finish_tiles(all, count);
+        run_pass(all, count, reach, BUNDLE_QUADS, true);
+    for (reach >>= first_stages; reach > BUNDLE_QUADS; reach /= BUNDLE_QUADS)
+        run_pass(all, count, reach, BUNDLE_QUADS, false);
+    finish_bundles(all, count);
 }
 
-/* Loads a tile, of which `left` or all are words. */
-STEP void load_tile(const uint64_t *from, size_t left, quad *tile)
+/* Loads a bundle, of which `left` or all are words. */
+STEP void load_bundle(const uint64_t *from, size_t left, quad *bundle)
 {
     typedef int64_t quad_places __attribute__((vector_size(32)));
-    UNROLLED for (size_t i = 0; i < TILE_QUADS; i++) tile[i] = (quad)(((const quad_words *)from)[i] + BIAS);
-    if (left >= NETWORK_TILE_WORDS)
+#pragma GCC unroll 8
+    for (size_t i = 0; i < BUNDLE_QUADS; i++)
+        bundle[i] = (quad)(((const quad_words *)from)[i] + BIAS);
+    if (left >= NETWORK_BUNDLE_WORDS)
         return;
-    UNROLLED for (size_t i = 0; i < TILE_QUADS; i++)
-    {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < BUNDLE_QUADS; i++) {
         quad_places is_word = (quad_places){0, 1, 2, 3} + (int64_t)(i * LANES) < (int64_t)left;
-        tile[i] = _mm256_blendv_pd(_mm256_set1_pd(INFINITY), tile[i], (quad)is_word);
+        bundle[i] = _mm256_blendv_pd(_mm256_set1_pd(INFINITY), bundle[i], (quad)is_word);
     }
 }
 
 TARGET_AVX2 void network_sort(const uint64_t *from, uint64_t *to, size_t count, void *room)
 {
     quad *all = room;
-    const size_t quads = size_round_up(count, NETWORK_TILE_WORDS) / LANES,
+    const size_t quads = size_round_up(count, NETWORK_BUNDLE_WORDS) / LANES,
                  padded_quads = 2 * bit_floor(quads - 1);
-    for (size_t at = 0; at < quads; at += TILE_QUADS) {
-        quad held[TILE_QUADS];
-        load_tile(from + at * LANES, count - at * LANES, held);
-        sort_tile(held);
-        UNROLLED for (size_t i = 0; i < TILE_QUADS; i++) all[at + i] = held[i];
+    for (size_t at = 0; at < quads; at += BUNDLE_QUADS) {
+        quad held[BUNDLE_QUADS];
+        load_bundle(from + at * LANES, count - at * LANES, held);
+        sort_bundle(held);
+#pragma GCC unroll 8
+        for (size_t i = 0; i < BUNDLE_QUADS; i++)
+            all[at + i] = held[i];
     }
     for (size_t at = quads; at < padded_quads; at++)
         all[at] = _mm256_set1_pd(INFINITY);
-    for (size_t reach = 2 * TILE_QUADS; reach <= padded_quads; reach *= 2)
+    for (size_t reach = 2 * BUNDLE_QUADS; reach <= padded_quads; reach *= 2)
         run_round(all, quads, reach);
-    UNROLLED for (size_t at = 0; at < count / LANES; at++)((quad_words *)to)[at] = (quad_words)all[at] - BIAS;
+#pragma GCC unroll 8
+    for (size_t at = 0; at < count / LANES; at++)
+        ((quad_words *)to)[at] = (quad_words)all[at] - BIAS;
     for (size_t i = count / LANES * LANES; i < count; i++)
         to[i] = load64((const uint64_t *)room + i) - BIAS;
 }

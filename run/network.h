@@ -6,11 +6,11 @@
 #include "base/vector.h"
 
 /* It may read up to this many words more. */
-constexpr size_t NETWORK_TILE_WORDS = 32;
+constexpr size_t NETWORK_BUNDLE_WORDS = 32;
 constexpr size_t NETWORK_ALIGNMENT_BYTES = 32;
 
 /* The words are below ITEM_LIMIT, and `to` may be `from`. `room` is aligned, and has the next power of two of
- * words, or a tile. */
+ * words, or a bundle. */
 void network_sort(const uint64_t *from, uint64_t *to, size_t count, void *room);
 
 #endif
