@@ -42,7 +42,7 @@ ALWAYS_INLINE status put_steps(vector_path path, bool is_plain, key_encoder *sel
                                const span *cells, bool *may_be_all_null, error *err)
 {
     read_date date;
-    date.cell = nullptr;
+    date.bytes = 0;
     for (key_step *step = self->steps, *end = step + self->key_steps; step < end; step++) {
         span cell = cells[step->cell];
         bool may_be_quick = cell.bytes && sink_fits(sink, 0) &&

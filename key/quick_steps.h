@@ -42,14 +42,14 @@ ALWAYS_INLINE bool put_date(const key_step *step, key_sink *sink, span cell, siz
 typedef struct read_date {
     const uint8_t *cell;
     day_order order;
-    size_t bytes;
+    size_t bytes; /* If 0, the rest is not set. */
     civil_time time;
 } read_date;
 
 /* Several steps of one row may read the same date: each of its parts, and then its value. */
 ALWAYS_INLINE bool try_date(const key_step *step, key_sink *sink, span cell, read_date *last)
 {
-    if (last->cell != cell.data || last->order != step->order) {
+    if (!last->bytes || last->cell != cell.data || last->order != step->order) {
         last->cell = cell.data;
         last->order = step->order;
         last->bytes = quick_date(cell, step->order, &last->time);
